@@ -1,0 +1,49 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { codeOf, messageOf, SalError } from './errors.js';
+import { limits } from './limits.js';
+import { formatBytes } from './quantities.js';
+
+/** Reads a small UTF-8 file, or standard input for `-`. The decoder drops a byte-order mark. */
+export function readText(path: string, maxBytes: number = limits.documentBytes): string {
+  const bytes = readAtMost(path, maxBytes + 1);
+  if (bytes.length > maxBytes) {
+    throw new SalError('too_large', `${path} is larger than the limit of ${formatBytes(maxBytes)}.`);
+  }
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new SalError('invalid_input', `${path} is not UTF-8 text.`, 'Save it again with the UTF-8 encoding.');
+  }
+}
+
+function readAtMost(path: string, maxBytes: number): Buffer {
+  try {
+    const descriptor = path === '-' ? 0 : openSync(path, 'r');
+    try {
+      const buffer = Buffer.allocUnsafe(maxBytes);
+      let length = 0;
+      for (let count = -1; count !== 0 && length < maxBytes; length += count) {
+        count = readSync(descriptor, buffer, length, maxBytes - length, null);
+      }
+      return buffer.subarray(0, length);
+    } finally {
+      if (descriptor !== 0) {
+        closeSync(descriptor);
+      }
+    }
+  } catch (error) {
+    const cause = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
+    throw new SalError('invalid_input', `Can't read ${path}: ${cause}.`);
+  }
+}
+
+/** Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key. */
+export async function readDocument(path: string): Promise<unknown> {
+  const text = readText(path);
+  const { parse } = await import('yaml');
+  try {
+    return parse(text, { merge: true, logLevel: 'error' });
+  } catch (error) {
+    throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`);
+  }
+}

@@ -1,0 +1,97 @@
+/** Every error code, with the exit status that the command line gives it. */
+export const exitCodes = {
+  internal: 1,
+  invalid_input: 2,
+  too_large: 2,
+  unknown_method: 2,
+  version_mismatch: 2,
+  conflict: 3,
+  request_conflict: 3,
+  stale_revision: 3,
+  consumed: 3,
+  scope_changed: 3,
+  limit: 3,
+  already_running: 3,
+  not_controller: 4,
+  not_allowed: 4,
+  not_found: 5,
+  unreachable: 6,
+  not_ready: 6,
+  no_space: 6,
+  acceptance_unknown: 7,
+  damaged: 2,
+  schema_too_new: 78,
+  pin_changed: 78,
+} as const;
+
+export type ErrorCode = keyof typeof exitCodes;
+
+export interface ErrorRecord {
+  /** A newer daemon may send a code that is not in `ErrorCode`. */
+  code: string;
+  message: string;
+  hint: string | null;
+  details?: Record<string, unknown>;
+}
+
+const brand = Symbol.for('sal.error');
+
+/** An expected failure: what went wrong, and a way out. */
+export class SalError extends Error {
+  override readonly name = 'SalError';
+  readonly [brand] = true;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly hint: string | null = null,
+    readonly details?: Record<string, unknown>,
+  ) {
+    super(message);
+  }
+
+  /** The launcher holds its own copy of this class, so identity can't be the test. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return typeof value === 'object' && value !== null && brand in value;
+  }
+
+  static fromRecord(record: ErrorRecord): SalError {
+    return new SalError(record.code as ErrorCode, record.message, record.hint, record.details);
+  }
+
+  static from(error: unknown): SalError {
+    return error instanceof SalError ? error : new SalError('internal', messageOf(error));
+  }
+
+  get exitCode(): number {
+    return exitCodes[this.code] ?? 1;
+  }
+
+  toJSON(): ErrorRecord {
+    return { code: this.code, message: this.message, hint: this.hint, details: this.details };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system or SQLite error, or an empty string. */
+export function codeOf(error: unknown): string {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === 'string' ? code : '';
+}
+
+export function notFound(kind: string, id: string, hint: string): SalError {
+  return new SalError('not_found', `There is no ${kind} ${JSON.stringify(id)}.`, hint);
+}
+
+export function requireRevision(kind: string, record: { id: string; revision: number }, given: number): void {
+  if (record.revision !== given) {
+    throw new SalError(
+      'stale_revision',
+      `The ${kind} ${record.id} is at revision ${record.revision}, not ${given}.`,
+      'Inspect it again before you repeat the request.',
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import { SalError } from './errors.js';
+
+const millisecondsIn = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+/** Reads `90s`, `15m`, `1h30m` or `1.5h` as milliseconds. A bare number is ambiguous, and refused. */
+export function parseDuration(text: string): number {
+  const part = /(\d+(?:\.\d+)?)(ms|d|h|m|s)/g;
+  const compact = text.toLowerCase().replaceAll(' ', '');
+  let total = 0;
+  for (const [, count, unit] of compact.matchAll(part)) {
+    total += Number(count) * millisecondsIn[unit as keyof typeof millisecondsIn];
+  }
+  if (compact === '' || compact.replace(part, '') !== '' || !Number.isSafeInteger(Math.round(total))) {
+    const hint = 'Give a number with a unit, such as 500ms, 90s, 15m, 2h or 1d.';
+    throw new SalError('invalid_input', `${JSON.stringify(text)} is not a duration.`, hint);
+  }
+  return Math.round(total);
+}
+
+/** The two largest units of a duration, such as `1h 5m`. */
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1000) {
+    return `${Math.round(milliseconds)}ms`;
+  }
+  const parts: string[] = [];
+  let rest = milliseconds;
+  for (const unit of ['d', 'h', 'm', 's'] as const) {
+    const count = Math.floor(rest / millisecondsIn[unit]);
+    rest -= count * millisecondsIn[unit];
+    if (count > 0) {
+      parts.push(`${count}${unit}`);
+    }
+  }
+  return parts.slice(0, 2).join(' ');
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${units[power]}`;
+}
+
+export function formatCount(count: number, singular: string, plural = `${singular}s`): string {
+  return `${count} ${count === 1 ? singular : plural}`;
+}

@@ -1,0 +1,64 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { SalError } from './errors.js';
+import { limits } from './limits.js';
+
+export type StatePaths = ReturnType<typeof statePaths>;
+
+export function statePaths(directory?: string) {
+  const state = realPath(resolve(directory || process.env.SAL_STATE || defaultStateDirectory()));
+  return {
+    state,
+    socket: socketPath(state),
+    settings: join(state, 'config.json'),
+    ledger: join(state, 'ledger.db'),
+    daemonLock: join(state, 'daemon.lock'),
+    supervisorLock: join(state, 'supervisor.lock'),
+    supervisorStatus: join(state, 'supervisor.json'),
+    hostLog: join(state, 'host.log'),
+    artifacts: join(state, 'artifacts'),
+    roots: join(state, 'roots'),
+    logs: join(state, 'logs'),
+    /** File hashes. Safe to delete at any time. */
+    cache: join(state, 'cache'),
+    /** Work in progress, on the same filesystem as its destination. Emptied when the daemon starts. */
+    scratch: join(state, 'tmp'),
+  };
+}
+
+/** Resolves the links in as much of an absolute path as exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return join(realPath(dirname(path)), basename(path));
+  }
+}
+
+function defaultStateDirectory(): string {
+  if (process.platform === 'darwin') {
+    return join(homedir(), 'Library', 'Application Support', 'sal');
+  }
+  return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'sal');
+}
+
+/** The fallback ignores TMPDIR, which differs between a login shell and a service. */
+function socketPath(state: string): string {
+  const beside = join(state, 'sal.sock');
+  if (Buffer.byteLength(beside) <= limits.socketPathBytes) {
+    return beside;
+  }
+  const { hash } = process.getBuiltinModule('node:crypto');
+  return `/tmp/sal-${process.getuid?.()}/${hash('sha256', state).slice(0, 32)}.sock`;
+}
+
+/** Anyone can make a directory in /tmp, so one that holds the socket must prove to be ours alone. */
+export function requirePrivateSocketDirectory({ state, socket }: StatePaths): void {
+  const directory = dirname(socket);
+  const stats = directory === state ? undefined : lstatSync(directory, { throwIfNoEntry: false });
+  if (stats && (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0)) {
+    const hint = 'Remove it, or use a shorter --state path.';
+    throw new SalError('not_allowed', `${directory} is not a private directory of this user.`, hint);
+  }
+}

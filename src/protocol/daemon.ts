@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { id, query, waitMs } from './method.js';
+import type { DaemonStatus, LedgerEvent, Occurrence, OccurrenceState } from './records.js';
+
+export interface Hello {
+  protocol: number;
+  version: string;
+  epoch: string;
+  worker_id: string;
+}
+
+export interface Overview {
+  daemon: DaemonStatus;
+  /** Unresolved occurrences, by state. */
+  counts: Partial<Record<OccurrenceState, number>>;
+  unresolved: Occurrence[];
+  recent: Occurrence[];
+  /** Open inbox items that need a person. */
+  attention: number;
+  warnings: string[];
+}
+
+export const daemonMethods = {
+  /** The one method that tolerates unknown fields, so that a newer client can always open a connection. */
+  hello: {
+    ...query({}).returns<Hello>(),
+    params: z.object({ protocol: z.int().min(1), version: z.string().optional() }),
+  },
+  'daemon.status': query({}).returns<{ daemon: DaemonStatus }>(),
+  'daemon.overview': query({}).returns<Overview>(),
+  'daemon.stop': query({ now: z.boolean().default(false) }).returns<{ daemon: DaemonStatus; running: number }>(),
+  /** Has the daemon act on the settings file now, rather than when it next needs a setting. */
+  'daemon.reload': query({}).returns<{ daemon: DaemonStatus }>(),
+  /** Oldest first, after the cursor. Without one, the latest events. */
+  'events.read': query({ after: z.int().min(0).optional(), task_id: id.optional(), wait_ms: waitMs }).returns<{
+    items: LedgerEvent[];
+    cursor: number;
+  }>(),
+};

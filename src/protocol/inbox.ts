@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { id, mutation, offset, type Page, query, revision } from './method.js';
+
+export interface InboxItem {
+  id: string;
+  /** Names the source. One source has one item, however often it is raised. */
+  source_key: string;
+  session_id: string | null;
+  occurrence_id: string | null;
+  definition_id: string | null;
+  kind: string;
+  /** False for a routine result. */
+  needs_action: boolean;
+  state: 'open' | 'acknowledged' | 'resolved';
+  /** Rises with each new piece of evidence. */
+  revision: number;
+  title: string;
+  detail: string;
+  /** Commands that would settle it. */
+  commands: string[];
+  created_at: number;
+  raised_at: number;
+  acknowledged_revision: number | null;
+  acknowledged_at: number | null;
+  resolved_at: number | null;
+}
+
+export const inboxMethods = {
+  /** Open items, those that need a person first. `all` adds the acknowledged and the resolved. */
+  'inbox.list': query({ offset, session_id: id.optional(), all: z.boolean().default(false) }).returns<
+    Page<InboxItem>
+  >(),
+  'inbox.inspect': query({ item_id: id }).returns<{ item: InboxItem }>(),
+  'inbox.ack': mutation({ item_id: id, revision }).returns<{ item: InboxItem }>(),
+};

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { limits } from '../base/limits.js';
+import {
+  absolutePath,
+  type Chunk,
+  id,
+  label,
+  mutation,
+  offset,
+  type Page,
+  query,
+  revision,
+  text,
+  waitMs,
+} from './method.js';
+import { plan } from './plan.js';
+import type { Attempt, Binding, Job, Occurrence, RunRecords, RunResult, Task } from './records.js';
+import { extensions } from './tasks.js';
+
+export const logicalKey = id.refine((key) => !key.startsWith('schedule:'), `must not begin with "schedule:"`);
+
+/** The choices that go into a binding, besides the plan. */
+export const bindingChoices = {
+  max_steps: z.int().min(1).max(limits.planSteps).optional(),
+  compact: z.boolean().default(false),
+  /** The caller's PATH and locale. Without it, the daemon's. */
+  environment: z.record(z.string().regex(/^(PATH|LANG|LANGUAGE|LC_\w+)$/), text).optional(),
+};
+
+export type BindingChoices = z.output<z.ZodObject<typeof bindingChoices>>;
+
+export interface JobRecords {
+  job: Job;
+  occurrence: Occurrence | null;
+}
+
+export interface Accepted {
+  job: Job | null;
+  occurrence: Occurrence;
+  /** True when the key was spent already, and nothing new was started. */
+  duplicate: boolean;
+  /** What the capture left out or altered. */
+  warnings: string[];
+}
+
+export interface LogPage extends Chunk {
+  /** The attempts whose output begins at or before the end of this chunk. */
+  attempts: Attempt[];
+  /** True once the output is read to its end and the occurrence has stopped. */
+  done: boolean;
+}
+
+export const jobMethods = {
+  'jobs.create': mutation({ task_id: id, revision, name: label.optional(), ...bindingChoices }).returns<
+    JobRecords & { warnings: string[] }
+  >(),
+  'jobs.list': query({ offset }).returns<Page<Job>>(),
+  'jobs.inspect': query({ job_id: id }).returns<JobRecords & { binding: Binding; task: Task }>(),
+  'jobs.run': mutation({ job_id: id, key: logicalKey, revision }).returns<Accepted>(),
+  'jobs.cancel': mutation({ job_id: id, revision }).returns<JobRecords>(),
+  /** Defines and triggers in one commit. */
+  'jobs.submit': mutation({
+    cwd: absolutePath,
+    plan,
+    key: logicalKey.optional(),
+    name: label.optional(),
+    ...bindingChoices,
+  }).returns<Accepted>(),
+};
+
+export const occurrenceMethods = {
+  'occurrences.list': query({ offset, unresolved: z.boolean().default(false) }).returns<Page<Occurrence>>(),
+  'occurrences.inspect': query({ occurrence_id: id }).returns<RunRecords>(),
+  /** Replies when the occurrence has stopped, or with `stopped: false` after `wait_ms`. */
+  'occurrences.wait': query({ occurrence_id: id, wait_ms: waitMs }).returns<RunRecords & { stopped: boolean }>(),
+  'occurrences.log': query({
+    occurrence_id: id,
+    offset,
+    /** How many attempts the caller has seen. A new one ends the wait. */
+    attempts_seen: offset,
+    wait_ms: waitMs,
+  }).returns<LogPage>(),
+  'occurrences.cancel': mutation({ occurrence_id: id }).returns<RunRecords>(),
+  'occurrences.continue': mutation({ occurrence_id: id, extend: extensions.default({}) }).returns<RunRecords>(),
+  'occurrences.retry': mutation({ occurrence_id: id }).returns<Accepted>(),
+};
+
+export const resultMethods = {
+  /** Pass the first page's `patch` when asking for the next, so that all pages are of one patch. */
+  'occurrences.diff': query({ occurrence_id: id, offset, patch: id.regex(/^\w+$/).optional() }).returns<
+    Chunk & { patch: string; size: number }
+  >(),
+  'occurrences.apply': mutation({ occurrence_id: id }).returns<{
+    occurrence: Occurrence;
+    source: string;
+    applied: number;
+    changes: RunResult['changes'];
+  }>(),
+};

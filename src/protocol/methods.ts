@@ -1,0 +1,25 @@
+import type { z } from 'zod';
+import { daemonMethods } from './daemon.js';
+import { inboxMethods } from './inbox.js';
+import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
+import type { ResultOf } from './method.js';
+import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
+
+/** Every method of the socket. */
+export const methods = {
+  ...daemonMethods,
+  ...sessionMethods,
+  ...taskMethods,
+  ...recoveryMethods,
+  ...jobMethods,
+  ...occurrenceMethods,
+  ...resultMethods,
+  ...inboxMethods,
+};
+
+export type Methods = typeof methods;
+export type MethodName = keyof Methods;
+export type Params<Name extends MethodName> = z.input<Methods[Name]['params']>;
+export type Result<Name extends MethodName> = ResultOf<Methods[Name]>;
+export type MutationName = { [Name in MethodName]: Methods[Name]['mutates'] extends true ? Name : never }[MethodName];
+export type QueryName = Exclude<MethodName, MutationName>;

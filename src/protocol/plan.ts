@@ -1,0 +1,111 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { limits } from '../base/limits.js';
+import { label, text } from './method.js';
+
+const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
+const positive = z.int().min(1);
+
+/** YAML reads `8080` as a number and `true` as a boolean. Whole numbers and booleans spell the same as text. */
+const word = z.union([text, z.int(), z.boolean()], 'must be text; put it in quotes').transform(String).pipe(z.string());
+
+const script = text.refine((value) => value.trim() !== '', 'must not be empty');
+
+export const command = z
+  .union([script, z.boolean().transform(String), z.array(word).min(1).max(4096)], {
+    error: 'must be a line for /bin/sh, or a list of arguments; in YAML, quote a command that contains ": "',
+  })
+  .refine((value) => value[0] !== '', 'must name a program');
+
+const innerPath = text
+  .min(1)
+  .refine((path) => !path.startsWith('/') && !path.split('/').includes('..'), 'must be a path inside the workspace')
+  .transform((path) => posix.normalize(path).replace(/\/$/, ''))
+  .pipe(z.string());
+
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable')
+  .refine((name) => !name.startsWith('SAL_'), 'names that begin with SAL_ are reserved');
+
+const step = z.strictObject({
+  key: key.optional(),
+  command,
+  cwd: innerPath.optional(),
+  timeout_ms: positive.optional(),
+  checks: z.array(key).max(limits.planChecks).default([]),
+});
+
+const check = z.strictObject({
+  key: key.optional(),
+  command,
+  cwd: innerPath.optional(),
+  timeout_ms: positive.optional(),
+});
+
+const taskLimits = z.strictObject({
+  runtime_ms: positive.default(3_600_000),
+  requests: positive.default(64),
+  tokens: positive.default(2_000_000),
+  concurrency: positive.default(3),
+  verification_runs: positive.default(32),
+});
+
+const patterns = z.array(innerPath).max(256).default([]);
+
+/** A plan as it is written. `plan` adds the keys that were left out, and the checks across fields. */
+export const planFile = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(1, 'must be 1; this build of sal knows no other plan format').default(1),
+  objective: text.optional(),
+  constraints: z.array(text).max(256).default([]),
+  setup: command.optional(),
+  when: command.optional(),
+  steps: z.array(step).min(1, 'needs at least one step').max(limits.planSteps),
+  acceptance: z.array(check).max(limits.planChecks).default([]),
+  deliverables: patterns,
+  protect: patterns,
+  env: z.record(variableName, word).default({}),
+  workspace: z
+    .strictObject({
+      exclude: z.array(text.min(1)).max(256).default([]),
+      gitignore: z.boolean().default(false),
+    })
+    .prefault({}),
+  limits: taskLimits.prefault({}),
+  executor: label.default('process'),
+});
+
+function withKeys<Item extends { key?: string }>(items: Item[], prefix: string) {
+  return items.map((item, index) => ({ ...item, key: item.key ?? `${prefix}-${index + 1}` }));
+}
+
+export const plan = planFile
+  .transform(({ $schema, ...written }) => ({
+    ...written,
+    steps: withKeys(written.steps, 'step'),
+    acceptance: withKeys(written.acceptance, 'check'),
+  }))
+  .superRefine((parsed, context) => {
+    const refuse = (path: PropertyKey[], message: string) => context.addIssue({ code: 'custom', path, message });
+    for (const list of ['steps', 'acceptance'] as const) {
+      const keys = parsed[list].map((item) => item.key);
+      for (const [index, itemKey] of keys.entries()) {
+        if (keys.indexOf(itemKey) < index) {
+          refuse([list, index, 'key'], `"${itemKey}" is used twice`);
+        }
+      }
+    }
+    for (const [index, { checks }] of parsed.steps.entries()) {
+      for (const name of checks.filter((name) => !parsed.acceptance.some((known) => known.key === name))) {
+        refuse(['steps', index, 'checks'], `no check under acceptance has the key "${name}"`);
+      }
+    }
+  });
+
+export type PlanInput = z.input<typeof plan>;
+export type Plan = z.output<typeof plan>;
+export type Step = Plan['steps'][number];
+export type Check = Plan['acceptance'][number];
+export type Command = z.output<typeof command>;
+export type TaskLimits = Plan['limits'];

@@ -1,0 +1,177 @@
+import type { ExecutorProfile } from './executor-profile.js';
+import type { Plan, TaskLimits } from './plan.js';
+
+export interface Session {
+  id: string;
+  cwd: string;
+  task_id: string | null;
+  /** Whether an interactive client holds it now. */
+  controlled: boolean;
+  created_at: number;
+}
+
+export type OccurrenceState =
+  | 'reserved'
+  | 'queued'
+  | 'running'
+  | 'waiting'
+  | 'blocked'
+  | 'failed'
+  | 'succeeded'
+  | 'succeeded_with_exception'
+  | 'skipped'
+  | 'cancelled';
+
+/** Everything that settings decide about a job, resolved to values. */
+export interface Scope {
+  executor: ExecutorProfile & { name: string };
+}
+
+export interface BoundWorkspace {
+  source: string;
+  /** The capture. Null for work that runs in the source itself. */
+  tree_digest: string | null;
+  files: number;
+  bytes: number;
+}
+
+/** What was reviewed. */
+export interface Binding extends Scope {
+  version: 1;
+  plan: Plan;
+  plan_digest: string;
+  workspace: BoundWorkspace;
+  /** PATH and the locale, as they were when the job was defined. */
+  environment: Record<string, string>;
+  max_steps: number;
+  compact: boolean;
+}
+
+export interface Job {
+  id: string;
+  name: string;
+  revision: number;
+  /** `idle` until it is triggered, and then the state of its occurrence. */
+  state: 'idle' | OccurrenceState;
+  reason: string | null;
+  task_id: string;
+  session_id: string;
+  occurrence_id: string | null;
+  binding_digest: string;
+  created_at: number;
+}
+
+export interface RunResult {
+  /** The capture with the changes that count: not `.git`, ignored files or what checks wrote. Null in place. */
+  tree_digest: string | null;
+  /** The changed files. Null when nothing changed. */
+  artifact: string | null;
+  changed: number;
+  /** The first hundred. */
+  changes: { path: string; change: 'added' | 'modified' | 'deleted' }[];
+  deliverables: { path: string; sha256: string | null }[];
+  /** The first hundred. */
+  protected_changes: string[];
+}
+
+export interface Occurrence {
+  id: string;
+  key: string;
+  name: string;
+  state: OccurrenceState;
+  reason: string | null;
+  message: string | null;
+  root: string;
+  session_id: string;
+  task_id: string | null;
+  job_id: string | null;
+  definition_id: string | null;
+  result: RunResult | null;
+  /** Why an operator finished it, and the evidence that was missing. */
+  exception: { reason: string; missing: string[] } | null;
+  created_at: number;
+  started_at: number | null;
+  ended_at: number | null;
+  resolved_at: number | null;
+}
+
+export interface Attempt {
+  id: string;
+  occurrence_id: string;
+  worker_id: string;
+  kind: 'setup' | 'when' | 'step' | 'verify';
+  step_key: string | null;
+  state: 'dispatched' | 'completed' | 'failed' | 'interrupted' | 'cancelled';
+  reason: string | null;
+  exit_code: number | null;
+  /** Where its output begins in the occurrence's log. */
+  log_offset: number;
+  runtime_ms: number;
+  started_at: number;
+  ended_at: number | null;
+}
+
+export interface CheckReceipt {
+  attempt_id: string;
+  check_key: string;
+  tree_digest: string | null;
+  passed: boolean;
+  exit_code: number | null;
+  message: string | null;
+  checked_at: number;
+  voided_at: number | null;
+}
+
+export type Extensions = Partial<TaskLimits & { max_steps: number }>;
+export type Charges = Partial<Record<keyof TaskLimits, number>>;
+
+export interface Task {
+  id: string;
+  session_id: string;
+  revision: number;
+  /** `pending` until its job is triggered, and then the state of the occurrence. */
+  state: 'pending' | OccurrenceState;
+  reason: string | null;
+  job_id: string | null;
+  occurrence_id: string | null;
+  plan: Plan;
+  steps: { key: string; state: 'pending' | 'running' | Exclude<Attempt['state'], 'dispatched'> }[];
+  /** The plan's limits, with any that an operator extended. */
+  limits: TaskLimits;
+  extensions: Extensions;
+  charges: Charges;
+  attempts: Attempt[];
+  receipts: CheckReceipt[];
+  created_at: number;
+}
+
+export interface LedgerEvent {
+  seq: number;
+  at: number;
+  type: string;
+  task_id: string | null;
+  occurrence_id: string | null;
+  data: Record<string, unknown>;
+}
+
+export interface DaemonStatus {
+  pid: number | null;
+  supervisor_pid: number | null;
+  ready: boolean;
+  reason: string | null;
+  schema: number | null;
+  version: string;
+}
+
+/** Sent as a `progress` notification while a request does long work. */
+export interface Progress {
+  phase: string;
+  done: number;
+  total: number | null;
+}
+
+export interface RunRecords {
+  occurrence: Occurrence;
+  job: Job | null;
+  task: Task | null;
+}

@@ -1,0 +1,103 @@
+import { dirname } from 'node:path';
+import { closest } from 'fastest-levenshtein';
+import { SalError } from '../base/errors.js';
+import { fieldsAt, validate } from '../base/validation.js';
+import { makeDirectory, writeDurably } from '../storage/durable.js';
+import { tryLock } from '../storage/lock.js';
+import { settingsSchema } from './schema.js';
+import { readSettings, readWrittenSettings, type WrittenSettings } from './settings-file.js';
+
+const lockWaitMs = 10_000;
+
+/** Every setting in force, by its dotted key. */
+export function listSettings(path: string): Record<string, unknown> {
+  return Object.fromEntries(flatten(readSettings(path), []));
+}
+
+/** Null for a setting that exists and has no value. */
+export function getSetting(path: string, key: string): unknown {
+  const parts = splitKey(key);
+  const value = valueAt(readSettings(path), parts);
+  if (value === undefined && !fieldsAt(settingsSchema, parts.slice(0, -1)).includes(parts.at(-1) ?? '')) {
+    const nearest = closest(key, Object.keys(listSettings(path)));
+    throw new SalError('invalid_input', `There is no setting "${key}".`, `The nearest is "${nearest}".`);
+  }
+  return value ?? null;
+}
+
+/** Sets a value as it is typed on a command line: JSON where the setting takes that, and otherwise text. */
+export function setTypedSetting(path: string, key: string, typed: string): void {
+  editSettings(path, (written) => {
+    const asText = withValue(written, splitKey(key), typed);
+    try {
+      const asJson = withValue(written, splitKey(key), JSON.parse(typed));
+      return settingsSchema.safeParse(asJson).success || !settingsSchema.safeParse(asText).success ? asJson : asText;
+    } catch {
+      return asText;
+    }
+  });
+}
+
+/** Sets the value at `parts`, or with `undefined` puts its default back. */
+export function setSetting(path: string, parts: string[], value: unknown): void {
+  editSettings(path, (written) => withValue(written, parts, value));
+}
+
+export function resetSetting(path: string, key: string): void {
+  if (valueAt(readWrittenSettings(path), splitKey(key)) === undefined) {
+    getSetting(path, key);
+  } else {
+    setSetting(path, splitKey(key), undefined);
+  }
+}
+
+export function resetAllSettings(path: string): void {
+  makeDirectory(dirname(path));
+  writeSettings(path, {});
+}
+
+function editSettings(path: string, edit: (written: WrittenSettings) => WrittenSettings): void {
+  makeDirectory(dirname(path));
+  const lock = tryLock(`${path}.lock`, lockWaitMs);
+  if (!lock) {
+    throw new SalError('conflict', `Another command is still changing ${path}.`, 'Try again.');
+  }
+  try {
+    writeSettings(path, edit(readWrittenSettings(path)));
+  } finally {
+    lock.release();
+  }
+}
+
+function writeSettings(path: string, written: WrittenSettings): void {
+  const content = `${JSON.stringify({ version: 1, ...written }, null, 2)}\n`;
+  validate(settingsSchema, JSON.parse(content), 'setting');
+  writeDurably(path, content);
+}
+
+function splitKey(key: string): string[] {
+  return key.split('.');
+}
+
+function isGroup(value: unknown): value is WrittenSettings {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function valueAt(value: unknown, [first, ...rest]: string[]): unknown {
+  if (first === undefined) {
+    return value;
+  }
+  return isGroup(value) && Object.hasOwn(value, first) ? valueAt(value[first], rest) : undefined;
+}
+
+function withValue(group: unknown, [first = '', ...rest]: string[], value: unknown): WrittenSettings {
+  const present = isGroup(group) ? group : {};
+  return { ...present, [first]: rest.length === 0 ? value : withValue(valueAt(present, [first]), rest, value) };
+}
+
+function flatten(value: unknown, parts: string[]): [string, unknown][] {
+  if (!isGroup(value) || Object.keys(value).length === 0) {
+    return [[parts.join('.'), value]];
+  }
+  return Object.entries(value).flatMap(([name, inner]) => flatten(inner, [...parts, name]));
+}

@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { executorProfile } from '../protocol/executor-profile.js';
+import { label } from '../protocol/method.js';
+
+const positive = z.int().min(1);
+
+export const settingsSchema = z.strictObject({
+  version: z.literal(1, 'must be 1; this build of sal knows no other settings format').default(1),
+  /** How many occurrences may run at once on this host. */
+  concurrency: positive.max(256).default(4),
+  /** How long a process has between SIGTERM and SIGKILL. */
+  killGraceMs: z.int().min(0).max(60_000).default(2000),
+  /** How long a stop waits for running steps. */
+  stopGraceMs: z.int().min(0).max(86_400_000).default(60_000),
+  logs: z.strictObject({ maxBytes: positive.min(4096).default(16 * 1024 ** 2) }).prefault({}),
+  workspace: z
+    .strictObject({
+      maxBytes: positive.default(8 * 1024 ** 3),
+      maxFiles: positive.default(250_000),
+    })
+    .prefault({}),
+  executors: z
+    .record(label, executorProfile)
+    .default({})
+    .transform((named): typeof named => ({ process: executorProfile.parse({}), ...named })),
+});
+
+export type Settings = z.output<typeof settingsSchema>;

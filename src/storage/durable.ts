@@ -1,0 +1,104 @@
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { codeOf } from '../base/errors.js';
+
+/** Up to here, an fsync for each file is cheaper than flushing what other programs have written too. */
+const mostSyncedOneByOne = 64;
+
+/** Flushes a file or directory to the medium. On macOS, Node's fsync is F_FULLFSYNC. */
+export function syncPath(path: fs.PathLike): void {
+  const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  try {
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Flushes `paths`, which are files and directories on the filesystem of `top`. */
+export function syncAll(top: string, paths: fs.PathLike[]): void {
+  if (paths.length > mostSyncedOneByOne && syncFilesystem(top)) {
+    return;
+  }
+  for (const path of paths) {
+    syncPath(path);
+  }
+}
+
+/** False where there is no trustworthy way: `syncfs` is Linux's alone, and reports write errors only from 5.8. */
+function syncFilesystem(path: string): boolean {
+  const [major = 0, minor = 0] = process.getBuiltinModule('node:os').release().split('.').map(Number);
+  if (process.platform !== 'linux' || major * 1000 + minor < 5008) {
+    return false;
+  }
+  const flushed = spawnSync('/bin/sync', ['-f', path], { encoding: 'utf8', env: {} });
+  if (flushed.error) {
+    return false;
+  }
+  if (flushed.status !== 0) {
+    throw Object.assign(new Error(`Can't flush ${path}: ${flushed.stderr.trim()}`), { code: 'EIO' });
+  }
+  return true;
+}
+
+/** Gives synced bytes their final name. */
+export function publish(aside: string, destination: string): void {
+  fs.renameSync(aside, destination);
+  syncPath(dirname(destination));
+}
+
+/** After a failure or a crash, `path` holds either its old content or all of the new. */
+export function writeDurably(path: string, content: string | Buffer, mode = 0o600): void {
+  // write-file-atomic writes once and ignores a short count, which is how a full disk first shows itself.
+  const tmpfileCreated = (aside: string) => fs.writeFileSync(aside, content);
+  writeFileAtomic.sync(path, content, { mode, tmpfileCreated });
+  syncPath(dirname(path));
+}
+
+/** Creates a private directory and any missing parents, so that they survive a power cut. */
+export function makeDirectory(path: string): void {
+  const firstCreated = fs.mkdirSync(path, { recursive: true, mode: 0o700 });
+  for (let created = path; firstCreated && created.length >= firstCreated.length; created = dirname(created)) {
+    syncPath(dirname(created));
+  }
+}
+
+/** A write may take fewer bytes than it was given, before the next one reports why. */
+export function writeFully(descriptor: number, bytes: Uint8Array): void {
+  for (let written = 0; written < bytes.length; ) {
+    written += fs.writeSync(descriptor, bytes, written);
+  }
+}
+
+/** Removes a file or a tree, read-only directories included, without following links. */
+export function removeTree(path: string | Buffer): void {
+  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) {
+    fs.rmSync(path, { force: true });
+    return;
+  }
+  if ((stats.mode & 0o700) !== 0o700) {
+    fs.chmodSync(path, 0o700);
+  }
+  for (const entry of fs.readdirSync(path, { encoding: 'buffer', withFileTypes: true })) {
+    const child = Buffer.concat([Buffer.from(path), Buffer.from('/'), entry.name]);
+    if (entry.isDirectory()) {
+      removeTree(child);
+    } else {
+      fs.unlinkSync(child);
+    }
+  }
+  fs.rmdirSync(path);
+}
+
+export function freeBytes(directory: string): number {
+  const { bavail, bsize } = fs.statfsSync(directory);
+  return bavail * bsize;
+}
+
+/** Whether an error means that the medium, rather than the request, is at fault. */
+export function isStorageFailure(error: unknown): boolean {
+  return /^(ENOSPC|EDQUOT|EIO|EROFS|SQLITE_(FULL|IOERR|CORRUPT|NOTADB|READONLY|CANTOPEN))/.test(codeOf(error));
+}
