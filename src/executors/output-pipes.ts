@@ -1,0 +1,70 @@
+import { execFile } from 'node:child_process';
+import { closeSync, constants, openSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { newId } from '../base/ids.js';
+
+export interface OutputPipe {
+  reader: Socket;
+  /** For the child. Close it once the child has it. */
+  writer: number;
+}
+
+const madeAtOnce = 8;
+
+/**
+ * Real pipes for commands' output. What Node gives a child is a socket, on which Linux refuses `> /dev/stderr`;
+ * and one pipe for both streams keeps their order. Node can't make a pipe, so these are FIFOs, used again and again.
+ */
+export class OutputPipes {
+  readonly #free: string[] = [];
+  #making: Promise<void> | undefined;
+
+  constructor(private readonly directory: string) {}
+
+  /** Undefined on macOS, where sockets serve, and when no FIFO can be made. */
+  async open(): Promise<OutputPipe | undefined> {
+    if (process.platform !== 'linux') {
+      return undefined;
+    }
+    try {
+      let path = this.#free.pop();
+      for (; path === undefined; path = this.#free.pop()) {
+        await this.prepare();
+      }
+      return this.#connect(path);
+    } catch {
+      return undefined;
+    }
+  }
+
+  prepare(): Promise<void> {
+    this.#making ??= this.#make().finally(() => {
+      this.#making = undefined;
+    });
+    return this.#making;
+  }
+
+  async #make(): Promise<void> {
+    const paths = Array.from({ length: madeAtOnce }, () => join(this.directory, newId('pipe')));
+    await promisify(execFile)('mkfifo', ['-m', '600', ...paths], {
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    });
+    this.#free.push(...paths);
+  }
+
+  #connect(path: string): OutputPipe {
+    const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      const writer = openSync(path, constants.O_WRONLY);
+      const reader = new Socket({ fd: readEnd, readable: true, writable: false });
+      // The end of the stream proves that no writer is left, so the next command can't get this one's output.
+      reader.once('end', () => reader.once('close', () => this.#free.push(path)));
+      return { reader, writer };
+    } catch (error) {
+      closeSync(readEnd);
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import { removeTree } from '../storage/durable.js';
+import { applyResult } from './apply.js';
+import { capture } from './capture.js';
+import type { FileContext } from './context.js';
+import { provision, stageRoot } from './provision.js';
+import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
+
+/** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
+export const operations = {
+  capture,
+  stageRoot,
+  provision,
+  settleRoot,
+  freezeResult,
+  auditRoot,
+  findDeliverables,
+  applyResult,
+  writePatch: async (context: FileContext, request: { result: string; destination: string }) =>
+    (await import('./write-patch.js')).writePatch(context, request),
+  remove: (_context: FileContext, { path }: { path: string }) => removeTree(path),
+};
+
+export type Operations = typeof operations;

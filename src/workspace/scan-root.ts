@@ -1,0 +1,43 @@
+import { lstatSync } from 'node:fs';
+import { SalError } from '../base/errors.js';
+import { syncAll } from '../storage/durable.js';
+import type { FileContext } from './context.js';
+import { onDisk } from './file-names.js';
+import { HashCache } from './hash-cache.js';
+import { readSteadily, timestampSlackMs } from './read-steadily.js';
+import { type ScannedEntry, scanTree } from './scan.js';
+
+export interface RootScan {
+  /** What was written from this time on is synced. Without it, nothing is. */
+  changedSince?: number;
+  /** Paths that are always hashed afresh. */
+  isSensitive?(path: string): boolean;
+}
+
+/** Lists and hashes a root. */
+export function scanRoot(context: FileContext, root: string, { changedSince, isSensitive }: RootScan): ScannedEntry[] {
+  if (!lstatSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new SalError('not_found', `The root ${root} is gone.`);
+  }
+  const cache = new HashCache(context.paths, root);
+  const entries = scanTree(root);
+  const files = entries.filter((entry) => entry.type === 'file');
+  cache.fill(files);
+  const unknown = new Set(files.filter((file) => file.sha256 === undefined));
+  for (const file of files) {
+    if (unknown.has(file) || isSensitive?.(file.path)) {
+      readSteadily(file);
+    }
+  }
+  if (changedSince !== undefined) {
+    // The clock may have been set back meanwhile, so a file with a new stamp is synced whatever its times say,
+    // and so are the directories of a small tree.
+    const isSmall = !HashCache.isWorthKeeping(files);
+    const isRecent = ({ ctimeMs }: ScannedEntry) => ctimeMs >= changedSince - timestampSlackMs(ctimeMs);
+    const changed = entries.filter((entry) => isSmall || unknown.has(entry) || isRecent(entry));
+    const paths = changed.filter(({ type }) => type !== 'symlink').map(({ location }) => onDisk(location));
+    syncAll(root, [...paths, root]);
+  }
+  cache.save(files);
+  return entries;
+}

@@ -1,0 +1,77 @@
+import { SalError } from '../base/errors.js';
+import { formatBytes, formatCount } from '../base/quantities.js';
+import { freeBytes } from '../storage/durable.js';
+import { type Entry, totalBytes } from './entries.js';
+
+export interface SizeLimits {
+  maxBytes: number;
+  maxFiles: number;
+}
+
+/** How long a scan goes on past a limit, only to learn which directories are largest. */
+const surveyMs = 1000;
+const blockBytes = 4096;
+const leaveOut = 'Leave large directories out with `workspace.exclude` in the plan, or in .salignore';
+
+/** Counts a tree as it is scanned, and refuses one that is too large. */
+export class SizeBudget {
+  readonly #seen: Entry[] = [];
+  #bytes = 0;
+  #refuseAt: number | undefined;
+
+  constructor(
+    private readonly what: string,
+    private readonly limits: SizeLimits,
+  ) {}
+
+  get count(): number {
+    return this.#seen.length;
+  }
+
+  add(entry: Entry): void {
+    this.#seen.push(entry);
+    this.#bytes += entry.size;
+    if (this.#bytes > this.limits.maxBytes || this.count > this.limits.maxFiles) {
+      this.#refuseAt ??= performance.now() + surveyMs;
+      if (performance.now() > this.#refuseAt) {
+        this.requireWithinLimits();
+      }
+    }
+  }
+
+  requireWithinLimits(): void {
+    if (this.#refuseAt === undefined) {
+      return;
+    }
+    const { maxBytes, maxFiles } = this.limits;
+    const [limit, setting, measure] =
+      this.#bytes > maxBytes
+        ? ([formatBytes(maxBytes), 'maxBytes', 'bytes'] as const)
+        : ([formatCount(maxFiles, 'file'), 'maxFiles', 'files'] as const);
+    const message = `${this.what} holds more than the limit of ${limit}. ${largest(this.#seen, measure)}`;
+    throw new SalError('too_large', message, `${leaveOut}, or run \`sal config set workspace.${setting} N\`.`);
+  }
+}
+
+export function requireSpace(directory: string, entries: Entry[], copies: number): void {
+  const needed = copies * (totalBytes(entries) + (entries.length * blockBytes) / 2);
+  const free = freeBytes(directory);
+  if (needed > free) {
+    const shortage = `This needs ${formatBytes(needed)} in ${directory}, where ${formatBytes(free)} is free.`;
+    throw new SalError('no_space', `${shortage} ${largest(entries, 'bytes')}`, `${leaveOut}, or free some space.`);
+  }
+}
+
+function largest(entries: Entry[], measure: 'bytes' | 'files'): string {
+  const totals = new Map<string, { bytes: number; files: number }>();
+  for (const { path, size, type } of entries) {
+    const name = path.includes('/') || type === 'directory' ? `${path.split('/', 1)[0]}/` : path;
+    const total = totals.get(name) ?? { bytes: 0, files: 0 };
+    totals.set(name, { bytes: total.bytes + size, files: total.files + (type === 'directory' ? 0 : 1) });
+  }
+  const ranked = [...totals].sort(([, left], [, right]) => right[measure] - left[measure]).slice(0, 5);
+  const named = ranked.map(
+    ([name, { bytes, files }]) => `${name} (${formatBytes(bytes)}, ${formatCount(files, 'file')})`,
+  );
+  return `Largest: ${named.join(', ')}.`;
+}

@@ -1,0 +1,44 @@
+import { closeSync, openSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { SalError } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { formatBytes } from '../base/quantities.js';
+import { writeFully } from '../storage/durable.js';
+import type { Artifact } from './artifacts.js';
+import type { FileContext } from './context.js';
+import type { Entry } from './entries.js';
+import { bytesOf } from './file-names.js';
+import { type Blob, gitPatch } from './git-patch.js';
+import { openResult } from './saved-changes.js';
+
+const largestFileBytes = 128 * 1024 * 1024;
+
+/** Writes a result as a patch that `git apply` accepts. */
+export function writePatch({ paths }: FileContext, request: { result: string; destination: string }): void {
+  const { base, result, changes } = openResult(paths, request.result);
+  const aside = join(paths.scratch, newId('patch'));
+  const descriptor = openSync(aside, 'wx', 0o600);
+  try {
+    for (const { path, before, after } of changes) {
+      writeFully(descriptor, Buffer.from(gitPatch(path, blobOf(base, before), blobOf(result, after)), 'latin1'));
+    }
+    renameSync(aside, request.destination);
+  } finally {
+    closeSync(descriptor);
+    rmSync(aside, { force: true });
+  }
+}
+
+function blobOf(artifact: Artifact, entry?: Entry): Blob | undefined {
+  if (!entry) {
+    return undefined;
+  }
+  if (entry.size > largestFileBytes) {
+    const message = `${entry.path} is larger than ${formatBytes(largestFileBytes)}, which is too large for a patch.`;
+    throw new SalError('too_large', message, '`sal apply` has no such limit.');
+  }
+  if (entry.target !== undefined) {
+    return { mode: '120000', bytes: bytesOf(entry.target) };
+  }
+  return { mode: entry.mode & 0o100 ? '100755' : '100644', bytes: artifact.read(entry) };
+}
