@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import { printable } from '../../base/printable.js';
+import { action, type Context } from '../context.js';
+import { table } from '../format.js';
+import { mutating, usageError } from '../options.js';
+
+const editor = () => import('../../settings/edit-settings.js');
+
+export function addConfig(program: Command): void {
+  const config = program.command('config').description('Settings. These commands need no daemon');
+
+  config.command('get <key>').description('Print a setting').action(action(printSetting));
+
+  mutating(config, 'set <key> <value>')
+    .description('Change a setting. Give a list or a group as JSON')
+    .action(
+      action(async (cli, key: string, value: string) => {
+        (await editor()).setTypedSetting(cli.paths.settings, key, value);
+        await tellDaemon(cli);
+        await printSetting(cli, key);
+      }),
+    );
+
+  mutating(config, 'reset [key]')
+    .description('Put a setting back to its default')
+    .option('--all', 'every setting')
+    .action(
+      action(async (cli, key: string | undefined, { all = false }: { all?: boolean }) => {
+        if (all === (key !== undefined)) {
+          throw usageError('Give either a key, or --all.');
+        }
+        const { resetSetting, resetAllSettings } = await editor();
+        if (key === undefined) {
+          resetAllSettings(cli.paths.settings);
+        } else {
+          resetSetting(cli.paths.settings, key);
+        }
+        await tellDaemon(cli);
+        cli.print({ reset: { key: key ?? null } }, () => `Reset ${printable(key ?? 'every setting')}.`);
+      }),
+    );
+
+  config
+    .command('list')
+    .description('Print every setting in force')
+    .action(
+      action(async (cli) => {
+        const settings = (await editor()).listSettings(cli.paths.settings);
+        const rows = Object.entries(settings).map(([key, value]) => [key, spell(value)]);
+        cli.print({ settings }, () => table(['KEY', 'VALUE'], rows));
+      }),
+    );
+}
+
+/** A daemon that is down reads the file when it starts. */
+export async function tellDaemon(cli: Context): Promise<void> {
+  await cli.query('daemon.reload', {}).catch(() => {});
+}
+
+async function printSetting(cli: Context, key: string): Promise<void> {
+  const value = (await editor()).getSetting(cli.paths.settings, key);
+  cli.print({ setting: { key, value } }, () => printable(spell(value)));
+}
+
+function spell(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}

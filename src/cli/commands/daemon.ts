@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import { exitCodes, SalError } from '../../base/errors.js';
+import { action, type Context } from '../context.js';
+import { ensureDaemon } from '../ensure-daemon.js';
+import { fields } from '../format.js';
+
+const control = () => import('../daemon-control.js');
+
+export function addDaemon(program: Command): void {
+  const daemon = program.command('daemon').description('The supervised daemon, in the background');
+
+  daemon
+    .command('start')
+    .description('Start the daemon, unless it is running')
+    .action(
+      action(async (cli) => {
+        if (!(await ensureDaemon(cli)) && !cli.json) {
+          cli.note('The daemon was running already.');
+        }
+        await printStatus(cli);
+      }),
+    );
+
+  daemon
+    .command('stop')
+    .description('Stop the daemon. Running steps get the `stopGraceMs` setting to finish')
+    .option('--now', 'interrupt running steps at once')
+    .action(
+      action(async (cli, { now = false }: { now?: boolean }) => {
+        const { stopDaemon, statusWhenDown } = await control();
+        const wasRunning = await stopDaemon(cli, now);
+        cli.print({ daemon: statusWhenDown(cli) }, () => (wasRunning ? 'Stopped.' : 'No daemon was running.'));
+      }),
+    );
+
+  daemon
+    .command('status')
+    .description('Show whether the daemon is ready. Exits 6 if it is not')
+    .action(action(printStatus));
+}
+
+async function printStatus(cli: Context): Promise<void> {
+  const { daemon } = await cli.query('daemon.status', {}).catch(async (error) => {
+    if (error instanceof SalError && error.code === 'unreachable') {
+      return { daemon: (await control()).statusWhenDown(cli) };
+    }
+    throw error;
+  });
+  cli.print({ daemon }, () =>
+    fields({
+      Daemon: daemon.ready ? { text: 'ready', colour: 'green' } : { text: daemon.reason ?? 'not ready', colour: 'red' },
+      Pid: daemon.pid,
+      Supervisor: daemon.supervisor_pid,
+      Version: daemon.version,
+      Schema: daemon.schema,
+      State: cli.paths.state,
+    }),
+  );
+  process.exitCode = daemon.ready ? 0 : exitCodes.not_ready;
+}

@@ -1,0 +1,86 @@
+import type { Command } from 'commander';
+import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
+import type { Extensions } from '../../protocol/records.js';
+import { action, type Context } from '../context.js';
+import { describeOutcome } from '../describe.js';
+import { exitByOutcome, followRun, showLog } from '../follow-run.js';
+import { mutating, withExtend } from '../options.js';
+
+const detachHelp = 'return once it is accepted, instead of following it';
+
+export function addOccurrenceCommands(program: Command): void {
+  program
+    .command('logs <occurrence>')
+    .description("Print a run's output")
+    .option('-f, --follow', 'go on until the run stops')
+    .action(
+      action(async (cli, id: string, { follow }: { follow?: boolean }) => {
+        await cli.client.hello();
+        await (cli.json ? streamLog(cli, id, follow) : showLog(cli, id, process.stdout, { follow }));
+      }),
+    );
+
+  program
+    .command('wait <occurrence>')
+    .description('Wait until a run stops, and exit by its outcome')
+    .action(
+      action(async (cli, id: string) => {
+        await cli.client.hello();
+        const records = await waitForOccurrence(cli.client, id, { onProgress: cli.showProgress });
+        cli.print(records, ({ occurrence }) => describeOutcome(occurrence));
+        exitByOutcome(records);
+      }),
+    );
+
+  mutating(program, 'cancel <occurrence>')
+    .description('Cancel a run, and wait until its processes are dead')
+    .action(
+      action(async (cli, occurrence_id: string) => {
+        const accepted = await cli.mutate('occurrences.cancel', { occurrence_id });
+        // The cancellation is committed, whatever becomes of this wait.
+        const { occurrence } = await cli
+          .query('occurrences.wait', { occurrence_id, wait_ms: 60_000 })
+          .catch(() => accepted);
+        cli.print({ ...accepted, occurrence }, () => describeOutcome(occurrence));
+      }),
+    );
+
+  withExtend(mutating(program, 'continue <occurrence>'))
+    .description('Try the step that stopped again, in the same root')
+    .option('-d, --detach', detachHelp)
+    .action(
+      action(async (cli, occurrence_id: string, { extend, detach }: { extend?: Extensions; detach?: boolean }) => {
+        const reply = await cli.mutate('occurrences.continue', { occurrence_id, extend });
+        if (detach) {
+          cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
+        } else {
+          await followRun(cli, occurrence_id, reply.task?.attempts.length);
+        }
+      }),
+    );
+
+  mutating(program, 'retry <occurrence>')
+    .description('Cancel a run, and start afresh from the same capture')
+    .option('-d, --detach', detachHelp)
+    .action(
+      action(async (cli, occurrence_id: string, { detach }: { detach?: boolean }) => {
+        const reply = await cli.mutate('occurrences.retry', { occurrence_id });
+        if (detach) {
+          cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
+        } else {
+          await followRun(cli, reply.occurrence.id);
+        }
+      }),
+    );
+}
+
+async function streamLog(cli: Context, id: string, follow?: boolean): Promise<void> {
+  const decoder = new TextDecoder();
+  for await (const item of readOccurrenceLog(cli.client, id, { follow })) {
+    const line = 'bytes' in item && {
+      text: decoder.decode(item.bytes, { stream: true }),
+      data: item.bytes.toString('base64'),
+    };
+    cli.print(line || item, String);
+  }
+}

@@ -1,0 +1,72 @@
+import { writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { codeOf, messageOf, SalError } from '../../base/errors.js';
+import { printable } from '../../base/printable.js';
+import { shellQuote } from '../../base/shell-words.js';
+import { action } from '../context.js';
+import { describePlan } from '../describe.js';
+import { nextCommands, sections } from '../format.js';
+import { readPlan } from '../plan-input.js';
+
+const starter = {
+  version: 1,
+  objective: 'List the files',
+  steps: [{ key: 'list', command: 'ls > files.txt' }],
+  acceptance: [{ key: 'not-empty', command: 'test -s files.txt' }],
+  deliverables: ['files.txt'],
+};
+
+const starterYaml = `version: 1
+objective: List the files
+
+# Steps run in order, in a private copy of the directory. A string runs in /bin/sh; a list is an argv.
+steps:
+  - key: list
+    command: ls > files.txt
+
+# The run succeeds only if every check passes and every deliverable exists.
+acceptance:
+  - key: not-empty
+    command: test -s files.txt
+deliverables: [files.txt]
+
+# setup: npm ci --offline
+# protect: ["test/**"]
+# workspace: { exclude: [target], gitignore: false }
+# limits: { runtime_ms: 900000 }
+`;
+
+export function addPlanCommands(program: Command): void {
+  program
+    .command('init [file]')
+    .description('Write a starter plan (default: sal.yaml)')
+    .action(
+      action((cli, given: string | undefined) => {
+        const file = given ?? 'sal.yaml';
+        try {
+          writeFileSync(file, file.endsWith('.json') ? `${JSON.stringify(starter, null, 2)}\n` : starterYaml, {
+            flag: 'wx',
+          });
+        } catch (error) {
+          throw codeOf(error) === 'EEXIST'
+            ? new SalError('conflict', `${file} exists, and was left as it is.`, 'Name another file.')
+            : new SalError('invalid_input', `Can't write ${file}: ${messageOf(error)}.`);
+        }
+        cli.print({ plan: { path: resolve(file) } }, () =>
+          sections(`Wrote ${printable(file)}.`, nextCommands([`sal run ${shellQuote(file)}`])),
+        );
+      }),
+    );
+
+  program
+    .command('check <plan>')
+    .description('Check a plan, and the settings that it names, without running it')
+    .action(
+      action(async (cli, file: string) => {
+        const { checkPlan } = await import('../check-plan.js');
+        const plan = checkPlan(await readPlan(file), file, cli.paths);
+        cli.print({ plan }, () => sections(`${printable(file)} is a valid plan.`, describePlan(plan)));
+      }),
+    );
+}

@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { printable } from '../../base/printable.js';
+import { formatCount } from '../../base/quantities.js';
+import { readDiff } from '../../client/follow.js';
+import { action } from '../context.js';
+import { outputTo } from '../follow-run.js';
+import { sections, table } from '../format.js';
+import { mutating } from '../options.js';
+
+export function addResultCommands(program: Command): void {
+  program
+    .command('diff <occurrence>')
+    .description("Print a run's changes as a patch that `git apply` accepts")
+    .action(
+      action(async (cli, occurrence_id: string) => {
+        const pieces: Buffer[] = [];
+        const write = cli.json ? (bytes: Buffer) => pieces.push(bytes) : outputTo(process.stdout);
+        for await (const bytes of readDiff(cli.client, occurrence_id)) {
+          await write(bytes);
+        }
+        if (cli.json) {
+          const patch = Buffer.concat(pieces);
+          cli.print({ diff: { occurrence_id, patch: patch.toString(), data: patch.toString('base64') } }, String);
+        }
+      }),
+    );
+
+  mutating(program, 'apply <occurrence>')
+    .description("Bring a run's changes into its source, unless those files have changed since")
+    .action(
+      action(async (cli, occurrence_id: string) => {
+        const reply = await cli.mutate('occurrences.apply', { occurrence_id });
+        if (reply.occurrence.state !== 'succeeded' && reply.applied > 0) {
+          cli.warn([`These changes did not pass their checks: ${occurrence_id} is ${reply.occurrence.state}.`]);
+        }
+        cli.print(reply, ({ applied, changes, source }) =>
+          sections(
+            applied > 0 &&
+              table(
+                ['CHANGE', 'PATH'],
+                changes.map(({ change, path }) => [change, path]),
+              ),
+            printable(
+              applied > 0
+                ? `Applied ${formatCount(applied, 'change')} to ${source}.`
+                : `Nothing to change in ${source}.`,
+            ),
+          ),
+        );
+      }),
+    );
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { action } from '../context.js';
+import { describeOutcome } from '../describe.js';
+import { ensureDaemon } from '../ensure-daemon.js';
+import { followRun } from '../follow-run.js';
+import { mutating } from '../options.js';
+import { bindingChoices, type PlanOptions, planFrom, sourceOf, withPlanOptions } from '../plan-input.js';
+
+interface RunOptions extends PlanOptions {
+  key?: string;
+  name?: string;
+  detach?: boolean;
+}
+
+export function addRun(program: Command): void {
+  withPlanOptions(mutating(program, 'run [plan...]'))
+    .usage('[options] (PLAN | -- COMMAND…)')
+    .description('Run a plan or a command in a private copy of a directory, and follow it')
+    .option('--key <key>', 'run at most once under this key, for this directory')
+    .option('--name <name>', 'the name shown in lists')
+    .option('-d, --detach', 'return once the run is accepted')
+    .action(
+      action(async (cli, operands: string[], options: RunOptions) => {
+        const plan = await planFrom(operands, options);
+        await ensureDaemon(cli);
+        const { key, name } = options;
+        const reply = await cli.mutate('jobs.submit', {
+          cwd: sourceOf(options),
+          plan,
+          key,
+          name,
+          ...bindingChoices(options),
+        });
+        cli.warn(reply.warnings);
+        if (reply.duplicate && !cli.json) {
+          cli.note(`The key was used before, so nothing new was started. This is ${reply.occurrence.id}.`);
+        }
+        if (options.detach) {
+          cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
+        } else {
+          await followRun(cli, reply.occurrence.id);
+        }
+      }),
+    );
+}

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { printable } from '../../base/printable.js';
+import { formatCount } from '../../base/quantities.js';
+import type { Overview } from '../../protocol/daemon.js';
+import { action } from '../context.js';
+import { describeRun, occurrenceHeadings, occurrenceRow } from '../describe.js';
+import { paint, sections, table } from '../format.js';
+
+export function addStatus(program: Command): void {
+  program
+    .command('status [occurrence]')
+    .description('Show what is running, what needs you and what has ended, or one run in detail')
+    .action(
+      action(async (cli, occurrence_id: string | undefined) => {
+        if (occurrence_id === undefined) {
+          cli.print(await cli.query('daemon.overview', {}), describeOverview);
+        } else {
+          cli.print(await cli.query('occurrences.inspect', { occurrence_id }), describeRun);
+        }
+      }),
+    );
+}
+
+function describeOverview({ daemon, counts, unresolved, recent, attention, warnings }: Overview): string {
+  const readiness = daemon.ready
+    ? paint('Ready', 'green')
+    : paint(`Not ready: ${printable(daemon.reason ?? '')}`, 'red');
+  const totals = Object.entries(counts).map(([state, count]) => `${count} ${state}`);
+  const runs = [...unresolved, ...recent];
+  return sections(
+    `${readiness}. ${totals.join(', ') || 'Nothing is unresolved'}.`,
+    warnings.map((warning) => `${paint('Warning:', 'yellow')} ${printable(warning)}`).join('\n'),
+    runs.length > 0 ? table(occurrenceHeadings, runs.map(occurrenceRow)) : 'Nothing has run yet. Try `sal run -- ls`.',
+    attention > 0 && `${formatCount(attention, 'item needs', 'items need')} you: sal inbox list`,
+  );
+}

@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import { printable, printableLines } from '../base/printable.js';
+import { formatBytes } from '../base/quantities.js';
+import { type StatePaths, statePaths } from '../base/state-paths.js';
+import { SalClient } from '../client/client.js';
+import type { Page } from '../protocol/method.js';
+import type { MutationName, Params, QueryName, Result } from '../protocol/methods.js';
+import type { Progress } from '../protocol/records.js';
+import { type Cell, paint, table } from './format.js';
+
+interface CommonOptions {
+  state?: string;
+  json?: boolean;
+  requestId?: string;
+  takeover?: boolean;
+}
+
+/** What a command has to work with: the daemon, and the two output streams. */
+export class Context {
+  readonly paths: StatePaths;
+  readonly client: SalClient;
+  readonly json: boolean;
+  readonly #options: CommonOptions;
+  #isShowingProgress = false;
+  #phase: string | undefined;
+
+  constructor(command: Command) {
+    this.#options = command.optsWithGlobals();
+    this.paths = statePaths(this.#options.state);
+    this.client = new SalClient({ state: this.paths.state });
+    this.json = this.#options.json ?? false;
+  }
+
+  query<Name extends QueryName>(name: Name, params: Params<Name>): Promise<Result<Name>> {
+    return this.client.query(name, params, { onProgress: this.showProgress });
+  }
+
+  /** Adds `--request-id` and `--takeover`. */
+  mutate<Name extends MutationName>(name: Name, params: Params<Name>): Promise<Result<Name>> {
+    const { requestId: request_id, takeover } = this.#options;
+    return this.client.mutate(name, { request_id, takeover, ...params }, { onProgress: this.showProgress });
+  }
+
+  /** The command's answer: `document` for `--json`, and otherwise text that `render` has escaped. */
+  print<Document>(document: Document, render: (document: Document) => string): void {
+    this.clearProgress();
+    const text = this.json ? JSON.stringify(document) : render(document);
+    if (text !== '') {
+      process.stdout.write(`${text}\n`);
+    }
+  }
+
+  printPage<Item>(page: Page<Item>, empty: string, headings: string[], row: (item: Item) => Cell[]): void {
+    const more = page.next_offset === null ? '' : `\n\nFor more, add --offset ${page.next_offset}.`;
+    this.print(page, ({ items }) => (items.length === 0 ? empty : table(headings, items.map(row)) + more));
+  }
+
+  /** Words for a person, on standard error. */
+  note(text: string): void {
+    this.clearProgress();
+    process.stderr.write(`${printableLines(text)}\n`);
+  }
+
+  warn(warnings: string[]): void {
+    this.clearProgress();
+    for (const warning of warnings) {
+      process.stderr.write(`${paint('Warning:', 'yellow', process.stderr)} ${printable(warning)}\n`);
+    }
+  }
+
+  /** One line that is redrawn on a terminal, and elsewhere one line for each phase. */
+  readonly showProgress = ({ phase, done, total }: Progress): void => {
+    const amount = total === null ? done || '' : `${formatBytes(done)} of ${formatBytes(total)}`;
+    if (process.stderr.isTTY) {
+      process.stderr.write(`\r\x1b[K${printable(phase)}… ${amount}`);
+      this.#isShowingProgress = true;
+    } else if (phase !== this.#phase && !this.json) {
+      this.note(`${phase}…`);
+    }
+    this.#phase = phase;
+  };
+
+  clearProgress(): void {
+    if (this.#isShowingProgress) {
+      process.stderr.write('\r\x1b[K');
+      this.#isShowingProgress = false;
+    }
+  }
+}
+
+/** Adapts a handler to commander. It gets the context, then the command's arguments, then its options. */
+export function action<Args extends unknown[]>(handler: (cli: Context, ...args: Args) => void | Promise<void>) {
+  return async (...args: unknown[]): Promise<void> => {
+    const cli = new Context(args.pop() as Command);
+    try {
+      await handler(cli, ...(args as Args));
+    } finally {
+      cli.clearProgress();
+      cli.client.close();
+    }
+  };
+}

@@ -1,0 +1,146 @@
+import { printable } from '../base/printable.js';
+import { formatBytes, formatCount, formatDuration } from '../base/quantities.js';
+import { commandText } from '../base/shell-words.js';
+import type { Plan } from '../protocol/plan.js';
+import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
+import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
+
+export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
+
+export function occurrenceRow(occurrence: Occurrence): Cell[] {
+  const { id, created_at, started_at, ended_at, name } = occurrence;
+  const took = started_at && ended_at ? formatDuration(Math.max(0, ended_at - started_at)) : null;
+  return [id, stateCell(occurrence), formatTime(created_at), took, name];
+}
+
+/** What a person would most likely type next. */
+export function commandsFor({ id, state, reason, result, resolved_at }: Occurrence): string[] {
+  const changes = result?.artifact ? [`sal diff ${id}`] : [];
+  if (resolved_at !== null) {
+    return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
+  }
+  if (state !== 'failed' && state !== 'blocked' && state !== 'waiting') {
+    return [`sal logs ${id} -f`, `sal cancel ${id}`];
+  }
+  const goOn = reason === 'limit' ? ` --extend LIMIT=VALUE` : '';
+  const resume = reason === 'scope_changed' ? [] : [`sal continue ${id}${goOn}`];
+  return [...changes, ...resume, `sal retry ${id}`, `sal cancel ${id}`];
+}
+
+/** A few lines on how a run stands. */
+export function describeOutcome(occurrence: Occurrence): string {
+  const { id, message, result } = occurrence;
+  const changed = result?.changed ? ` ${formatCount(result.changed, 'file')} changed.` : '';
+  const summary = printable(`${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}`);
+  return [summary, nextCommands(commandsFor(occurrence))].filter(Boolean).join('\n');
+}
+
+export function describeRun({ occurrence, task }: RunRecords): string {
+  const { result, exception } = occurrence;
+  return sections(
+    fields({
+      Occurrence: occurrence.id,
+      Name: occurrence.name,
+      State: stateCell(occurrence),
+      Message: occurrence.message,
+      Missing: exception?.missing.join(' '),
+      Key: occurrence.key,
+      Schedule: occurrence.definition_id,
+      Session: occurrence.session_id,
+      Job: occurrence.job_id,
+      Task: task && `${task.id}, revision ${task.revision}`,
+      Root: occurrence.root,
+      Created: formatTime(occurrence.created_at),
+      Resolved: occurrence.resolved_at && formatTime(occurrence.resolved_at),
+    }),
+    task && describeProgress(task),
+    result?.changes.length
+      ? table(
+          ['CHANGE', 'PATH'],
+          result.changes.map(({ change, path }) => [change, path]),
+        )
+      : '',
+    nextCommands(commandsFor(occurrence)),
+  );
+}
+
+export function describeTask(task: Task): string {
+  return sections(
+    fields({
+      Task: task.id,
+      Revision: task.revision,
+      State: stateCell(task),
+      Objective: task.plan.objective,
+      Session: task.session_id,
+      Job: task.job_id,
+      Occurrence: task.occurrence_id,
+    }),
+    describeProgress(task),
+  );
+}
+
+function describeProgress({ steps, attempts, receipts, limits, charges }: Task): string {
+  const stepRows = steps.map((step) => {
+    const tries = attempts.filter((attempt) => attempt.step_key === step.key);
+    return [step.key, stateCell(step), tries.length, tries.at(-1)?.id];
+  });
+  const receiptRows = receipts.map(({ check_key, passed, voided_at, checked_at }) => [
+    check_key,
+    voided_at ? 'void' : passed ? 'passed' : 'failed',
+    formatTime(checked_at),
+  ]);
+  return sections(
+    table(['STEP', 'STATE', 'ATTEMPTS', 'LAST'], stepRows),
+    receiptRows.length > 0 && table(['CHECK', 'RECEIPT', 'AT'], receiptRows),
+    fields({
+      'Running time': `${formatDuration(charges.runtime_ms ?? 0)} of ${formatDuration(limits.runtime_ms)}`,
+      'Verification runs': `${charges.verification_runs ?? 0} of ${limits.verification_runs}`,
+    }),
+  );
+}
+
+export function describeJob(job: Job): string {
+  return fields({
+    Job: job.id,
+    Name: job.name,
+    Revision: job.revision,
+    State: stateCell(job),
+    Task: job.task_id,
+    Session: job.session_id,
+    Occurrence: job.occurrence_id,
+    Binding: job.binding_digest,
+  });
+}
+
+export function describeBinding({ plan, workspace, executor, environment, max_steps, compact }: Binding): string {
+  const size = `${formatCount(workspace.files, 'file')}, ${formatBytes(workspace.bytes)}`;
+  return sections(
+    fields({
+      Source: workspace.source,
+      Capture: workspace.tree_digest && `${workspace.tree_digest} (${size})`,
+      Executor: JSON.stringify(executor),
+      PATH: environment.PATH,
+      'Step bound': max_steps,
+      Compaction: compact ? 'on' : 'off',
+    }),
+    describePlan(plan),
+  );
+}
+
+export function describePlan(plan: Plan): string {
+  const rows = [
+    ...(['setup', 'when'] as const).flatMap((kind) => (plan[kind] ? [[kind, null, commandText(plan[kind])]] : [])),
+    ...plan.steps.map(({ key, command }) => ['step', key, commandText(command)]),
+    ...plan.acceptance.map(({ key, command }) => ['check', key, commandText(command)]),
+    ...plan.deliverables.map((path) => ['deliverable', null, path]),
+    ...plan.protect.map((pattern) => ['protect', null, pattern]),
+  ];
+  return table(['PLAN', 'KEY', 'WHAT'], rows);
+}
+
+export function eventRow({ seq, at, type, occurrence_id, task_id, data }: LedgerEvent): Cell[] {
+  const details = Object.entries(data)
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => `${name}=${JSON.stringify(value).slice(0, 200)}`);
+  return [seq, formatTime(at), type, occurrence_id ?? task_id, details.join(' ')];
+}

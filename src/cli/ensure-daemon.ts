@@ -1,0 +1,17 @@
+import { SalError } from '../base/errors.js';
+import type { Context } from './context.js';
+
+/** Starts the daemon if none runs. Returns whether it had to. */
+export async function ensureDaemon(cli: Context): Promise<boolean> {
+  try {
+    await cli.client.hello();
+    return false;
+  } catch (error) {
+    if (!(error instanceof SalError && error.details?.absent)) {
+      throw error;
+    }
+  }
+  const { startDaemon } = await import('./daemon-control.js');
+  await startDaemon(cli);
+  return true;
+}

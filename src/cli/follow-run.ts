@@ -1,0 +1,60 @@
+import { once } from 'node:events';
+import { printableLines } from '../base/printable.js';
+import { formatBytes } from '../base/quantities.js';
+import { type LogOptions, readOccurrenceLog, waitForOccurrence } from '../client/follow.js';
+import type { Attempt, RunRecords } from '../protocol/records.js';
+import type { Context } from './context.js';
+import { describeOutcome } from './describe.js';
+
+/** Returns a writer that passes bytes on as they are, except to a terminal, which gets them as harmless text. */
+export function outputTo(stream: NodeJS.WriteStream): (bytes: Buffer) => Promise<void> {
+  const decoder = new TextDecoder();
+  // A carriage return only redraws its own line, which is how progress bars work.
+  const harmless = (text: string) => text.split('\r').map(printableLines).join('\r');
+  return async (bytes) => {
+    if (!stream.write(stream.isTTY ? harmless(decoder.decode(bytes, { stream: true })) : bytes)) {
+      await once(stream, 'drain');
+    }
+  };
+}
+
+/** The output goes to `stream`, and all that is said about it to standard error. */
+export async function showLog(cli: Context, id: string, stream: NodeJS.WriteStream, options: LogOptions) {
+  const write = outputTo(stream);
+  for await (const item of readOccurrenceLog(cli.client, id, { ...options, onProgress: cli.showProgress })) {
+    if ('bytes' in item) {
+      cli.clearProgress();
+      await write(item.bytes);
+    } else if ('attempt' in item) {
+      cli.note(heading(item.attempt));
+    } else {
+      cli.note(`\n[sal] ${formatBytes(item.omitted)} of output were dropped here, to keep the log under its cap`);
+    }
+  }
+}
+
+function heading({ kind, step_key }: Attempt): string {
+  return `[sal] ${kind}${step_key ? ` ${step_key}` : ''}`;
+}
+
+/** Follows a run until it stops, and exits by its outcome. With `--json`, only the final records are printed. */
+export async function followRun(cli: Context, id: string, skipAttempts = 0): Promise<void> {
+  process.once('SIGINT', () => {
+    cli.note(`\nDetached: ${id} goes on.\n  sal logs ${id} -f\n  sal cancel ${id}`);
+    process.exit(130);
+  });
+  if (!cli.json) {
+    await showLog(cli, id, process.stdout, { follow: true, skipAttempts });
+  }
+  const records = await waitForOccurrence(cli.client, id);
+  if (cli.json) {
+    cli.print(records, String);
+  } else {
+    cli.note(describeOutcome(records.occurrence));
+  }
+  exitByOutcome(records);
+}
+
+export function exitByOutcome({ occurrence }: RunRecords): void {
+  process.exitCode = occurrence.state === 'succeeded' || occurrence.state === 'skipped' ? 0 : 1;
+}

@@ -1,0 +1,78 @@
+import { printable } from '../base/printable.js';
+
+const colours = { red: 31, green: 32, yellow: 33, cyan: 36, dim: 2, bold: 1 };
+
+export type Colour = keyof typeof colours;
+
+/** A table's cell. Its text is always escaped. */
+export type Cell = string | number | null | undefined | { text: string; colour?: Colour };
+
+const stateColours: Record<string, Colour> = {
+  succeeded: 'green',
+  completed: 'green',
+  active: 'green',
+  running: 'cyan',
+  succeeded_with_exception: 'yellow',
+  waiting: 'yellow',
+  blocked: 'yellow',
+  interrupted: 'yellow',
+  paused: 'yellow',
+  failed: 'red',
+  skipped: 'dim',
+  cancelled: 'dim',
+};
+
+export function paint(text: string, colour?: Colour, stream: NodeJS.WriteStream = process.stdout): string {
+  const isWanted = colour && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  return isWanted ? `\x1b[${colours[colour]}m${text}\x1b[0m` : text;
+}
+
+export function stateCell({ state, reason }: { state: string; reason?: string | null }) {
+  return { text: reason ? `${state} (${reason})` : state, colour: stateColours[state] };
+}
+
+/** In the local zone. `Intl` would take longer to start than the rest of the command. */
+export function formatTime(milliseconds: number | null): string {
+  if (milliseconds === null) {
+    return '-';
+  }
+  const local = new Date(milliseconds - new Date(milliseconds).getTimezoneOffset() * 60_000);
+  return local.toISOString().replace('T', ' ').slice(0, -5);
+}
+
+export function table(headings: string[], rows: Cell[][]): string {
+  return columns([headings.map((text) => ({ text, colour: 'dim' as const })), ...rows]);
+}
+
+/** Names and values, one pair a line. A pair with no value is left out. */
+export function fields(pairs: Record<string, Cell>): string {
+  const present = Object.entries(pairs).filter(([, value]) => value !== null && value !== undefined && value !== '');
+  return columns(present.map(([name, value]) => [{ text: name, colour: 'dim' }, value]));
+}
+
+/** Joins the parts that have anything in them, with a blank line between. */
+export function sections(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+export function nextCommands(commands: string[]): string {
+  return commands.length > 0 ? `Next:\n${commands.map((command) => `  ${printable(command)}`).join('\n')}` : '';
+}
+
+function columns(rows: Cell[][]): string {
+  const cells = rows.map((row) =>
+    row.map((cell) => {
+      const { text, colour } =
+        typeof cell === 'object' && cell ? cell : { text: String(cell ?? '-'), colour: undefined };
+      return { text: printable(text), colour };
+    }),
+  );
+  const widths = cells[0]?.map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.text.length ?? 0), 0),
+  );
+  const line = (row: (typeof cells)[number]) =>
+    row.map(({ text, colour }, column) =>
+      paint(column < row.length - 1 ? text.padEnd(widths?.[column] ?? 0) : text, colour),
+    );
+  return cells.map((row) => line(row).join('  ')).join('\n');
+}

@@ -1,0 +1,54 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { SalError } from '../base/errors.js';
+import { parseDuration } from '../base/quantities.js';
+import type { Extensions } from '../protocol/records.js';
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) {
+    throw new InvalidArgumentError('It must be a whole number.');
+  }
+  return Number(text);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Adds a subcommand that changes something, with the options that every such command takes. */
+export function mutating(parent: Command, nameAndArguments: string): Command {
+  return parent
+    .command(nameAndArguments)
+    .option('--request-id <id>', 'repeat a request safely after a lost reply')
+    .option('--takeover', 'take the session from the client that controls it');
+}
+
+/** Adds a subcommand that prints one page of a list. */
+export function paged(parent: Command, nameAndArguments: string): Command {
+  return parent.command(nameAndArguments).option('--offset <n>', 'start at this item', wholeNumber);
+}
+
+export function withExtend(command: Command): Command {
+  const description = 'raise a limit to a new total, such as runtime_ms=2h or max_steps=4 (repeatable)';
+  return command.option('--extend <limit=value>', description, addExtension);
+}
+
+function addExtension(text: string, earlier: Extensions = {}): Extensions {
+  const [, name, value] = /^([a-z_-]+)=(.+)$/.exec(text) ?? [];
+  if (!name || !value) {
+    throw new InvalidArgumentError('It must be LIMIT=VALUE.');
+  }
+  const limit = name.replaceAll('-', '_');
+  const amount = /^\d+(\.\d+)?$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value;
+  return { ...earlier, [limit]: amount };
+}
+
+/** Splits a command's operands into those before `--` and the command line after it. */
+export function splitAtDashes(operands: string[]): { named: string[]; commandLine: string[] } {
+  const dashes = process.argv.indexOf('--', 2);
+  const commandLine = dashes === -1 ? [] : process.argv.slice(dashes + 1);
+  return { named: operands.slice(0, operands.length - commandLine.length), commandLine };
+}
+
+export function usageError(message: string, hint?: string): SalError {
+  return new SalError('invalid_input', message, hint);
+}

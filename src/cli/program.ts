@@ -1,0 +1,49 @@
+import { Command } from 'commander';
+import { version } from '../base/installation.js';
+import { addConfig } from './commands/config.js';
+import { addDaemon } from './commands/daemon.js';
+import { addEvents } from './commands/events.js';
+import { addHost } from './commands/host.js';
+import { addInbox } from './commands/inbox.js';
+import { addJobs } from './commands/jobs.js';
+import { addOccurrenceCommands } from './commands/occurrences.js';
+import { addPlanCommands } from './commands/plans.js';
+import { addResultCommands } from './commands/results.js';
+import { addRun } from './commands/run.js';
+import { addSession } from './commands/session.js';
+import { addStatus } from './commands/status.js';
+import { addTasks } from './commands/tasks.js';
+
+/** In the order of the help. Each adds the top-level commands that are named beside it. */
+const groups: [names: string[], add: (program: Command) => void][] = [
+  [['run'], addRun],
+  [['status'], addStatus],
+  [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
+  [['diff', 'apply'], addResultCommands],
+  [['init', 'check'], addPlanCommands],
+  [['inbox'], addInbox],
+  [['events'], addEvents],
+  [['session'], addSession],
+  [['tasks'], addTasks],
+  [['jobs'], addJobs],
+  [['config'], addConfig],
+  [['daemon'], addDaemon],
+  [['host'], addHost],
+];
+
+/** Given the first word of a command line, builds only what that word needs, which makes every call quicker. */
+export function buildProgram(firstWord?: string): Command {
+  const program = new Command('sal')
+    .description('Run commands and coding agents unattended: durably, in a private copy, and checked.')
+    .version(version)
+    .option('--state <dir>', "the state directory (default: SAL_STATE, or the platform's)")
+    .option('--json', 'print JSON')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  const needed = groups.filter(([names]) => names.includes(firstWord ?? ''));
+  for (const [, add] of needed.length > 0 ? needed : groups) {
+    add(program);
+  }
+  return program;
+}

@@ -1,0 +1,87 @@
+import type { Duplex } from 'node:stream';
+import { type ErrorRecord, SalError } from '../base/errors.js';
+import { LineSplitter } from '../base/lines.js';
+import type { Progress } from '../protocol/records.js';
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+  onProgress?: (progress: Progress) => void;
+}
+
+interface Incoming {
+  id?: number;
+  result?: unknown;
+  error?: { message: string; data?: ErrorRecord };
+  method?: string;
+  params?: Progress & { id: number };
+}
+
+/** The connection ended after a request was sent, and before its reply. */
+export class ReplyLost extends Error {}
+
+const longestReplyBytes = 256 * 1024 * 1024;
+
+/** One connection to a daemon, over any stream: requests out, and their replies back in any order. */
+export class Channel {
+  readonly #pending = new Map<number, Pending>();
+  #nextId = 1;
+
+  constructor(private readonly stream: Duplex) {
+    const lines = new LineSplitter(
+      longestReplyBytes,
+      (line) => this.#receive(line),
+      () => this.close(),
+    );
+    stream.on('data', (chunk: Buffer) => lines.push(chunk));
+    stream.on('error', () => this.close());
+    stream.on('end', () => this.close());
+    stream.on('close', () => this.close());
+  }
+
+  get isOpen(): boolean {
+    return !this.stream.destroyed;
+  }
+
+  /** `params` is JSON already, so that a caller can send the very bytes that it stored. */
+  request(method: string, params: string, onProgress?: Pending['onProgress']): Promise<unknown> {
+    const id = this.#nextId++;
+    return new Promise((resolve, reject) => {
+      this.#pending.set(id, { resolve, reject, onProgress });
+      this.stream.write(`{"jsonrpc":"2.0","id":${id},"method":${JSON.stringify(method)},"params":${params}}\n`);
+      if (!this.isOpen) {
+        this.close();
+      }
+    });
+  }
+
+  close(): void {
+    this.stream.destroy();
+    for (const { reject } of this.#pending.values()) {
+      reject(new ReplyLost('The connection to the daemon was lost.'));
+    }
+    this.#pending.clear();
+  }
+
+  #receive(line: string): void {
+    let message: Incoming;
+    try {
+      message = JSON.parse(line) ?? {};
+    } catch {
+      this.close();
+      return;
+    }
+    if (message.method === 'progress' && message.params) {
+      const { id, ...progress } = message.params;
+      this.#pending.get(id)?.onProgress?.(progress);
+      return;
+    }
+    const pending = this.#pending.get(message.id ?? 0);
+    this.#pending.delete(message.id ?? 0);
+    if (message.error) {
+      pending?.reject(SalError.fromRecord(message.error.data ?? { code: 'internal', hint: null, ...message.error }));
+    } else {
+      pending?.resolve(message.result);
+    }
+  }
+}

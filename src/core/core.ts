@@ -1,0 +1,44 @@
+import type { EventEmitter } from 'node:events';
+import type { Clock } from '../base/clock.js';
+import type { StatePaths } from '../base/state-paths.js';
+import type { Wakeups } from '../base/wakeups.js';
+import type { OutputPipes } from '../executors/output-pipes.js';
+import type { KnownProcess } from '../executors/process-table.js';
+import type { InboxItem } from '../protocol/inbox.js';
+import type { Occurrence, Progress } from '../protocol/records.js';
+import type { LiveSettings } from '../settings/settings-file.js';
+import type { Ledger } from '../storage/ledger.js';
+import type { Readiness } from '../storage/readiness.js';
+import type { FileThreads } from '../workspace/file-threads.js';
+import type { Controllers } from './controllers.js';
+
+/** How one part of the daemon learns of another's changes without importing it. */
+export interface Signals {
+  /** Inside the transaction that changed its state or resolved it, so a listener's writes commit with it. */
+  occurrence: [occurrence: Occurrence];
+  /** Inside the transaction that opened or reopened it. */
+  attention: [item: InboxItem];
+  /** Outside any transaction. */
+  settings: [];
+  /** Outside any transaction: how far the provisioning of a root has got. */
+  progress: [occurrenceId: string, progress: Progress];
+  /** Outside any transaction: a process group began, or all of it ended. */
+  group: [leader: KnownProcess, isRunning: boolean];
+}
+
+/** What every part of the daemon shares. */
+export interface Core {
+  paths: StatePaths;
+  clock: Clock;
+  ledger: Ledger;
+  readiness: Readiness;
+  settings: LiveSettings;
+  controllers: Controllers;
+  files: FileThreads;
+  pipes: OutputPipes;
+  signals: EventEmitter<Signals>;
+  /** The topics are `events`, and the id of each occurrence for its events and output. */
+  wakeups: Wakeups;
+  workerId: string;
+  epoch: string;
+}

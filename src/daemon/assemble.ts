@@ -1,0 +1,28 @@
+import type { Core } from '../core/core.js';
+import type { Duty, Handlers } from '../core/handlers.js';
+import { inboxHandlers } from '../inbox/handlers.js';
+import { jobHandlers } from '../jobs/job-handlers.js';
+import { taskHandlers } from '../jobs/task-handlers.js';
+import type { Methods } from '../protocol/methods.js';
+import { occurrenceHandlers } from '../runs/occurrence-handlers.js';
+import { recoveryHandlers } from '../runs/recovery-controls.js';
+import { resultHandlers } from '../runs/result-handlers.js';
+import type { Runner } from '../runs/runner.js';
+import { sessionHandlers } from '../tasks/session-handlers.js';
+import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
+
+/** The daemon's parts. All of them listen for signals before the first duty starts, and duties start in order. */
+export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
+  const duties: Duty[] = [runner];
+  const handlers: Handlers<Methods> = {
+    ...daemonHandlers(core, lifetime),
+    ...sessionHandlers(core),
+    ...taskHandlers(core),
+    ...jobHandlers(core),
+    ...recoveryHandlers(core),
+    ...occurrenceHandlers(core),
+    ...resultHandlers(core),
+    ...inboxHandlers(core),
+  };
+  return { duties, handlers };
+}

@@ -1,0 +1,108 @@
+import { digestOf } from '../base/digest.js';
+import { SalError } from '../base/errors.js';
+import { validate } from '../base/validation.js';
+import type { Core } from '../core/core.js';
+import { recordEvent } from '../core/events.js';
+import type { Call, Handlers } from '../core/handlers.js';
+import type { Delivery } from '../protocol/method.js';
+import { type MethodName, type Methods, methods } from '../protocol/methods.js';
+
+export type Caller = Pick<Call, 'signal' | 'progress'>;
+
+type Handler = (params: unknown, call: Call) => unknown;
+
+interface SavedRequest {
+  id: string;
+  fingerprint: string;
+}
+
+/** Checks a request and hands it to its handler, unless its request id has been answered before. */
+export class Dispatcher {
+  readonly #underWay = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly handlers: Handlers<Methods>,
+  ) {}
+
+  async dispatch(name: string, input: unknown, caller: Caller): Promise<unknown> {
+    if (!Object.hasOwn(methods, name)) {
+      const hint = 'If sal was upgraded, restart the daemon.';
+      throw new SalError('unknown_method', `This daemon has no method ${JSON.stringify(name.slice(0, 100))}.`, hint);
+    }
+    const method = methods[name as MethodName];
+    const handler = this.handlers[name as MethodName] as Handler;
+    const params = validate(method.params, input, `request to ${name}`);
+    const delivery = method.mutates ? (params as Delivery) : {};
+    if (delivery.epoch !== undefined && delivery.epoch !== this.core.epoch) {
+      const message = 'The request was written before the ledger was restored or replaced.';
+      throw new SalError('stale_revision', message, 'Look at the present state, and make a new request.');
+    }
+    if (delivery.request_id === undefined) {
+      return handler(params, this.#call(caller, delivery));
+    }
+    const request = { id: delivery.request_id, fingerprint: fingerprintOf(name, input as Record<string, unknown>) };
+    return this.#inTurn(
+      request.id,
+      () => this.#savedReply(request) ?? handler(params, this.#call(caller, delivery, request)),
+    );
+  }
+
+  /** A repeat that arrives while the first is under way waits for it, and then finds its reply. */
+  async #inTurn(requestId: string, work: () => unknown): Promise<unknown> {
+    const turn = (this.#underWay.get(requestId) ?? Promise.resolve()).then(work, work);
+    this.#underWay.set(requestId, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.#underWay.get(requestId) === turn) {
+        this.#underWay.delete(requestId);
+      }
+    }
+  }
+
+  #savedReply({ id, fingerprint }: SavedRequest): unknown {
+    const sql = 'SELECT fingerprint, reply FROM replies WHERE request_id = ?';
+    const saved = this.core.ledger.get<{ fingerprint: string; reply: string }>(sql, id);
+    if (saved && saved.fingerprint !== fingerprint) {
+      const message = `The request id ${JSON.stringify(id)} was used for a different request.`;
+      throw new SalError('request_conflict', message, 'Use a new request id, or repeat the first request exactly.');
+    }
+    return saved && JSON.parse(saved.reply);
+  }
+
+  #call(caller: Caller, delivery: Delivery, request?: SavedRequest): Call {
+    const { core } = this;
+    const controlled = new Set<string>();
+    return {
+      ...caller,
+      control(sessionId) {
+        core.controllers.check(sessionId, delivery);
+        controlled.add(sessionId);
+      },
+      commit: (change, options) =>
+        core.ledger.write(() => {
+          const reply = change();
+          for (const session_id of [...controlled].filter((id) => core.controllers.displaces(id, delivery))) {
+            recordEvent(core, 'session.taken_over', {}, { session_id });
+            core.ledger.afterCommit(() => core.controllers.revoke(session_id));
+          }
+          // An unready daemon still answers a repeated key, which changes nothing and so needs no saved reply.
+          if (request && (core.readiness.ready || options?.evenIfUnready)) {
+            const sql = 'INSERT INTO replies (request_id, fingerprint, reply, saved_at) VALUES (?, ?, ?, ?)';
+            core.ledger.run(sql, request.id, request.fingerprint, JSON.stringify(reply), core.clock.now());
+          }
+          return reply;
+        }, options),
+    };
+  }
+}
+
+/**
+ * Of the input as it was sent, so that defaults which a newer build adds don't alter it. The caller's PATH and
+ * locale are left out with the credentials: a request repeated from another shell is the same request.
+ */
+function fingerprintOf(name: string, input: Record<string, unknown>): string {
+  const { request_id, takeover, controller, epoch, environment, ...identity } = input;
+  return digestOf([name, identity]);
+}

@@ -1,0 +1,68 @@
+import { SalError } from '../base/errors.js';
+import { statePaths } from '../base/state-paths.js';
+import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
+import { Runner } from '../runs/runner.js';
+import { assemble } from './assemble.js';
+import type { Lifetime } from './daemon-handlers.js';
+import { Dispatcher } from './dispatch.js';
+import { listen } from './listen.js';
+import { openCore } from './open-core.js';
+
+/** Until the daemon is up there is nothing to wind down, and recovery makes an exit at any point safe. */
+let stop = (_now: boolean): void => process.exit(0);
+
+function tell(message: DaemonMessage): Promise<unknown> {
+  return new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
+}
+
+async function serve(): Promise<void> {
+  const core = await openCore(statePaths(process.argv[2]));
+  void tell({ type: 'worker', workerId: core.workerId });
+  core.signals.on('group', (leader, isRunning) => tell({ type: 'group', leader, isRunning }));
+  const runner = new Runner(core);
+  const lifetime: Lifetime = { isStopping: false, running: () => runner.activeCount, stop: (now) => stop(now) };
+  const { duties, handlers } = assemble(core, runner, lifetime);
+  for (const duty of duties) {
+    await duty.start();
+  }
+  const server = await listen(core.paths, new Dispatcher(core, handlers));
+  stop = async (now) => {
+    lifetime.isStopping = true;
+    await tell({ type: 'stopping' });
+    await Promise.all(duties.map((duty) => duty.stop(now ? 0 : core.settings.current.stopGraceMs)));
+    // One more turn, for the replies that the last commits have made due.
+    await new Promise((resolve) => setImmediate(resolve));
+    server.close();
+    core.ledger.close();
+    process.exit(0);
+  };
+  core.readiness.onLost((reason) => tell({ type: 'unready', reason }));
+  if (core.readiness.reason) {
+    void tell({ type: 'unready', reason: core.readiness.reason });
+  }
+  void tell({ type: 'listening' });
+  core.pipes.prepare().catch(() => {});
+}
+
+// Standard error is a pipe to the supervisor, which may have died.
+process.stderr.on('error', () => {});
+process.on('disconnect', () => stop(true));
+process.on('SIGTERM', () => stop(false));
+process.on('message', (message: SupervisorMessage) =>
+  message.type === 'ping' ? tell({ type: 'pong' }) : stop(message.now),
+);
+// The supervisor may have gone while the modules were loading.
+if (process.send && !process.connected) {
+  stop(true);
+}
+
+try {
+  await serve();
+} catch (error) {
+  if (!(error instanceof SalError)) {
+    throw error;
+  }
+  console.error(error.message);
+  await tell({ type: 'refused', error: error.toJSON() });
+  process.exit(error.exitCode);
+}

@@ -1,0 +1,29 @@
+import type { Core } from '../core/core.js';
+import type { Handlers } from '../core/handlers.js';
+import { readPage } from '../core/pages.js';
+import type { inboxMethods } from '../protocol/inbox.js';
+import { acknowledge, getItem, toItem } from './items.js';
+
+export function inboxHandlers(core: Core): Handlers<typeof inboxMethods> {
+  return {
+    'inbox.list'({ offset, session_id, all }) {
+      const ofSession = session_id === undefined ? '? IS NULL' : 'session_id = ?';
+      const sql = all
+        ? `SELECT * FROM inbox WHERE ${ofSession} ORDER BY seq DESC`
+        : `SELECT * FROM inbox WHERE ${ofSession} AND state = 'open' ORDER BY needs_action DESC, raised_at DESC`;
+      return readPage(core.ledger, { sql, parameters: [session_id], offset }, toItem);
+    },
+
+    'inbox.inspect': ({ item_id }) => ({ item: getItem(core, item_id) }),
+
+    'inbox.ack': ({ item_id, revision }, call) =>
+      call.commit(() => {
+        const item = getItem(core, item_id);
+        if (item.session_id) {
+          call.control(item.session_id);
+        }
+        acknowledge(core, item, revision);
+        return { item: getItem(core, item_id) };
+      }),
+  };
+}

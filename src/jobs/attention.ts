@@ -1,0 +1,45 @@
+import type { Core } from '../core/core.js';
+import { raiseAttention, settleAttention } from '../inbox/items.js';
+import type { Occurrence } from '../protocol/records.js';
+import { getTask } from '../tasks/tasks.js';
+
+/** Keeps the inbox item of an occurrence in step with its state. */
+export function updateAttention(core: Core, occurrence: Occurrence, remedies?: string[]): void {
+  const { id, name, state, reason, message, session_id, definition_id, task_id, resolved_at } = occurrence;
+  const needsAction = resolved_at === null && ['failed', 'blocked', 'waiting'].includes(state);
+  const hasResult = resolved_at !== null && ['succeeded', 'succeeded_with_exception', 'failed'].includes(state);
+  const source = { session_id, occurrence_id: id, definition_id };
+  const title = `${name}: ${state}${reason ? ` (${reason})` : ''}`;
+  if (needsAction) {
+    raiseAttention(core, {
+      ...source,
+      source_key: `occurrence:${id}`,
+      kind: state,
+      needs_action: true,
+      title,
+      detail: message ?? '',
+      commands: [...(remedies ?? usualRemedies(occurrence)), `sal cancel ${id}`],
+      evidence: [state, reason, message, task_id && getTask(core, task_id).revision],
+    });
+  } else {
+    settleAttention(core, `occurrence:${id}`);
+  }
+  if (hasResult) {
+    // The results of a schedule share one item, so that a month of them is one line.
+    raiseAttention(core, {
+      ...source,
+      source_key: `result:${definition_id ?? id}`,
+      kind: 'result',
+      needs_action: false,
+      title,
+      detail: message ?? '',
+      commands: [`sal logs ${id}`, ...(occurrence.result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : [])],
+      evidence: id,
+    });
+  }
+}
+
+function usualRemedies({ id, reason }: Occurrence): string[] {
+  const goOn = reason === 'scope_changed' ? [] : [`sal continue ${id}`];
+  return [`sal logs ${id}`, ...goOn, `sal retry ${id}`];
+}

@@ -1,0 +1,70 @@
+import { digestOf } from '../base/digest.js';
+import { notFound } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { commandText } from '../base/shell-words.js';
+import type { Core } from '../core/core.js';
+import { recordEvent } from '../core/events.js';
+import type { Plan } from '../protocol/plan.js';
+import type { Binding } from '../protocol/records.js';
+
+export interface StoredJob {
+  id: string;
+  task_id: string;
+  name: string;
+  revision: number;
+  status: 'idle' | 'triggered' | 'cancelled';
+  binding: Binding;
+  binding_digest: string;
+  created_at: number;
+}
+
+export type JobRow = Omit<StoredJob, 'binding'> & { binding: string };
+
+export function defaultName(plan: Plan): string {
+  const [first] = plan.steps;
+  const name = plan.objective?.trim() || (first ? commandText(first.command) : '');
+  return (name.trim().split('\n', 1)[0] ?? '').slice(0, 80).toWellFormed();
+}
+
+export function createJob(core: Core, taskId: string, binding: Binding, name = defaultName(binding.plan)): StoredJob {
+  const job: StoredJob = {
+    id: newId('job'),
+    task_id: taskId,
+    name,
+    revision: 1,
+    status: 'idle',
+    binding,
+    binding_digest: digestOf(binding),
+    created_at: core.clock.now(),
+  };
+  core.ledger.run(
+    `INSERT INTO jobs (id, task_id, name, revision, status, binding, binding_digest, artifact, created_at)
+     VALUES (:id, :task_id, :name, :revision, :status, :binding, :binding_digest, :artifact, :created_at)`,
+    { ...job, binding: JSON.stringify(binding), artifact: binding.workspace.tree_digest },
+  );
+  recordEvent(core, 'job.created', { task_id: taskId }, { job_id: job.id, binding_digest: job.binding_digest });
+  return job;
+}
+
+export function getJob({ ledger }: Core, id: string): StoredJob {
+  const row = ledger.get<JobRow>('SELECT * FROM jobs WHERE id = ?', id);
+  if (!row) {
+    throw notFound('job', id, 'See `sal jobs list`.');
+  }
+  return toStoredJob(row);
+}
+
+export function jobOfTask({ ledger }: Core, taskId: string): StoredJob | undefined {
+  const row = ledger.get<JobRow>('SELECT * FROM jobs WHERE task_id = ?', taskId);
+  return row && toStoredJob(row);
+}
+
+export function toStoredJob(row: JobRow): StoredJob {
+  return { ...row, binding: JSON.parse(row.binding) };
+}
+
+export function setJobStatus(core: Core, job: StoredJob, status: 'triggered' | 'cancelled'): void {
+  const sql = 'UPDATE jobs SET status = ?, revision = revision + 1 WHERE id = ? AND revision = ?';
+  core.ledger.run(sql, status, job.id, job.revision);
+  recordEvent(core, `job.${status}`, { task_id: job.task_id }, { job_id: job.id, revision: job.revision + 1 });
+}

@@ -1,0 +1,34 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { crashPoint } from '../base/crash-points.js';
+import { SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { getOccurrence, transition } from '../jobs/occurrences.js';
+import type { Occurrence } from '../protocol/records.js';
+import { attemptsOf, endAttempt } from '../tasks/attempts.js';
+import { endLeftovers, freezeAsItStands } from './leftovers.js';
+
+const sweepAgainMs = 10_000;
+
+/** Carries out a committed cancellation: ends the processes, saves what was done so far, and resolves it. */
+export async function drainCancelled(core: Core, occurrence: Occurrence, signal: AbortSignal): Promise<void> {
+  while ((await endLeftovers(core, occurrence.id)).length > 0) {
+    await delay(sweepAgainMs, undefined, { signal });
+  }
+  let { message } = occurrence;
+  const root = await freezeAsItStands(core, occurrence).catch((error) => {
+    core.readiness.require();
+    message = `${message} ${SalError.from(error).message}`;
+    return undefined;
+  });
+  crashPoint('cancel-undrained');
+  await core.ledger.write(() => {
+    if (getOccurrence(core, occurrence.id).resolved_at !== null) {
+      return;
+    }
+    for (const { id } of attemptsOf(core, occurrence.id).filter(({ state }) => state === 'dispatched')) {
+      endAttempt(core, occurrence, id, { state: 'cancelled' });
+    }
+    root?.record();
+    transition(core, occurrence.id, { state: 'cancelled', reason: occurrence.reason, message, resolved: true });
+  });
+}

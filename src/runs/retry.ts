@@ -1,0 +1,49 @@
+import { SalError } from '../base/errors.js';
+import { newId } from '../base/ids.js';
+import { limits } from '../base/limits.js';
+import type { Core } from '../core/core.js';
+import type { Call } from '../core/handlers.js';
+import { bindingOf, resolveScope } from '../jobs/binding.js';
+import { cancelOccurrence } from '../jobs/cancel.js';
+import { getJob } from '../jobs/jobs.js';
+import { getOccurrence, requireAdmitted } from '../jobs/occurrences.js';
+import { accepted, defineJob, triggerJob } from '../jobs/trigger.js';
+import type { Accepted } from '../protocol/jobs.js';
+import type { Binding } from '../protocol/records.js';
+import { getTask } from '../tasks/tasks.js';
+import { hasArtifact } from '../workspace/artifacts.js';
+
+/** Cancels an occurrence and, once nothing of it runs, starts a fresh one from the same capture. */
+export async function retry(core: Core, call: Call, occurrenceId: string): Promise<Accepted> {
+  const { id, name, session_id, task_id, job_id, definition_id } = requireAdmitted(getOccurrence(core, occurrenceId));
+  call.control(session_id);
+  const binding = rebind(core, getJob(core, job_id).binding, task_id);
+  await core.ledger.write(() => {
+    const present = getOccurrence(core, id);
+    if (present.resolved_at === null) {
+      cancelOccurrence(core, present, 'Cancelled for a retry.');
+    }
+  });
+  const isResolved = () => getOccurrence(core, id).resolved_at !== null;
+  if (!(await core.wakeups.until(id, { ms: limits.waitMs, signal: call.signal }, isResolved, Boolean))) {
+    core.readiness.require();
+    throw new SalError('conflict', `${id} is cancelled, but not yet resolved.`, 'Retry it again once it is.');
+  }
+  return call.commit(() => {
+    const job = defineJob(core, binding, name);
+    const logical = { scope: `job:${job.id}`, key: newId('retry') };
+    return accepted(core, triggerJob(core, job, logical, { definition_id }), false);
+  });
+}
+
+/** A retry is a new definition by an operator, so it takes the task's plan and the settings as they are now. */
+function rebind(core: Core, earlier: Binding, taskId: string): Binding {
+  const { tree_digest } = earlier.workspace;
+  if (tree_digest !== null && !hasArtifact(core.paths, tree_digest)) {
+    throw new SalError('not_found', `The capture ${tree_digest} is no longer stored.`, 'Run the plan again.');
+  }
+  const { plan } = getTask(core, taskId);
+  const wasWhole = earlier.max_steps >= earlier.plan.steps.length;
+  const choices = { ...earlier, max_steps: wasWhole ? undefined : earlier.max_steps };
+  return bindingOf(plan, resolveScope(plan, core.settings.requireValid()), earlier.workspace, choices);
+}
