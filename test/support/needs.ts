@@ -1,0 +1,28 @@
+import { spawnSync } from 'node:child_process';
+
+/**
+ * Skips a test, with the reason, unless this machine has what it needs. In CI the test fails instead.
+ * A need is `root`, `linux`, or the name of a program.
+ */
+export function needs(context, ...wanted) {
+  const missing = wanted.filter((need) => !isMet(need));
+  if (missing.length === 0) {
+    return;
+  }
+  const reason = `needs ${missing.join(', ')}`;
+  if (process.env.CI) {
+    throw new Error(`This test ${reason}, and CI may not skip it.`);
+  }
+  context.skip(reason);
+}
+
+function isMet(need) {
+  if (need === 'root') {
+    return process.getuid() === 0;
+  }
+  if (need === 'linux') {
+    return process.platform === 'linux';
+  }
+  const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+  return spawnSync('/bin/sh', ['-c', 'command -v "$1"', 'sh', need], { env }).status === 0;
+}
