@@ -11,6 +11,7 @@ import type { Ledger } from '../storage/ledger.js';
 import type { Readiness } from '../storage/readiness.js';
 import type { FileThreads } from '../workspace/file-threads.js';
 import type { Controllers } from './controllers.js';
+import type { Holds } from './holds.js';
 
 /** How one part of the daemon learns of another's changes without importing it. */
 export interface Signals {
@@ -34,6 +35,7 @@ export interface Core {
   readiness: Readiness;
   settings: LiveSettings;
   controllers: Controllers;
+  holds: Holds;
   files: FileThreads;
   pipes: OutputPipes;
   signals: EventEmitter<Signals>;

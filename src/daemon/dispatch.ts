@@ -31,7 +31,7 @@ export class Dispatcher {
       throw new SalError('unknown_method', `This daemon has no method ${JSON.stringify(name.slice(0, 100))}.`, hint);
     }
     const method = methods[name as MethodName];
-    const handler = this.handlers[name as MethodName] as Handler;
+    const handler = this.#holding(this.handlers[name as MethodName] as Handler);
     const params = validate(method.params, input, `request to ${name}`);
     const delivery = method.mutates ? (params as Delivery) : {};
     if (delivery.epoch !== undefined && delivery.epoch !== this.core.epoch) {
@@ -46,6 +46,16 @@ export class Dispatcher {
       request.id,
       () => this.#savedReply(request) ?? handler(params, this.#call(caller, delivery, request)),
     );
+  }
+
+  /** An occurrence that a request names is not pruned under it. */
+  #holding(handler: Handler): Handler {
+    return (params, call) => {
+      const { occurrence_id } = params as { occurrence_id?: string };
+      return occurrence_id
+        ? this.core.holds.during([occurrence_id], () => handler(params, call))
+        : handler(params, call);
+    };
   }
 
   /** A repeat that arrives while the first is under way waits for it, and then finds its reply. */

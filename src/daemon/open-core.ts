@@ -11,6 +11,7 @@ import { Wakeups } from '../base/wakeups.js';
 import { Controllers } from '../core/controllers.js';
 import type { Core, Signals } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
+import { Holds } from '../core/holds.js';
 import { reportFailure } from '../core/report.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import { LiveSettings } from '../settings/settings-file.js';
@@ -43,6 +44,7 @@ export async function openCore(paths: StatePaths): Promise<Core> {
     readiness,
     settings,
     controllers: new Controllers(),
+    holds: new Holds(),
     files: new FileThreads(paths),
     pipes: new OutputPipes(paths.scratch),
     signals: new EventEmitter<Signals>().setMaxListeners(0),

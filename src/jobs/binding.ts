@@ -26,8 +26,12 @@ function named<Value>(kind: string, entries: Record<string, Value>, name: string
 /** Captures a source directory as a plan asks. */
 export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
   const request = { source, ...plan.workspace, limits: core.settings.current.workspace };
-  const { digest, files, bytes, warnings } = await writeFiles(core, 'capture', request, onProgress);
+  const capture = await writeFiles(core, 'capture', request, onProgress);
+  const { digest, files, bytes, warnings } = capture;
   const workspace: BoundWorkspace = { source, tree_digest: digest, files, bytes };
+  // The hold passes to the value that `createJob` will be given.
+  core.holds.keepCapture(workspace, digest);
+  core.holds.recorded(capture);
   return { workspace, warnings };
 }
 

@@ -42,6 +42,7 @@ export function createJob(core: Core, taskId: string, binding: Binding, name = d
      VALUES (:id, :task_id, :name, :revision, :status, :binding, :binding_digest, :artifact, :created_at)`,
     { ...job, binding: JSON.stringify(binding), artifact: binding.workspace.tree_digest },
   );
+  core.ledger.afterCommit(() => core.holds.recorded(binding.workspace));
   recordEvent(core, 'job.created', { task_id: taskId }, { job_id: job.id, binding_digest: job.binding_digest });
   return job;
 }
