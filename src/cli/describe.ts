@@ -1,6 +1,7 @@
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount, formatDuration } from '../base/quantities.js';
 import { commandText } from '../base/shell-words.js';
+import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
@@ -130,7 +131,7 @@ export function describeBinding({ plan, workspace, executor, environment, max_st
 export function describePlan(plan: Plan): string {
   const rows = [
     ...(['setup', 'when'] as const).flatMap((kind) => (plan[kind] ? [[kind, null, commandText(plan[kind])]] : [])),
-    ...plan.steps.map(({ key, command }) => ['step', key, commandText(command)]),
+    ...plan.steps.map((step) => ['step', step.key, stepText(step)]),
     ...plan.acceptance.map(({ key, command }) => ['check', key, commandText(command)]),
     ...plan.deliverables.map((path) => ['deliverable', null, path]),
     ...plan.protect.map((pattern) => ['protect', null, pattern]),

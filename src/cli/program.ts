@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { version } from '../base/installation.js';
+import { addApprovals } from './commands/approvals.js';
 import { addConfig } from './commands/config.js';
 import { addDaemon } from './commands/daemon.js';
 import { addEvents } from './commands/events.js';
@@ -22,6 +23,7 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['diff', 'apply'], addResultCommands],
   [['init', 'check'], addPlanCommands],
   [['inbox'], addInbox],
+  [['approvals'], addApprovals],
   [['events'], addEvents],
   [['session'], addSession],
   [['tasks'], addTasks],

@@ -4,6 +4,7 @@ import type { StatePaths } from '../base/state-paths.js';
 import type { Wakeups } from '../base/wakeups.js';
 import type { OutputPipes } from '../executors/output-pipes.js';
 import type { KnownProcess } from '../executors/process-table.js';
+import type { Approval } from '../protocol/approvals.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Occurrence, Progress } from '../protocol/records.js';
 import type { LiveSettings } from '../settings/settings-file.js';
@@ -19,6 +20,8 @@ export interface Signals {
   occurrence: [occurrence: Occurrence];
   /** Inside the transaction that opened or reopened it. */
   attention: [item: InboxItem];
+  /** Inside the transaction that asked for it or ended it. */
+  approval: [approval: Approval];
   /** Outside any transaction. */
   settings: [];
   /** Outside any transaction: how far the provisioning of a root has got. */

@@ -3,15 +3,23 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import { definingEnvironment } from '../executors/environment.js';
+import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import type { BindingChoices } from '../protocol/jobs.js';
-import type { Plan } from '../protocol/plan.js';
+import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/records.js';
 import type { Settings } from '../settings/schema.js';
 
 /** Resolves the names in a plan to the values that settings give them. */
 export function resolveScope(plan: Plan, settings: Settings): Scope {
-  return { executor: { name: plan.executor, ...named('executor', settings.executors, plan.executor) } };
+  const { agent = '', policy = 'default' } = plan;
+  return {
+    executor: { name: plan.executor, ...named('executor', settings.executors, plan.executor) },
+    ...(hasAgentStep(plan) && {
+      agent: { name: agent, ...named('agent', settings.agents, agent) },
+      policy: { name: policy, ...named('policy', settings.policies, policy) },
+    }),
+  };
 }
 
 function named<Value>(kind: string, entries: Record<string, Value>, name: string): Value {
@@ -58,6 +66,8 @@ export function bindingOf(plan: Plan, scope: Scope, workspace: BoundWorkspace, c
     environment: definingEnvironment(choices.environment),
     max_steps: choices.max_steps ?? plan.steps.length,
     compact: choices.compact,
+    allow: choices.allow,
+    daily_cap: choices.daily_cap,
   };
 }
 
@@ -72,8 +82,16 @@ export function scopeChanges(binding: Binding, plan: Plan, settings: Settings): 
 }
 
 /** Read through today's schemas, so that a field which a newer build adds is compared with its default. */
-function boundScope({ executor: { name, ...profile } }: Binding): Scope {
-  return { executor: { name, ...executorProfile.parse(profile) } };
+function boundScope({ executor, agent, policy }: Binding): Scope {
+  return {
+    executor: reread(executorProfile, executor),
+    agent: agent && reread(agentRoute, agent),
+    policy: policy && reread(agentPolicy, policy),
+  };
+}
+
+function reread<Entry>(schema: { parse(value: unknown): Entry }, { name, ...entry }: { name: string }) {
+  return { name, ...schema.parse(entry) };
 }
 
 /** Names each field that differs between two JSON values. */

@@ -1,7 +1,7 @@
 import { digestOf } from '../base/digest.js';
 import { notFound } from '../base/errors.js';
 import { newId } from '../base/ids.js';
-import { commandText } from '../base/shell-words.js';
+import { stepText } from '../base/step-text.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import type { Plan } from '../protocol/plan.js';
@@ -22,7 +22,7 @@ export type JobRow = Omit<StoredJob, 'binding'> & { binding: string };
 
 export function defaultName(plan: Plan): string {
   const [first] = plan.steps;
-  const name = plan.objective?.trim() || (first ? commandText(first.command) : '');
+  const name = plan.objective?.trim() || (first ? stepText(first) : '');
   return (name.trim().split('\n', 1)[0] ?? '').slice(0, 80).toWellFormed();
 }
 

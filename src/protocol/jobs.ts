@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { limits } from '../base/limits.js';
+import { dailyCap, policyPatterns } from './agent-settings.js';
 import {
   absolutePath,
   type Chunk,
@@ -15,7 +16,7 @@ import {
 } from './method.js';
 import { plan } from './plan.js';
 import type { Attempt, Binding, Job, Occurrence, RunRecords, RunResult, Task } from './records.js';
-import { extensions } from './tasks.js';
+import { addedInstruction, extensions } from './tasks.js';
 
 export const logicalKey = id.refine((key) => !key.startsWith('schedule:'), `must not begin with "schedule:"`);
 
@@ -23,6 +24,8 @@ export const logicalKey = id.refine((key) => !key.startsWith('schedule:'), `must
 export const bindingChoices = {
   max_steps: z.int().min(1).max(limits.planSteps).optional(),
   compact: z.boolean().default(false),
+  allow: policyPatterns.optional(),
+  daily_cap: dailyCap.optional(),
   /** The caller's PATH and locale. Without it, the daemon's. */
   environment: z.record(z.string().regex(/^(PATH|LANG|LANGUAGE|LC_\w+)$/), text).optional(),
 };
@@ -81,7 +84,11 @@ export const occurrenceMethods = {
     wait_ms: waitMs,
   }).returns<LogPage>(),
   'occurrences.cancel': mutation({ occurrence_id: id }).returns<RunRecords>(),
-  'occurrences.continue': mutation({ occurrence_id: id, extend: extensions.default({}) }).returns<RunRecords>(),
+  'occurrences.continue': mutation({
+    occurrence_id: id,
+    extend: extensions.default({}),
+    text: addedInstruction,
+  }).returns<RunRecords>(),
   'occurrences.retry': mutation({ occurrence_id: id }).returns<Accepted>(),
 };
 

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { approvalMethods } from './approvals.js';
 import { daemonMethods } from './daemon.js';
 import { inboxMethods } from './inbox.js';
 import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
@@ -15,6 +16,7 @@ export const methods = {
   ...occurrenceMethods,
   ...resultMethods,
   ...inboxMethods,
+  ...approvalMethods,
 };
 
 export type Methods = typeof methods;

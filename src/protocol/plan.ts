@@ -30,7 +30,12 @@ export const variableName = z
 
 const step = z.strictObject({
   key: key.optional(),
-  command,
+  command: command.optional(),
+  /** For the plan's agent, in place of a command. */
+  instruction: script.optional(),
+  /** A Markdown file of the workspace whose body and tool lists govern the agent in this step. */
+  role: innerPath.optional(),
+  max_turns: positive.max(1000).optional(),
   cwd: innerPath.optional(),
   timeout_ms: positive.optional(),
   checks: z.array(key).max(limits.planChecks).default([]),
@@ -47,6 +52,7 @@ const taskLimits = z.strictObject({
   runtime_ms: positive.default(3_600_000),
   requests: positive.default(64),
   tokens: positive.default(2_000_000),
+  cost_usd: z.number().positive().optional(),
   concurrency: positive.default(3),
   verification_runs: positive.default(32),
 });
@@ -59,6 +65,7 @@ export const planFile = z.strictObject({
   version: z.literal(1, 'must be 1; this build of sal knows no other plan format').default(1),
   objective: text.optional(),
   constraints: z.array(text).max(256).default([]),
+  agent: label.optional(),
   setup: command.optional(),
   when: command.optional(),
   steps: z.array(step).min(1, 'needs at least one step').max(limits.planSteps),
@@ -73,11 +80,26 @@ export const planFile = z.strictObject({
     })
     .prefault({}),
   limits: taskLimits.prefault({}),
+  policy: label.optional(),
   executor: label.default('process'),
 });
 
 function withKeys<Item extends { key?: string }>(items: Item[], prefix: string) {
   return items.map((item, index) => ({ ...item, key: item.key ?? `${prefix}-${index + 1}` }));
+}
+
+function stepFaults(written: z.output<typeof step>): [field: string, fault: string][] {
+  const isForAgent = written.instruction !== undefined;
+  if (!isForAgent && written.command === undefined) {
+    return [['command', 'is required, unless the step has an instruction']];
+  }
+  const foreign = isForAgent ? (['command', 'cwd'] as const) : (['role', 'max_turns'] as const);
+  const fault = isForAgent ? "can't go with an instruction" : 'needs a step with an instruction';
+  return foreign.filter((field) => written[field] !== undefined).map((field) => [field, fault]);
+}
+
+export function hasAgentStep({ steps }: { steps: { instruction?: string }[] }): boolean {
+  return steps.some(({ instruction }) => instruction !== undefined);
 }
 
 export const plan = planFile
@@ -96,8 +118,14 @@ export const plan = planFile
         }
       }
     }
-    for (const [index, { checks }] of parsed.steps.entries()) {
-      for (const name of checks.filter((name) => !parsed.acceptance.some((known) => known.key === name))) {
+    if (parsed.agent === undefined && hasAgentStep(parsed)) {
+      refuse(['agent'], 'is needed by steps that have an instruction; `sal agents list` shows the routes');
+    }
+    for (const [index, written] of parsed.steps.entries()) {
+      for (const [field, fault] of stepFaults(written)) {
+        refuse(['steps', index, field], fault);
+      }
+      for (const name of written.checks.filter((name) => !parsed.acceptance.some((known) => known.key === name))) {
         refuse(['steps', index, 'checks'], `no check under acceptance has the key "${name}"`);
       }
     }

@@ -1,3 +1,4 @@
+import type { AgentPolicy, AgentRoute, DailyCap } from './agent-settings.js';
 import type { ExecutorProfile } from './executor-profile.js';
 import type { Plan, TaskLimits } from './plan.js';
 
@@ -25,6 +26,9 @@ export type OccurrenceState =
 /** Everything that settings decide about a job, resolved to values. */
 export interface Scope {
   executor: ExecutorProfile & { name: string };
+  /** These two only for a plan with an agent step. */
+  agent?: AgentRoute & { name: string };
+  policy?: AgentPolicy & { name: string };
 }
 
 export interface BoundWorkspace {
@@ -45,6 +49,9 @@ export interface Binding extends Scope {
   environment: Record<string, string>;
   max_steps: number;
   compact: boolean;
+  /** Patterns that this job adds to its policy. */
+  allow?: string[];
+  daily_cap?: DailyCap;
 }
 
 export interface Job {

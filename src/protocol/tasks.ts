@@ -9,10 +9,14 @@ export const extensions = z.strictObject({
   runtime_ms: extension,
   requests: extension,
   tokens: extension,
+  cost_usd: z.number().positive().optional(),
   concurrency: extension,
   verification_runs: extension,
   max_steps: extension,
 });
+
+/** Given to the agent with each of its later steps. */
+export const addedInstruction = text.trim().min(1).max(32_768).optional();
 
 export interface Lease {
   session_id: string;
@@ -44,7 +48,12 @@ export const taskMethods = {
 };
 
 export const recoveryMethods = {
-  'tasks.continue': mutation({ task_id: id, revision, extend: extensions.default({}) }).returns<TaskRecords>(),
+  'tasks.continue': mutation({
+    task_id: id,
+    revision,
+    extend: extensions.default({}),
+    text: addedInstruction,
+  }).returns<TaskRecords>(),
   'tasks.verify': mutation({
     task_id: id,
     revision: revision.optional(),

@@ -26,7 +26,10 @@ export async function perform(attempt: LiveAttempt): Promise<void> {
 }
 
 async function performStep(attempt: LiveAttempt, step: Step): Promise<void> {
-  requireSuccess(await changeRoot(attempt, step), 'step_failed', `Step "${step.key}"`);
+  if (step.command === undefined) {
+    throw Halt.failed('step_failed', `Step "${step.key}" has no command.`);
+  }
+  requireSuccess(await changeRoot(attempt, { ...step, command: step.command }), 'step_failed', `Step "${step.key}"`);
   const checks = attempt.run.plan.acceptance.filter((check) => step.checks.includes(check.key));
   const failures = checks.length > 0 ? await runChecks(attempt, checks) : [];
   if (failures.length > 0) {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import { label } from '../protocol/method.js';
 
@@ -19,6 +20,11 @@ export const settingsSchema = z.strictObject({
       maxFiles: positive.default(250_000),
     })
     .prefault({}),
+  agents: z.record(label, agentRoute).default({}),
+  policies: z
+    .record(label, agentPolicy)
+    .default({})
+    .transform((named): typeof named => ({ default: agentPolicy.parse({}), ...named })),
   executors: z
     .record(label, executorProfile)
     .default({})

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { text } from './method.js';
+import { variableName } from './plan.js';
+
+const positive = z.int().min(1);
+
+/** An entry under `agents` in settings: how to start an agent that speaks ACP on its standard input and output. */
+export const agentRoute = z.strictObject({
+  command: z
+    .array(text)
+    .min(1)
+    .max(256)
+    .refine(([program]) => program !== '', 'must name a program'),
+  env: z.record(variableName, text).default({}),
+  /** Names only. */
+  secrets: z.array(variableName).max(64).default([]),
+  /** One of the agent's session modes, chosen before the first turn. */
+  mode: text.min(1).optional(),
+  startTimeoutMs: positive.default(60_000),
+  /** How long the agent may be silent in a turn, while it waits for nothing. */
+  idleTimeoutMs: positive.default(900_000),
+  /** Reserved before each turn, and charged for a turn whose use the agent doesn't report. */
+  turnTokens: positive.default(50_000),
+  turnCostUsd: z.number().positive().default(0.5),
+});
+
+export const policyPatterns = z.array(text.trim().min(1).max(4096)).max(256);
+
+/** An entry under `policies` in settings. */
+export const agentPolicy = z.strictObject({
+  allow: policyPatterns.default([]),
+  ask: policyPatterns.default([]),
+  deny: policyPatterns.default([]),
+  otherwise: z.enum(['ask', 'deny', 'allow']).default('ask'),
+  approvalTimeoutMs: positive.max(30 * 86_400_000).default(3_600_000),
+});
+
+/** The most that the runs of one schedule may use together in a day. */
+export const dailyCap = z.strictObject({
+  requests: positive.optional(),
+  tokens: positive.optional(),
+  cost_usd: z.number().positive().optional(),
+});
+
+export type AgentRoute = z.output<typeof agentRoute>;
+export type AgentPolicy = z.output<typeof agentPolicy>;
+export type DailyCap = z.output<typeof dailyCap>;
