@@ -1,0 +1,68 @@
+import { existsSync, mkdtempSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { create } from 'tar';
+import { SalError } from '../base/errors.js';
+import { packageRoot, version } from '../base/installation.js';
+import { publish, removeTree, syncPath } from '../storage/durable.js';
+import { addonFile, checksumsFile, listBuild } from './build-files.js';
+import { hashFile } from './checksums.js';
+import { layOut, writeReadOnly } from './lay-out.js';
+import { requireIntactSource } from './pins.js';
+import { proveStarts } from './prove.js';
+import { parseTarget, presentTarget, requirePinnable } from './targets.js';
+
+export interface BundleOptions {
+  out: string;
+  runtime?: string;
+  target?: string;
+  sqliteAddon?: string;
+}
+
+export interface Bundle {
+  path: string;
+  version: string;
+  target: string;
+  bytes: number;
+  sha256: string;
+  /** False for another platform's, which is first run when it is installed. */
+  proven: boolean;
+}
+
+const topDirectory = 'sal-host';
+
+export async function createBundle(options: BundleOptions): Promise<Bundle> {
+  const path = resolve(options.out);
+  if (!existsSync(dirname(path)) || statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
+    throw new SalError('invalid_input', `Can't write ${path}.`, 'Give --out a file in a directory that exists.');
+  }
+  const ownTarget = presentTarget();
+  const target = options.target === undefined ? ownTarget : parseTarget(options.target);
+  const { build, runtime } = chooseParts(options, target);
+  const staging = mkdtempSync(join(dirname(path), '.sal-bundle-'));
+  try {
+    const directory = join(staging, topDirectory);
+    layOut(directory, build, runtime);
+    const checksums = hashFile(join(directory, checksumsFile));
+    writeReadOnly(join(directory, 'BUNDLE'), `format=1\ntarget=${target}\nchecksums=${checksums}\n`);
+    const proven = target === ownTarget;
+    if (proven) {
+      await proveStarts(directory, null, 'The runtime must be Node 20.19 or later, and --sqlite-addon built for it.');
+    }
+    const file = join(staging, 'archive');
+    await create({ file, cwd: staging, portable: true, gzip: !path.endsWith('.tar') }, [topDirectory]);
+    syncPath(file);
+    publish(file, path);
+    return { path, version, target, bytes: statSync(path).size, sha256: hashFile(path), proven };
+  } finally {
+    removeTree(staging);
+  }
+}
+
+function chooseParts({ runtime = process.execPath, sqliteAddon }: BundleOptions, target: string) {
+  requireIntactSource();
+  const build = listBuild(packageRoot);
+  const addon = sqliteAddon ?? build.get(addonFile) ?? join(packageRoot, addonFile);
+  requirePinnable('runtime', runtime, target);
+  requirePinnable('SQLite addon', addon, target);
+  return { build: build.set(addonFile, addon), runtime };
+}
