@@ -13,6 +13,8 @@ export interface BindingOptions {
 export interface PlanOptions extends BindingOptions {
   cwd?: string;
   check?: string[];
+  executor?: string;
+  secret?: string[];
   timeout?: number;
 }
 
@@ -32,6 +34,8 @@ export function withPlanOptions(command: Command): Command {
   return withBindingOptions(command)
     .option('--cwd <dir>', 'the directory to work on (default: the current one)')
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
+    .option('--executor <name>', 'run under this executor profile from settings')
+    .option('--secret <name>', 'give the run this secret (repeatable)', repeated)
     .option('--timeout <duration>', 'limit the running time, such as 90s or 2h (default: 1h)', parseDuration);
 }
 
@@ -63,11 +67,13 @@ export async function readPlan(file: string): Promise<PlanInput> {
   return JSON.parse(JSON.stringify(plan, (_key, value) => value ?? undefined));
 }
 
-function withOptions(plan: PlanInput, { check = [], timeout }: PlanOptions): PlanInput {
+function withOptions(plan: PlanInput, { check = [], executor, secret, timeout }: PlanOptions): PlanInput {
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
+    ...(executor !== undefined && { executor }),
+    ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),
     ...(timeout !== undefined && { limits: { ...plan.limits, runtime_ms: timeout } }),
   };
 }

@@ -11,6 +11,7 @@ import { addOccurrenceCommands } from './commands/occurrences.js';
 import { addPlanCommands } from './commands/plans.js';
 import { addResultCommands } from './commands/results.js';
 import { addRun } from './commands/run.js';
+import { addSecrets } from './commands/secrets.js';
 import { addSession } from './commands/session.js';
 import { addStatus } from './commands/status.js';
 import { addTasks } from './commands/tasks.js';
@@ -28,6 +29,7 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['session'], addSession],
   [['tasks'], addTasks],
   [['jobs'], addJobs],
+  [['secrets'], addSecrets],
   [['config'], addConfig],
   [['daemon'], addDaemon],
   [['host'], addHost],

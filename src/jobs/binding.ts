@@ -9,6 +9,8 @@ import type { BindingChoices } from '../protocol/jobs.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/records.js';
 import type { Settings } from '../settings/schema.js';
+import { presentSecrets } from '../storage/secrets-file.js';
+import { proveScope } from './prove-scope.js';
 
 /** Resolves the names in a plan to the values that settings give them. */
 export function resolveScope(plan: Plan, settings: Settings): Scope {
@@ -33,7 +35,8 @@ function named<Value>(kind: string, entries: Record<string, Value>, name: string
 
 /** Captures a source directory as a plan asks. */
 export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
-  const request = { source, ...plan.workspace, limits: core.settings.current.workspace };
+  const secrets = presentSecrets(core.paths.state, plan.secrets);
+  const request = { source, ...plan.workspace, secrets, limits: core.settings.current.workspace };
   const capture = await writeFiles(core, 'capture', request, onProgress);
   const { digest, files, bytes, warnings } = capture;
   const workspace: BoundWorkspace = { source, tree_digest: digest, files, bytes };
@@ -52,6 +55,7 @@ export async function bind(
   const { source, plan, choices } = definition;
   core.readiness.require();
   const scope = resolveScope(plan, core.settings.requireValid());
+  await proveScope(core, plan, scope, source);
   const { workspace, warnings } = await captureWorkspace(core, source, plan, onProgress);
   return { binding: bindingOf(plan, scope, workspace, choices), warnings };
 }

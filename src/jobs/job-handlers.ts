@@ -12,6 +12,7 @@ import { bind, requireUnchangedScope } from './binding.js';
 import { cancelOccurrence } from './cancel.js';
 import { createJob, getJob, type JobRow, jobOfTask, type StoredJob, setJobStatus, toStoredJob } from './jobs.js';
 import { occurrenceOfTask } from './occurrences.js';
+import { proveScope } from './prove-scope.js';
 import { hasSpentKey, occurrenceOfKey, spentKey } from './spent-keys.js';
 import { controlTask } from './task-handlers.js';
 import { accepted, defineJob, triggerJob } from './trigger.js';
@@ -41,8 +42,9 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
       return { ...jobRecords(core, job_id), binding, task: taskRecords(core, task_id).task };
     },
 
-    'jobs.run': ({ job_id, key, revision }, call) =>
-      call.commit(() => {
+    async 'jobs.run'({ job_id, key, revision }, call) {
+      const unproved = await whyUnproved(core, job_id);
+      return call.commit(() => {
         const logical = { scope: `job:${job_id}`, key };
         const earlier = occurrenceOfKey(core, logical);
         if (earlier) {
@@ -54,11 +56,15 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
         requireUnconsumed(core, job);
         requireRevision('job', job, revision);
         requireUnchangedScope(core, job.binding, task.plan);
+        if (unproved) {
+          throw unproved;
+        }
         core.ledger.afterCommit(() => crashPoint('trigger-committed'));
         const occurrence = triggerJob(core, job, logical);
         crashPoint('trigger-uncommitted');
         return accepted(core, occurrence, false);
-      }),
+      });
+    },
 
     'jobs.cancel': ({ job_id, revision }, call) =>
       call.commit(() => {
@@ -103,6 +109,19 @@ export function unboundTask(core: Core, call: Call, taskId: string, revision: nu
     throw new SalError('conflict', `The task ${taskId} has the job ${job.id}.`, hint, { job_id: job.id });
   }
   return task;
+}
+
+/** The proof is slow, so it comes before the commit; its refusal takes its place in the order of checks there. */
+async function whyUnproved(core: Core, jobId: string): Promise<SalError | undefined> {
+  try {
+    const { status, binding } = getJob(core, jobId);
+    if (status === 'idle') {
+      await proveScope(core, binding.plan, binding, binding.workspace.source);
+    }
+    return undefined;
+  } catch (error) {
+    return SalError.from(error);
+  }
 }
 
 function requireUnconsumed(core: Core, job: StoredJob): void {

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { z } from 'zod';
 import { limits } from '../base/limits.js';
 import { label, text } from './method.js';
+import { secretNames } from './secrets.js';
 
 const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
 const positive = z.int().min(1);
@@ -73,6 +74,7 @@ export const planFile = z.strictObject({
   deliverables: patterns,
   protect: patterns,
   env: z.record(variableName, word).default({}),
+  secrets: secretNames.optional(),
   workspace: z
     .strictObject({
       exclude: z.array(text.min(1)).max(256).default([]),

@@ -1,19 +1,26 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { messageOf } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
+import { confine, confinementOf, proveExecutor } from '../executors/engines.js';
 import { accountEnvironment } from '../executors/environment.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { argvOf, describeExit, type Launch, runProcess } from '../executors/run-process.js';
 import type { Command } from '../protocol/plan.js';
 import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
+import type { Run } from './run.js';
 
 export interface CommandSpec {
   command: Command;
   cwd?: string;
   timeout_ms?: number;
+  /** Added to the plan's environment. */
+  env?: Record<string, string>;
+  /** The names of secrets that it gets besides the plan's. */
+  secrets?: string[];
 }
 
 export interface CommandOutcome {
@@ -28,13 +35,19 @@ export interface CommandOutcome {
 
 /** Runs one command of an attempt in the root, with its output in the log. Throws the `Halt` that cut it short. */
 export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promise<CommandOutcome> {
-  const { core, log } = attempt.run;
+  const { core, log, secrets } = attempt.run;
   attempt.run.requireGrant();
+  const launch = launchOf(attempt, spec);
   const timeout = new AbortController();
   const stopwatch = spec.timeout_ms ? new Stopwatch(spec.timeout_ms, () => timeout.abort()) : undefined;
   let leader: KnownProcess | undefined;
   let tail = Buffer.alloc(0);
-  const exit = await runProcess(launchOf(attempt, spec), {
+  const masker = secrets.masker();
+  const keep = (bytes: Buffer) => {
+    log.append(bytes);
+    tail = Buffer.concat([tail, bytes.subarray(-limits.failureOutputBytes)]).subarray(-limits.failureOutputBytes);
+  };
+  const exit = await runProcess(launch, {
     pipes: core.pipes,
     killGraceMs: core.settings.current.killGraceMs,
     signal: stopwatch ? AbortSignal.any([attempt.signal, timeout.signal]) : attempt.signal,
@@ -43,11 +56,9 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
       attempt.processStarted(started);
     },
     onExit: () => stopwatch?.pause(),
-    onOutput(bytes) {
-      log.append(bytes);
-      tail = Buffer.concat([tail, bytes.subarray(-limits.failureOutputBytes)]).subarray(-limits.failureOutputBytes);
-    },
+    onOutput: (bytes) => keep(masker.push(bytes)),
   });
+  keep(masker.flush());
   stopwatch?.pause();
   if (exit.survivors.length > 0) {
     throw Halt.blocked('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
@@ -62,11 +73,34 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   return { code: exit.aborted ? null : exit.code, timedOut: exit.aborted, description, tail: tail.toString() };
 }
 
-export function launchOf(attempt: LiveAttempt, { command, cwd = '.' }: CommandSpec): Launch {
-  return { argv: argvOf(command), cwd: join(attempt.run.root.path, cwd), env: environmentOf(attempt) };
+/** A command as the run's executor starts it. Give `env` here: added to the launch, it would act outside a sandbox. */
+export function launchOf(attempt: LiveAttempt, { command, cwd = '.', env, secrets = [] }: CommandSpec): Launch {
+  const { run } = attempt;
+  const own = { ...env, ...run.secrets.environment([...(run.plan.secrets ?? []), ...secrets]) };
+  const launch = { argv: argvOf(command), cwd: join(run.root.path, cwd), env: environmentOf(attempt, own) };
+  try {
+    return confine(launch, run.binding.executor, confinementOfRun(run));
+  } catch (error) {
+    throw Halt.blocked('executor_unavailable', messageOf(error));
+  }
 }
 
-function environmentOf({ run: { binding, core, occurrence }, id, stepKey }: LiveAttempt): Record<string, string> {
+/** The host may have changed since the job was admitted, and a sandbox that fails must not pass for a failed step. */
+export async function requireWorkingExecutor(run: Run): Promise<void> {
+  await proveExecutor(run.binding.executor, confinementOfRun(run)).catch((error) => {
+    run.requireGrant();
+    throw Halt.blocked('executor_unavailable', messageOf(error));
+  });
+}
+
+function confinementOfRun({ core, root, binding }: Run) {
+  return confinementOf(core.paths, root.path, binding.workspace.source);
+}
+
+function environmentOf(
+  { run: { binding, core, occurrence }, id, stepKey }: LiveAttempt,
+  own: Record<string, string>,
+): Record<string, string> {
   return {
     ...accountEnvironment(),
     ...binding.environment,
@@ -74,6 +108,7 @@ function environmentOf({ run: { binding, core, occurrence }, id, stepKey }: Live
     ...(isInRepository(core.paths.roots) && { GIT_CEILING_DIRECTORIES: core.paths.roots }),
     ...binding.executor.env,
     ...binding.plan.env,
+    ...own,
     SAL_SESSION_ID: occurrence.session_id,
     SAL_TASK_ID: occurrence.task_id,
     SAL_JOB_ID: occurrence.job_id,

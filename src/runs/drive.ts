@@ -6,6 +6,7 @@ import { getOccurrence, transition } from '../jobs/occurrences.js';
 import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt } from '../tasks/attempts.js';
 import { nextAction, shortfalls, spentLimit } from '../tasks/progression.js';
 import { recordReceipt } from '../tasks/receipts.js';
+import { requireWorkingExecutor } from './commands.js';
 import { Halt } from './halt.js';
 import { LiveAttempt } from './live-attempt.js';
 import { perform } from './perform.js';
@@ -16,6 +17,7 @@ export async function drive(run: Run, mayGrant: () => boolean): Promise<void> {
   const { ledger } = run.core;
   try {
     await run.root.prepare((progress) => run.core.signals.emit('progress', run.occurrence.id, progress));
+    await requireWorkingExecutor(run);
     for (let goesOn = true; goesOn && mayGrant(); ) {
       const granted = await ledger.write(() => grant(run));
       crashPoint('attempt-dispatched');
@@ -57,6 +59,7 @@ async function carryOut(attempt: LiveAttempt): Promise<boolean> {
   const { run } = attempt;
   const attemptHalt = await haltOf(run, perform(attempt));
   attempt.stopClock();
+  run.log.flush();
   const rootHalt = await haltOf(run, settleRoot(attempt, attemptHalt));
   crashPoint('attempt-unsettled');
   return run.core.ledger.write(() => {
@@ -111,7 +114,8 @@ function stop(run: Run, halt?: Halt): void {
     recordEvent(run.core, 'log.incomplete', subject, { cause: run.log.failure });
   }
   if (halt && !run.isCancelled) {
-    transition(run.core, run.occurrence.id, halt.transition);
+    const { message } = halt.transition;
+    transition(run.core, run.occurrence.id, { ...halt.transition, message: message && run.secrets.mask(message) });
   }
 }
 

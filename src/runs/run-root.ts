@@ -3,7 +3,9 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import { type RootRecord, recordRoot, rootRecordOf } from '../jobs/occurrences.js';
+import { secretsOf } from '../jobs/prove-scope.js';
 import type { Binding, Occurrence, Progress, RunResult } from '../protocol/records.js';
+import { presentSecrets } from '../storage/secrets-file.js';
 import type { RootState } from '../workspace/settle.js';
 import { Halt } from './halt.js';
 
@@ -100,7 +102,8 @@ export class RunRoot {
   async #freeze(): Promise<{ digest?: string; result: RunResult }> {
     const state = this.#state();
     if (state) {
-      return writeFiles(this.core, 'freezeResult', { ...state, limits: this.core.settings.current.workspace });
+      const secrets = presentSecrets(this.core.paths.state, secretsOf(this.binding.plan, this.binding));
+      return writeFiles(this.core, 'freezeResult', { ...state, secrets, limits: this.core.settings.current.workspace });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];

@@ -5,11 +5,11 @@ import { getJob } from '../jobs/jobs.js';
 import { type Admitted, getOccurrence } from '../jobs/occurrences.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
-import { RunLog } from '../storage/run-log.js';
 import type { Allowance } from '../tasks/progression.js';
 import { getTask, limitsOf } from '../tasks/tasks.js';
 import { Halt } from './halt.js';
 import { RunRoot } from './run-root.js';
+import { MaskedLog, RunSecrets } from './run-secrets.js';
 import type { Slot } from './slots.js';
 
 export function logDirectory({ paths }: Core, occurrenceId: string): string {
@@ -20,7 +20,8 @@ export function logDirectory({ paths }: Core, occurrenceId: string): string {
 export class Run {
   readonly binding: Binding;
   readonly root: RunRoot;
-  readonly log: RunLog;
+  readonly secrets: RunSecrets;
+  readonly log: MaskedLog;
 
   constructor(
     readonly core: Core,
@@ -32,7 +33,10 @@ export class Run {
     this.binding = getJob(core, occurrence.job_id).binding;
     this.root = new RunRoot(core, occurrence, this.binding);
     const { maxBytes } = core.settings.current.logs;
-    this.log = new RunLog(logDirectory(core, occurrence.id), maxBytes, () => core.wakeups.announce(occurrence.id));
+    this.secrets = new RunSecrets(core.paths.state);
+    this.log = new MaskedLog(this.secrets, logDirectory(core, occurrence.id), maxBytes, () =>
+      core.wakeups.announce(occurrence.id),
+    );
   }
 
   get plan(): Plan {

@@ -6,6 +6,7 @@ import { HashCache } from './hash-cache.js';
 import { readSteadily } from './read-steadily.js';
 import type { ScannedEntry } from './scan.js';
 import { type Source, scanSource, trackedIgnored } from './scan-source.js';
+import type { Secrets } from './secret-guard.js';
 import { requireSpace } from './size-budget.js';
 import { reuseArtifact, storeArtifact } from './store-artifact.js';
 
@@ -17,11 +18,13 @@ export interface Capture {
   warnings: string[];
 }
 
+type Request = Source & { secrets?: Secrets };
+
 const tries = 3;
 const warningsShown = 20;
 
 /** Stores a directory as an artifact, unless one with the same content is stored already. */
-export function capture(context: FileContext, source: Source): Capture {
+export function capture(context: FileContext, source: Request): Capture {
   if (!statSync(source.source, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SalError('invalid_input', `The directory ${source.source} no longer exists.`);
   }
@@ -36,7 +39,7 @@ export function capture(context: FileContext, source: Source): Capture {
   }
 }
 
-function captureOnce(context: FileContext, source: Source): Capture {
+function captureOnce(context: FileContext, source: Request): Capture {
   const cache = new HashCache(context.paths, source.source);
   const { entries, warnings } = scanSource(context, source);
   const files = entries.filter((entry) => entry.type === 'file');
@@ -46,7 +49,7 @@ function captureOnce(context: FileContext, source: Source): Capture {
   // There must be room for a root as well, or the job would be accepted only to block.
   requireSpace(context.paths.state, entries, reused ? 1 : 2);
   if (digest === undefined || !reused) {
-    digest = storeArtifact(context, entries, { tracked_ignored: trackedIgnored(source.source) });
+    digest = storeArtifact(context, entries, { tracked_ignored: trackedIgnored(source.source) }, source.secrets);
   }
   cache.save(files);
   const more = warnings.length - warningsShown;

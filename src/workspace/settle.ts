@@ -6,6 +6,7 @@ import { readSteadily } from './read-steadily.js';
 import { pathMatcher, type ResultPatterns, ResultRules } from './result-rules.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 import { scanRoot } from './scan-root.js';
+import type { Secrets } from './secret-guard.js';
 import { requireSpace, SizeBudget, type SizeLimits } from './size-budget.js';
 import { reuseArtifact, storeArtifact } from './store-artifact.js';
 
@@ -29,6 +30,8 @@ export interface FrozenResult {
   protected_changes: string[];
 }
 
+type FreezeRequest = RootState & { limits: SizeLimits; secrets?: Secrets };
+
 const pathsListed = 100;
 
 /** Syncs what has changed in a root, and returns its digest. */
@@ -37,7 +40,7 @@ export function settleRoot(context: FileContext, { root, changedSince }: Pick<Ro
 }
 
 /** Settles a root, and saves the files that differ from its capture as an artifact. */
-export function freezeResult(context: FileContext, state: RootState & { limits: SizeLimits }) {
+export function freezeResult(context: FileContext, state: FreezeRequest) {
   const { base, rules, entries } = look(context, state);
   const ofSteps = entries.filter((entry) => state.checkOutputs[entry.path] !== contentOf(entry));
   const differences = changesBetween(base.manifest.entries, ofSteps);
@@ -103,7 +106,7 @@ function deletedPaths(before: Entry[], after: Entry[], changes: Change[]): strin
 
 function saveResult(
   context: FileContext,
-  { base, limits }: RootState & { limits: SizeLimits },
+  { base, limits, secrets }: FreezeRequest,
   entries: ScannedEntry[],
   deleted: string[],
 ): string {
@@ -117,7 +120,7 @@ function saveResult(
   }
   budget.requireWithinLimits();
   requireSpace(context.paths.state, entries, 1);
-  return storeArtifact(context, entries, { base, deleted });
+  return storeArtifact(context, entries, { base, deleted }, secrets);
 }
 
 /** One file has its own hash; a directory or a glob has the digest of its files. A link alone delivers nothing. */

@@ -8,6 +8,7 @@ import type { FileContext } from './context.js';
 import { type Entry, totalBytes } from './entries.js';
 import { readSteadily } from './read-steadily.js';
 import type { ScannedEntry } from './scan.js';
+import { SecretGuard, type Secrets } from './secret-guard.js';
 import { TarWriter } from './tar-writer.js';
 
 type Particulars = Pick<Manifest, 'base' | 'deleted' | 'tracked_ignored'>;
@@ -23,11 +24,16 @@ export function reuseArtifact({ paths }: FileContext, digest: string): boolean {
 }
 
 /** Reads `entries` into a new artifact, setting their hashes, and returns its digest once it is durable. */
-export function storeArtifact(context: FileContext, entries: ScannedEntry[], particulars: Particulars): string {
+export function storeArtifact(
+  context: FileContext,
+  entries: ScannedEntry[],
+  particulars: Particulars,
+  secrets?: Secrets,
+): string {
   const aside = join(context.paths.scratch, newId('artifact'));
   mkdirSync(aside, { mode: 0o700 });
   try {
-    const stored = writeTar(context, join(aside, tarName), entries);
+    const stored = writeTar(context, join(aside, tarName), entries, new SecretGuard(secrets));
     const digest = manifestDigest({ ...particulars, entries: stored });
     if (!reuseArtifact(context, digest)) {
       const manifest: Manifest = { version: 1, digest, ...particulars, entries: stored };
@@ -60,13 +66,13 @@ function publishArtifact(context: FileContext, aside: string, digest: string): v
   }
 }
 
-function writeTar(context: FileContext, path: string, entries: ScannedEntry[]): Entry[] {
+function writeTar(context: FileContext, path: string, entries: ScannedEntry[], guard: SecretGuard): Entry[] {
   const tar = new TarWriter(path);
   const total = totalBytes(entries);
   try {
     const stored = entries.map((entry) => {
       context.progress('storing', Math.min(tar.position, total), total);
-      const offset = writeEntry(tar, entry);
+      const offset = writeEntry(tar, entry, guard);
       const { type, mode, size, mtime_ms, sha256, target } = entry;
       return { path: entry.path, type, mode, size, mtime_ms, sha256, target, offset };
     });
@@ -77,7 +83,8 @@ function writeTar(context: FileContext, path: string, entries: ScannedEntry[]): 
   }
 }
 
-function writeEntry(tar: TarWriter, entry: ScannedEntry): number | undefined {
+function writeEntry(tar: TarWriter, entry: ScannedEntry, guard: SecretGuard): number | undefined {
+  guard.begin(entry);
   if (entry.type !== 'file') {
     tar.header(entry);
     return undefined;
@@ -88,7 +95,10 @@ function writeEntry(tar: TarWriter, entry: ScannedEntry): number | undefined {
       tar.rewind(start);
       tar.header(entry);
     },
-    write: (bytes) => tar.write(bytes),
+    write(bytes) {
+      guard.inspect(bytes);
+      tar.write(bytes);
+    },
   });
   const offset = tar.position - entry.size;
   tar.endEntry();

@@ -1,0 +1,71 @@
+import { SalError } from '../base/errors.js';
+import { Masker, maskText, spellingsOf } from '../base/masking.js';
+import { RunLog } from '../storage/run-log.js';
+import { readSecrets, secretValues } from '../storage/secrets-file.js';
+import { Halt } from './halt.js';
+
+/** Hands secrets to the commands of one run, and keeps their values out of what the run records. */
+export class RunSecrets {
+  readonly #values = new Set<string>();
+  readonly #spellings: Buffer[] = [];
+
+  constructor(private readonly state: string) {
+    // Every secret is masked, named or not: a command that isn't sandboxed can read the file.
+    try {
+      this.#learn(Array.from(readSecrets(state).values(), (secret) => secret.value));
+    } catch {
+      // A file that can't be read stops only the runs that name a secret.
+    }
+  }
+
+  /** The present values, for an environment. Throws a `Halt` if one is not set. */
+  environment(names: readonly string[]): Record<string, string> {
+    try {
+      const values = secretValues(this.state, names);
+      this.#learn(Object.values(values));
+      return values;
+    } catch (caught) {
+      const { message, hint } = SalError.from(caught);
+      throw Halt.blocked('secret_missing', `${message} ${hint ?? ''}`.trim());
+    }
+  }
+
+  /** For any text from a command or an agent that goes into the ledger or a prompt. */
+  mask(text: string): string {
+    return maskText(text, this.#spellings);
+  }
+
+  /** For one stream of output. */
+  masker(): Masker {
+    return new Masker(this.#spellings);
+  }
+
+  #learn(values: string[]): void {
+    for (const value of values.filter((candidate) => !this.#values.has(candidate))) {
+      this.#values.add(value);
+      this.#spellings.push(...spellingsOf(value));
+    }
+  }
+}
+
+/** A run's log, in which no secret is ever written. */
+export class MaskedLog extends RunLog {
+  readonly #masker: Masker;
+
+  constructor(secrets: RunSecrets, ...log: ConstructorParameters<typeof RunLog>) {
+    super(...log);
+    this.#masker = secrets.masker();
+  }
+
+  override append(output: Buffer | string): void {
+    super.append(this.#masker.push(typeof output === 'string' ? Buffer.from(output) : output));
+  }
+
+  /** At the end of an attempt: writes what was held back because it could have begun a secret. */
+  flush(): void {
+    const rest = this.#masker.flush();
+    if (rest.length > 0) {
+      super.append(rest);
+    }
+  }
+}

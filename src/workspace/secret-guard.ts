@@ -1,0 +1,42 @@
+import { SalError } from '../base/errors.js';
+import { maskText } from '../base/masking.js';
+import type { Entry } from './entries.js';
+
+/** Values, by name, that no artifact may hold. */
+export type Secrets = Record<string, string>;
+
+/** Refuses an entry whose name, link target or bytes hold a secret. */
+export class SecretGuard {
+  readonly #secrets: { name: string; bytes: Buffer }[];
+  readonly #overlap: number;
+  #path = '';
+  #tail: Buffer = Buffer.alloc(0);
+
+  constructor(secrets: Secrets = {}) {
+    this.#secrets = Object.entries(secrets).map(([name, value]) => ({ name, bytes: Buffer.from(value) }));
+    this.#overlap = Math.max(0, ...this.#secrets.map(({ bytes }) => bytes.length));
+  }
+
+  begin({ path, target = '' }: Entry): void {
+    if (this.#secrets.length > 0) {
+      this.#path = path;
+      this.#tail = Buffer.alloc(0);
+      this.inspect(Buffer.from(`${path}\0${target}\0`));
+    }
+  }
+
+  inspect(chunk: Buffer): void {
+    if (this.#secrets.length === 0) {
+      return;
+    }
+    const seen = Buffer.concat([this.#tail, chunk]);
+    const found = this.#secrets.find(({ bytes }) => seen.includes(bytes));
+    if (found) {
+      const values = this.#secrets.map(({ bytes }) => bytes);
+      const path = maskText(this.#path, values);
+      const message = `${path} holds the value of the secret ${found.name}, and no artifact may.`;
+      throw new SalError('invalid_input', message, 'Remove it, or list the file under `workspace.exclude`.');
+    }
+    this.#tail = seen.subarray(-this.#overlap);
+  }
+}
