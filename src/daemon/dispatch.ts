@@ -1,3 +1,4 @@
+import { forgottenFingerprint } from '../backup/restore-note.js';
 import { digestOf } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';
@@ -74,6 +75,10 @@ export class Dispatcher {
   #savedReply({ id, fingerprint }: SavedRequest): unknown {
     const sql = 'SELECT fingerprint, reply FROM replies WHERE request_id = ?';
     const saved = this.core.ledger.get<{ fingerprint: string; reply: string }>(sql, id);
+    if (saved?.fingerprint === forgottenFingerprint) {
+      const message = `The request ${JSON.stringify(id)} was accepted before the ledger was restored or reset.`;
+      throw new SalError('consumed', message, 'It may have had its effect. To do it again, use a new request id.');
+    }
     if (saved && saved.fingerprint !== fingerprint) {
       const message = `The request id ${JSON.stringify(id)} was used for a different request.`;
       throw new SalError('request_conflict', message, 'Use a new request id, or repeat the first request exactly.');

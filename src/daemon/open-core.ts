@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { unlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { prepareLedger } from '../backup/prepare-ledger.js';
 import { systemClock } from '../base/clock.js';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
@@ -31,6 +32,7 @@ export async function openCore(paths: StatePaths): Promise<Core> {
   if (!tryLock(paths.daemonLock, lockWaitMs)) {
     throw new SalError('already_running', `Another daemon is using ${paths.state}.`, 'See `sal daemon status`.');
   }
+  await prepareLedger(paths);
   const settings = new LiveSettings(paths.settings);
   const readiness = new Readiness();
   const ledger = new Ledger(openLedger(paths.ledger), readiness);

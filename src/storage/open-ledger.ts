@@ -1,8 +1,31 @@
+import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
-import { migrate } from './migrations.js';
+import { SalError } from '../base/errors.js';
+import { latestSchema, migrate, newerSchema, schemaOf } from './migrations.js';
+import { storedSchema } from './stored-schema.js';
+import { finishSwap } from './swap.js';
 
-/** Opens the ledger for writing, at the latest schema. The caller holds the daemon's lock. */
+/**
+ * Opens a ledger of this build's schema for writing, or begins one. One of another schema is left untouched, because
+ * a migration needs a backup first. The caller holds the daemon's lock.
+ */
 export function openLedger(path: string): Database.Database {
+  finishSwap(dirname(path));
+  requireOwnSchema(storedSchema(path));
+  const database = connectLedger(path);
+  try {
+    if (schemaOf(database) === 0) {
+      migrate(database);
+    }
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** A connection whose commits are durable, whatever the schema. */
+export function connectLedger(path: string): Database.Database {
   const database = new Database(path);
   try {
     database.pragma('journal_mode = WAL');
@@ -10,10 +33,19 @@ export function openLedger(path: string): Database.Database {
     database.pragma('fullfsync = ON');
     database.pragma('foreign_keys = ON');
     database.pragma('temp_store = MEMORY');
-    migrate(database);
     return database;
   } catch (error) {
     database.close();
     throw error;
+  }
+}
+
+function requireOwnSchema(schema: number | null): void {
+  if (schema && schema > latestSchema()) {
+    throw newerSchema(schema);
+  }
+  if (schema && schema < latestSchema()) {
+    const message = `The ledger has schema ${schema}, and this build of sal needs ${latestSchema()}.`;
+    throw new SalError('conflict', message, 'Run `sal db migrate`, or use the older build.');
   }
 }

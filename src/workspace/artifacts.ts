@@ -57,6 +57,7 @@ export class Artifact {
   constructor(
     paths: Pick<StatePaths, 'artifacts'>,
     readonly digest: string,
+    private readonly options = { marksDamage: true },
   ) {
     this.#directory = artifactDirectory(paths, digest);
     if (!existsSync(this.#directory)) {
@@ -126,7 +127,9 @@ export class Artifact {
       return cause;
     }
     try {
-      writeFileSync(join(this.#directory, damageMark), '');
+      if (this.options.marksDamage) {
+        writeFileSync(join(this.#directory, damageMark), '');
+      }
     } catch {}
     const hint = 'Capturing the same tree again repairs it.';
     return new SalError('damaged', `The artifact ${this.#directory} is damaged: ${messageOf(cause)}.`, hint);
