@@ -1,0 +1,178 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { finished } from 'node:stream/promises';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
+import { newId } from '../base/ids.js';
+import { LineSplitter } from '../base/lines.js';
+import type { KnownProcess } from '../executors/process-table.js';
+import { describeExit, type Exit, superviseChild } from '../executors/run-process.js';
+import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
+import type { AgentHost } from './host.js';
+
+const messageBytes = 16 * 1024 ** 2;
+const unreadBytes = 4 * messageBytes;
+/** Some agents print a banner or a stray log line, and then speak ACP all the same. */
+const strayLinesInARow = 20;
+const bannerMs = 5000;
+const drainMs = 1000;
+
+export interface ProcessEvents {
+  onMessage(): void;
+  onFailure(failure: AgentFailure): void;
+}
+
+/** An agent's process, as a stream of messages. It names the ways in which that goes wrong. */
+export class AgentProcess {
+  readonly stream: Stream;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #stop = new AbortController();
+  readonly #exit: Promise<Exit>;
+  #stray: string[] = [];
+  #hasSpoken = false;
+  #bannerTimer: NodeJS.Timeout | undefined;
+  #lastErrors = '';
+
+  constructor(
+    private readonly host: AgentHost,
+    private readonly events: ProcessEvents,
+  ) {
+    const { command, secrets } = host.route;
+    const launch = host.launch({ command, cwd: '.', env: host.route.env, secrets });
+    const [program = '', ...args] = launch.argv;
+    const commandId = newId('cmd');
+    const env = { ...launch.env, SAL_COMMAND_ID: commandId };
+    this.#child = spawn(program, args, { cwd: launch.cwd, env, detached: true });
+    this.#child.stdin.on('error', () => {});
+    this.#child.stderr.on('data', (bytes: Buffer) => {
+      host.log(bytes);
+      this.#lastErrors = `${this.#lastErrors}${bytes}`.slice(-8192);
+    });
+    this.stream = { readable: this.#incoming(), writable: new WritableStream({ write: (sent) => this.#send(sent) }) };
+    let leader: KnownProcess | undefined;
+    this.#exit = superviseChild(this.#child, launch, `SAL_COMMAND_ID=${commandId}`, {
+      signal: this.#stop.signal,
+      killGraceMs: host.killGraceMs,
+      onStart(started) {
+        leader = started;
+        host.processStarted?.(started);
+      },
+    }).then((exit) => this.#exited(exit, leader));
+  }
+
+  /** Set while the last thing that the agent printed is not ACP. */
+  get strayOutput(): AgentFailure | undefined {
+    return this.#stray.length === 0
+      ? undefined
+      : new AgentFailure('agent_protocol', 'The agent printed something that is not ACP. The log shows it.');
+  }
+
+  /** Ends the agent and all that it started. Returns the pids that survive. */
+  async end(): Promise<number[]> {
+    this.#child.stdin.end();
+    this.#stop.abort();
+    return (await this.#exit).survivors;
+  }
+
+  #incoming(): ReadableStream<AnyMessage> {
+    let isOpen = true;
+    return new ReadableStream({
+      start: (controller) => {
+        const tooLong = () => this.#violation(`sent a message of more than ${messageBytes} bytes`);
+        const receive = (line: string) => {
+          const message = isOpen ? this.#parse(line) : undefined;
+          if (message) {
+            controller.enqueue(message);
+          }
+        };
+        const lines = new LineSplitter(messageBytes, receive, tooLong);
+        this.#child.stdout.on('data', (bytes) => lines.push(bytes)).on('end', () => lines.push(Buffer.from('\n')));
+      },
+      cancel() {
+        isOpen = false;
+      },
+    });
+  }
+
+  #parse(line: string): AnyMessage | undefined {
+    const message = messageIn(line);
+    if (message) {
+      clearTimeout(this.#bannerTimer);
+      this.#hasSpoken = true;
+      this.#stray = [];
+      this.events.onMessage();
+    } else if (this.#stray.length < strayLinesInARow) {
+      this.#stray.push(line);
+      this.host.log(`[sal] not ACP: ${line}\n`);
+      if (!this.#hasSpoken) {
+        this.#bannerTimer ??= setTimeout(() => this.#giveUpOnStray(), bannerMs);
+      }
+    } else {
+      this.#giveUpOnStray();
+    }
+    return message;
+  }
+
+  #giveUpOnStray(): void {
+    const failure = this.strayOutput;
+    if (failure) {
+      this.events.onFailure(this.#loginAskedFor() ?? failure);
+    }
+  }
+
+  #send(message: AnyMessage): void {
+    if (this.#child.stdin.writableLength > unreadBytes) {
+      this.#violation('does not read the answers to its requests');
+    } else {
+      this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+    }
+  }
+
+  #violation(fault: string): void {
+    this.events.onFailure(new AgentFailure('agent_protocol', `The agent ${fault}.`));
+  }
+
+  async #exited(exit: Exit, leader?: KnownProcess): Promise<Exit> {
+    const streams = [this.#child.stdout, this.#child.stderr];
+    const drained = Promise.allSettled(streams.map((stream) => finished(stream)));
+    await Promise.race([drained, delay(drainMs, undefined, { ref: false })]);
+    // An answer that came just before the exit is still on its way through the SDK.
+    await delay(0);
+    clearTimeout(this.#bannerTimer);
+    for (const stream of streams) {
+      stream.destroy();
+    }
+    if (leader && exit.survivors.length === 0) {
+      this.host.processEnded?.(leader);
+    }
+    this.events.onFailure(this.#failureOf(exit));
+    return exit;
+  }
+
+  #failureOf(exit: Exit): AgentFailure {
+    const ending = `The agent ${describeExit(exit)}`;
+    if (exit.launchError) {
+      return new AgentFailure('agent_not_started', `${ending}.`);
+    }
+    const said = this.#lastError ? ` It last printed: ${this.#lastError}` : '';
+    const crash = new AgentFailure('agent_crashed', `${ending} before it had finished.${said}`);
+    return this.#loginAskedFor() ?? this.strayOutput ?? crash;
+  }
+
+  get #lastError(): string {
+    return this.#lastErrors.trim().split('\n').at(-1) ?? '';
+  }
+
+  #loginAskedFor(): AgentFailure | undefined {
+    const line = [...this.#stray, this.#lastError].find(speaksOfLogin);
+    return line === undefined ? undefined : loginFailure(line);
+  }
+}
+
+function messageIn(line: string): AnyMessage | undefined {
+  try {
+    const value = JSON.parse(line);
+    return value.jsonrpc === '2.0' ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

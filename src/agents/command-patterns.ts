@@ -1,0 +1,48 @@
+/** Quoted text in which a shell expands nothing, and escaped characters. */
+const inertText = /\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$\w)*"/g;
+
+/**
+ * Whether a line of shell may do more than run one program: lists, pipes, substitutions and redirections.
+ * Whatever is in doubt counts as compound.
+ */
+export function isCompound(command: string): boolean {
+  return /[\n\r]|\$['"]/.test(command) || /[;&|<>()`'"\\]|\$[{[]/.test(command.replace(inertText, '_'));
+}
+
+/** For a rule that allows. A compound command is matched only by its exact text, or by a lone `*`. */
+export function coversCommand(pattern: string, command: string): boolean {
+  const plain = command.trim().replace(/ 2>&1$/, '');
+  if (pattern === '*' || pattern === plain || pattern === command.trim()) {
+    return true;
+  }
+  return !isCompound(plain) && matchesWords(pattern, plain);
+}
+
+/** For a rule that denies or asks. It also matches any one command of a compound. */
+export function touchesCommand(pattern: string, command: string): boolean {
+  const parts = command.split(/[;&|(){}`\n]/).map((part) => part.replace(/\s+/g, ' '));
+  return [command, ...parts].some((part) => matchesWords(pattern, part.trim()));
+}
+
+/** `git status *` matches `git status` too. */
+function matchesWords(pattern: string, command: string): boolean {
+  return matchesWildcards(pattern, command) || (pattern.endsWith(' *') && matchesWildcards(pattern, `${command} `));
+}
+
+/** `*` stands for any text, and everything else for itself. */
+export function matchesWildcards(pattern: string, text: string): boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined || !text.startsWith(first)) {
+    return pattern === text;
+  }
+  let position = first.length;
+  for (const piece of middle) {
+    const found = text.indexOf(piece, position);
+    if (found === -1) {
+      return false;
+    }
+    position = found + piece.length;
+  }
+  return text.slice(position).endsWith(last);
+}

@@ -1,0 +1,29 @@
+export type FailureReason =
+  | 'agent_not_started'
+  | 'agent_crashed'
+  | 'agent_hung'
+  | 'agent_protocol'
+  | 'agent_login'
+  | 'agent_refused'
+  | 'agent_error'
+  | 'processes_survive';
+
+/** A conversation ended through the agent's fault. */
+export class AgentFailure extends Error {
+  constructor(
+    readonly reason: FailureReason,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Not every agent uses ACP's code for it. Some pass on what their provider said, or print it and exit. */
+export function speaksOfLogin(text: string): boolean {
+  return /\b401\b|unauthori[sz]ed|authenticat|not logged in|\blog ?in\b|api[ _-]?key/i.test(text);
+}
+
+export function loginFailure(said: string): AgentFailure {
+  const advice = 'Log in as the user that sal runs as, or give the route a valid key.';
+  return new AgentFailure('agent_login', `The agent needs a login. It said: ${said}\n${advice}`);
+}

@@ -1,0 +1,36 @@
+import type { OutputPipes } from '../executors/output-pipes.js';
+import type { KnownProcess } from '../executors/process-table.js';
+import type { Launch } from '../executors/run-process.js';
+import type { AgentRoute } from '../protocol/agent-settings.js';
+import type { Operation } from '../protocol/approvals.js';
+
+export interface LaunchSpec {
+  command: string[];
+  /** Relative to the root. */
+  cwd: string;
+  env: Record<string, string>;
+  secrets: string[];
+}
+
+/** All that a conversation needs from whoever holds it. What a function here throws ends the conversation. */
+export interface AgentHost {
+  route: AgentRoute;
+  /** Where the agent starts, and the only place where files and terminals are served. */
+  root: string;
+  /** Cancels the turn and ends the conversation, which then throws the signal's reason. */
+  signal: AbortSignal;
+  pipes: OutputPipes;
+  killGraceMs: number;
+  /** How many terminals may run at once. */
+  concurrency: number;
+  /** How to start the agent, which alone gets the route's `env` and `secrets`, or one of its terminals. */
+  launch(spec: LaunchSpec): Launch;
+  /** Gets messages, tool calls, the output of terminals and the agent's standard error. */
+  log(output: string | Buffer): void;
+  /** Called for one operation at a time. `signal` aborts when the answer is no longer wanted. */
+  permit(operation: Operation, signal: AbortSignal): boolean | Promise<boolean>;
+  /** Comes before each tool that the agent announces, and each file or terminal that it is served. */
+  beforeTool?(): void;
+  processStarted?(leader: KnownProcess): void;
+  processEnded?(leader: KnownProcess): void;
+}

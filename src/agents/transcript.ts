@@ -1,0 +1,78 @@
+import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+
+const rememberedCalls = 256;
+const replyLength = 256 * 1024;
+
+/** Writes what an agent says and does to the log, and remembers its tool calls and its last words. */
+export class Transcript {
+  readonly #calls = new Map<string, ToolCallUpdate>();
+  #reply = '';
+  #isMidLine = false;
+  #isReplyOver = false;
+
+  constructor(private readonly log: (text: string) => void) {}
+
+  /** What the agent said last in this turn, without what it said before an earlier tool call. */
+  get reply(): string {
+    return this.#reply;
+  }
+
+  beginTurn(): void {
+    this.#reply = '';
+  }
+
+  add(update: SessionUpdate): void {
+    if (update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text') {
+      this.#say(update.content.text);
+    } else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
+      this.#noteCall(update);
+    } else if (update.sessionUpdate === 'plan') {
+      this.note(`plan: ${update.entries.map(({ content, status }) => `${content} (${status})`).join('; ')}`);
+    }
+  }
+
+  /** A request for permission may leave out whatever the announcement of its tool call has said. */
+  complete(update: ToolCallUpdate): ToolCallUpdate {
+    const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+    return { ...this.#calls.get(update.toolCallId), ...Object.fromEntries(given), toolCallId: update.toolCallId };
+  }
+
+  note(line: string): void {
+    this.endLine();
+    this.log(`[agent] ${line}\n`);
+  }
+
+  endLine(): void {
+    if (this.#isMidLine) {
+      this.log('\n');
+      this.#isMidLine = false;
+    }
+  }
+
+  #say(text: string): void {
+    if (text !== '') {
+      this.#reply = `${this.#isReplyOver ? '' : this.#reply}${text}`.slice(-replyLength);
+      this.#isReplyOver = false;
+      this.#isMidLine = !text.endsWith('\n');
+      this.log(text);
+    }
+  }
+
+  #noteCall(update: ToolCallUpdate): void {
+    const earlier = this.#calls.get(update.toolCallId);
+    const { toolCallId, kind, title, status, ...call } = this.complete(update);
+    const isOver = status === 'completed' || status === 'failed';
+    if (!earlier || isOver || earlier.title !== title) {
+      this.note(`${kind ?? 'tool'}: ${title ?? toolCallId}${isOver ? ` (${status})` : ''}`);
+    }
+    this.#isReplyOver ||= !earlier;
+    this.#calls.delete(toolCallId);
+    if (!isOver) {
+      this.#calls.set(toolCallId, { ...call, toolCallId, kind, title, status });
+    }
+    const [oldest] = this.#calls.keys();
+    if (oldest !== undefined && this.#calls.size > rememberedCalls) {
+      this.#calls.delete(oldest);
+    }
+  }
+}
