@@ -1,0 +1,159 @@
+import { z } from 'zod';
+import { type Accepted, bindingChoices, logicalKey } from './jobs.js';
+import { absolutePath, id, label, mutation, offset, type Page, query, revision, text } from './method.js';
+import { plan } from './plan.js';
+import type { Binding, Occurrence } from './records.js';
+
+/** The end of the year 9999. */
+export const latestInstant = 253_402_300_799_999;
+
+const missedPolicy = {
+  missed: z.enum(['skip', 'catch_up']).default('catch_up'),
+  max_catch_up: z.int().min(1).max(8).default(1),
+};
+
+const zonePolicy = {
+  timezone: label,
+  gap: z.enum(['skip', 'next']).default('skip'),
+  fold: z.enum(['first', 'second']).default('first'),
+};
+
+export const schedule = z.discriminatedUnion(
+  'kind',
+  [
+    z.strictObject({
+      kind: z.literal('interval'),
+      /** The first slot. Without it, the interval counts from when the schedule is set. */
+      anchor: z.int().min(0).max(latestInstant).optional(),
+      every_ms: z.int().min(1000, 'must be at least one second').max(latestInstant),
+      ...missedPolicy,
+    }),
+    z.strictObject({
+      kind: z.literal('daily'),
+      time: z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a 24-hour time such as 09:00'),
+      ...zonePolicy,
+      ...missedPolicy,
+    }),
+    z.strictObject({ kind: z.literal('cron'), expression: text.trim().max(1024), ...zonePolicy, ...missedPolicy }),
+  ],
+  'must be "interval", "daily" or "cron"',
+);
+
+const sourceMode = text
+  .max(256)
+  .regex(/^(frozen|live|in-place|git:[^\s-]\S*)$/, 'must be frozen, live, git:REF or in-place');
+const onFailure = z.enum(['hold', 'close']);
+const status = z.enum(['active', 'paused', 'cancelled']);
+
+export type ScheduleInput = z.input<typeof schedule>;
+export type Schedule = z.output<typeof schedule>;
+export type OnFailure = z.output<typeof onFailure>;
+export type DefinitionStatus = z.output<typeof status>;
+
+export type Outcome = Pick<Occurrence, 'id' | 'key' | 'state' | 'reason' | 'created_at' | 'resolved_at'>;
+
+export interface Definition {
+  id: string;
+  name: string;
+  revision: number;
+  status: DefinitionStatus;
+  /** The template's session, whose controller may change the definition. */
+  session_id: string;
+  cwd: string;
+  /** `frozen`, `live`, `git:REF` or `in-place`. */
+  source: string;
+  on_failure: OnFailure;
+  binding_digest: string;
+  /** Null for one that runs only when asked. */
+  schedule: Schedule | null;
+  /** Every slot up to here is accounted for. */
+  cursor: number;
+  next_slot: number | null;
+  /** Slots that wait to be caught up on. */
+  backlog: number[];
+  /** The unresolved occurrence, because of which no other can begin. */
+  held_by: Outcome | null;
+  /** The last ten occurrences, newest first. */
+  recent: Outcome[];
+  predecessor_id: string | null;
+  successor_id: string | null;
+  created_at: number;
+  updated_at: number;
+}
+
+export type SkipReason =
+  'missed' | 'overlap' | 'paused' | 'revised' | 'catch_up_stopped' | 'already_ran' | 'restored' | 'compacted';
+
+/** A range of slots that did not run. */
+export interface SlotReceipt {
+  definition_id: string;
+  revision: number;
+  reason: SkipReason;
+  first_slot: number;
+  last_slot: number;
+  count: number;
+  recorded_at: number;
+}
+
+export interface DefinitionRecords {
+  definition: Definition;
+  /** Up to three. */
+  next_slots: number[];
+}
+
+export type Defined = DefinitionRecords & { warnings: string[] };
+export type Reserved = Accepted & { definition: Definition };
+
+const newTemplate = {
+  schedule: schedule.optional(),
+  source: sourceMode.default('frozen'),
+  on_failure: onFailure.default('hold'),
+  ...bindingChoices,
+};
+
+/** Without their defaults, so that a choice which is left out stays as the predecessor had it. */
+const changedChoices = Object.fromEntries(
+  Object.entries<z.ZodType>(bindingChoices).map(([name, choice]) => [
+    name,
+    choice instanceof z.ZodDefault ? z.optional(choice.unwrap()) : choice,
+  ]),
+) as { [Name in keyof typeof bindingChoices]: z.ZodOptional<(typeof bindingChoices)[Name]> };
+
+/** `definition_id` takes a definition's name as well as its id. */
+const target = { definition_id: id, revision: revision.optional() };
+
+export const scheduleMethods = {
+  /** Makes a template of an unstarted task. */
+  'schedules.create': mutation({ task_id: id, revision, name: label.optional(), ...newTemplate }).returns<Defined>(),
+  /** Makes a template of a plan and a directory. */
+  'schedules.add': mutation({ cwd: absolutePath, plan, name: label, ...newTemplate }).returns<Defined>(),
+  /** Whatever is left out stays as it was. With `dry_run`, only `changes` is worked out. */
+  'schedules.replace': mutation({
+    ...target,
+    cwd: absolutePath.optional(),
+    plan: plan.optional(),
+    schedule: schedule.optional(),
+    source: sourceMode.optional(),
+    on_failure: onFailure.optional(),
+    dry_run: z.boolean().default(false),
+    ...changedChoices,
+  }).returns<Defined & { changes: string[] }>(),
+  'schedules.list': query({ offset }).returns<Page<Definition>>(),
+  'schedules.inspect': query({ definition_id: id }).returns<DefinitionRecords & { binding: Binding }>(),
+  'schedules.occurrences': query({ definition_id: id, offset }).returns<Page<Occurrence>>(),
+  'schedules.receipts': query({ definition_id: id, offset }).returns<Page<SlotReceipt>>(),
+  'schedules.run': mutation({ ...target, key: logicalKey.optional() }).returns<Reserved>(),
+  /** Runs the template once, without its connector. */
+  'schedules.test': mutation(target).returns<Reserved>(),
+  /** Starts a new revision. A `schedule` of null leaves explicit runs only. */
+  'schedules.update': mutation({
+    definition_id: id,
+    revision,
+    status: status.optional(),
+    schedule: schedule.nullable().optional(),
+  }).returns<DefinitionRecords>(),
+  'schedules.pause': mutation(target).returns<DefinitionRecords>(),
+  'schedules.resume': mutation(target).returns<DefinitionRecords>(),
+  'schedules.resume_all': mutation({}).returns<{ resumed: number }>(),
+  'schedules.cancel': mutation(target).returns<DefinitionRecords>(),
+};
