@@ -1,5 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import {
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -44,4 +54,21 @@ export function commitAll(directory) {
   git(directory, 'add', '-A');
   git(directory, 'commit', '-q', '-m', 'Begin');
   return directory;
+}
+
+/** Each entry of a tree, by path, as `find` and `shasum` would tell of it. */
+export function describeTree(top, { times = false, under = '' } = {}) {
+  const described = {};
+  for (const name of readdirSync(Buffer.from(join(top, under), 'latin1'), 'latin1')) {
+    const path = join(under, name);
+    const location = Buffer.from(join(top, path), 'latin1');
+    const stats = lstatSync(location);
+    const content = stats.isFile() ? hash('sha256', readFileSync(location)) : '';
+    const what = stats.isSymbolicLink()
+      ? `-> ${readlinkSync(location, 'latin1')}`
+      : `${stats.mode.toString(8)} ${content}`;
+    described[path] = times ? `${what} ${Math.round(stats.mtimeMs / 1000)}` : what;
+    Object.assign(described, stats.isDirectory() ? describeTree(top, { times, under: path }) : {});
+  }
+  return described;
 }

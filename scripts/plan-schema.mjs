@@ -1,0 +1,12 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { planFile } from '../dist/protocol/plan.js';
+
+export function planJsonSchema() {
+  return { title: 'sal plan', ...z.toJSONSchema(planFile, { io: 'input' }) };
+}
+
+if (process.argv[1] === import.meta.filename) {
+  writeFileSync(join(import.meta.dirname, '../docs/plan.schema.json'), `${JSON.stringify(planJsonSchema(), null, 2)}\n`);
+}
