@@ -8,5 +8,8 @@ export function planJsonSchema() {
 }
 
 if (process.argv[1] === import.meta.filename) {
-  writeFileSync(join(import.meta.dirname, '../docs/plan.schema.json'), `${JSON.stringify(planJsonSchema(), null, 2)}\n`);
+  writeFileSync(
+    join(import.meta.dirname, '../docs/plan.schema.json'),
+    `${JSON.stringify(planJsonSchema(), null, 2)}\n`,
+  );
 }

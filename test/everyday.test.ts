@@ -15,7 +15,10 @@ test('init, check and run work with no daemon, no settings and no ids', async ()
   expect((await host.ok('check', 'sal.yaml', { cwd })).plan.steps).toHaveLength(1);
   expect(await host.json('status')).toMatchObject({ exitCode: 6, error: { code: 'unreachable' } });
   const { exitCode, stderr } = await host.sal('run', 'sal.yaml', { cwd });
-  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/succeeded\. 1 file changed\.\nNext:\n {2}sal diff occ_/)]);
+  expect([exitCode, stderr]).toEqual([
+    0,
+    expect.stringMatching(/succeeded\. 1 file changed\.\nNext:\n {2}sal diff occ_/),
+  ]);
   expect(existsSync(join(cwd, 'files.txt'))).toBe(false);
   expect((await host.sal('status')).stdout).toMatch(/^Ready\.[\s\S]*succeeded .* List the files\n$/);
 });
@@ -41,7 +44,10 @@ test('a key runs once for a directory, however it is spelt, and conflicts with a
   const run = (cwd, key, command) => host.json('run', '--cwd', cwd, '--key', key, '--', 'sh', '-c', command);
   const first = await run(source, 'nightly', witness.command);
   writeFileSync(join(source, 'a.txt'), 'edited');
-  expect(await run(link, 'nightly', witness.command)).toMatchObject({ exitCode: 0, occurrence: { id: first.occurrence.id } });
+  expect(await run(link, 'nightly', witness.command)).toMatchObject({
+    exitCode: 0,
+    occurrence: { id: first.occurrence.id },
+  });
   expect(await run(source, 'nightly', 'true')).toMatchObject({ exitCode: 3, error: { code: 'conflict' } });
   expect((await run(source, 'schedule:1:1', witness.command)).exitCode).toBe(2);
   expect(witness.count()).toBe(1);
@@ -71,15 +77,32 @@ test('a follower outlasts a daemon crash, and reports the interruption', async (
   const running = host.sal('run', '--cwd', host.workspace(), '--', 'sh', '-c', host.gate().command);
   await once(running.stdout, 'data');
   await host.killDaemon();
-  expect(await running).toMatchObject({ exitCode: 1, stdout: 'waiting\n', stderr: expect.stringContaining('blocked (interrupted)') });
+  expect(await running).toMatchObject({
+    exitCode: 1,
+    stdout: 'waiting\n',
+    stderr: expect.stringContaining('blocked (interrupted)'),
+  });
 });
 
 test('--timeout limits the running time, and continue shows only the new output', async () => {
   const host = await startHost();
   const command = 'test -e tried && echo second || { echo first; touch tried; sleep 999; }';
-  const { occurrence, exitCode } = await host.json('run', '--cwd', host.workspace(), '--timeout', '2s', '--', 'sh', '-c', command);
+  const { occurrence, exitCode } = await host.json(
+    'run',
+    '--cwd',
+    host.workspace(),
+    '--timeout',
+    '2s',
+    '--',
+    'sh',
+    '-c',
+    command,
+  );
   expect([exitCode, occurrence.state, occurrence.reason]).toEqual([1, 'blocked', 'limit']);
-  expect(await host.sal('continue', occurrence.id, '--extend', 'runtime_ms=5m')).toMatchObject({ exitCode: 0, stdout: 'second\n' });
+  expect(await host.sal('continue', occurrence.id, '--extend', 'runtime_ms=5m')).toMatchObject({
+    exitCode: 0,
+    stdout: 'second\n',
+  });
 });
 
 test('events --follow prints one JSON document a line, in order', async () => {
@@ -95,7 +118,13 @@ test('events --follow prints one JSON document a line, in order', async () => {
     }
   }
   following.kill();
-  expect(types).toEqual(['occurrence.queued', 'occurrence.running', 'attempt.dispatched', 'attempt.completed', 'occurrence.succeeded']);
+  expect(types).toEqual([
+    'occurrence.queued',
+    'occurrence.running',
+    'attempt.dispatched',
+    'attempt.completed',
+    'occurrence.succeeded',
+  ]);
 });
 
 test('escape sequences in names are shown as text', async () => {
@@ -122,7 +151,10 @@ test('wrong usage exits 2 and a wrong id exits 5, each with one JSON error', asy
     [5, 'jobs', 'run', 'job_x', '--key', 'k', '--revision', '1'],
   ];
   for (const [exitCode, ...args] of wrong) {
-    expect(await host.json(...args), args.join(' ')).toMatchObject({ exitCode, error: { message: expect.any(String) } });
+    expect(await host.json(...args), args.join(' ')).toMatchObject({
+      exitCode,
+      error: { message: expect.any(String) },
+    });
   }
   expect((await host.ok('session', 'list')).items).toEqual([]);
 });

@@ -27,11 +27,19 @@ async function npmEnvironment(host) {
   const name = `better-sqlite3-v${version}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
   mkdirSync(prebuilds);
   await create({ gzip: true, cwd: sqlite, file: join(prebuilds, name) }, ['build/Release/better_sqlite3.node']);
-  return { 'npm_config_better-sqlite3_local_prebuilds': prebuilds, npm_config_better_sqlite3_local_prebuilds: prebuilds, npm_config_prefer_offline: 'true' };
+  return {
+    'npm_config_better-sqlite3_local_prebuilds': prebuilds,
+    npm_config_better_sqlite3_local_prebuilds: prebuilds,
+    npm_config_prefer_offline: 'true',
+  };
 }
 
 async function runsAJob(host, sal) {
-  const { stdout } = await execa(sal, ['run', '--', 'cat', 'a.txt'], { cwd: host.workspace(), env: host.env, extendEnv: false });
+  const { stdout } = await execa(sal, ['run', '--', 'cat', 'a.txt'], {
+    cwd: host.workspace(),
+    env: host.env,
+    extendEnv: false,
+  });
   expect(stdout).toBe('a');
 }
 

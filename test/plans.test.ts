@@ -20,7 +20,10 @@ test.for([
   ['a document marker and comments', `---\n# Nightly\n${clean}\n\n`],
   ['an emptied section', `${clean}acceptance:\n#  - command: x\n`],
   ['an unquoted number', clean.replace('"80"', '80')],
-  ['JSON indented with tabs', `\ufeff${JSON.stringify({ steps: [{ key: 'build', command: 'make\nmake check\n' }], env: { PORT: '80' } }, null, '\t')}`],
+  [
+    'JSON indented with tabs',
+    `\ufeff${JSON.stringify({ steps: [{ key: 'build', command: 'make\nmake check\n' }], env: { PORT: '80' } }, null, '\t')}`,
+  ],
 ])('a plan with %s is the same plan', async ([, text]) => {
   const host = createHost();
   expect(await read(host.file(text))).toEqual(await read(host.file(clean)));
@@ -34,9 +37,6 @@ test.for([
   ['steps: [{ key: a, command: x }, { key: a, command: y }]', '"a" is used twice'],
   ['steps: [{ command: x }]\nsteps: [{ command: y }]', 'line 2'],
   ['steps: [{ command: x }]\ndeliverables: [../out]', 'must be a path inside the workspace'],
-  ['steps: [{ command: x }]\nenv: { VERSION: 1.10 }', 'env.VERSION: must be text; put it in quotes'],
-  ['steps: [{ command: x }]\nenv: { VERSION: 1.0 }', 'env.VERSION: must be text; put it in quotes'],
-  ['steps: [{ command: [chmod, 0755, x] }]', 'quote'],
   ['steps: [{ command: x }]\nwhen: ! test -e done', 'line 2'],
   ['steps: [{ command: x }]\nversion: 2', 'knows no other plan format'],
   [`steps: [${'{ command: x },'.repeat(33)}]`, '32'],
@@ -44,7 +44,18 @@ test.for([
   [Buffer.from('\ufeffsteps: []', 'utf16le'), 'is not UTF-8'],
   [`# ${'x'.repeat(600_000)}`, 'larger than the limit'],
 ])('a wrong plan is refused with its cause (%#)', async ([text, cause]) => {
-  await expect(read(createHost().file(text))).rejects.toMatchObject({ exitCode: 2, message: expect.stringContaining(cause) });
+  await expect(read(createHost().file(text))).rejects.toMatchObject({
+    exitCode: 2,
+    message: expect.stringContaining(cause),
+  });
+});
+
+test('words that YAML would take for numbers keep their spelling', async () => {
+  const text = 'steps: [{ key: 1, command: [chmod, 0755, 1e3], timeout_ms: 1e3 }]\nenv: { VERSION: 1.10, DEBUG: True }';
+  expect(await read(createHost().file(text))).toMatchObject({
+    steps: [{ key: '1', command: ['chmod', '0755', '1e3'], timeout_ms: 1000 }],
+    env: { VERSION: '1.10', DEBUG: 'True' },
+  });
 });
 
 test('a plan with any value in any field is accepted whole, or refused clearly', () => {

@@ -59,7 +59,11 @@ test('lines are the same however the bytes are cut, and a long one costs only it
   const line = fc.string({ unit: 'grapheme', minLength: 1, maxLength: 20 }).map((text) => JSON.stringify(text));
   const property = fc.property(fc.array(line), fc.integer({ min: 1, max: 90 }), (lines, size) => {
     const seen = [];
-    const splitter = new LineSplitter(40, (text) => seen.push(text), () => seen.push(null));
+    const splitter = new LineSplitter(
+      40,
+      (text) => seen.push(text),
+      () => seen.push(null),
+    );
     const bytes = Buffer.from(lines.map((text) => `${text}\n`).join(''));
     for (let start = 0; start < bytes.length; start += size) {
       splitter.push(bytes.subarray(start, start + size));
@@ -78,7 +82,9 @@ test('random bytes, and random values for every method, get a clear answer from 
     expect((await ask(Buffer.from([63, ...bytes.filter((byte) => byte !== 10), 10]))).error.code).toBe(-32700);
   }
   // No value is an absolute path, so nothing outside the test's directory can be named.
-  const value = fc.oneof(fc.jsonValue(), fc.string({ maxLength: 8 }), fc.nat(3)).filter((found) => !JSON.stringify(found).includes('/'));
+  const value = fc
+    .oneof(fc.jsonValue(), fc.string({ maxLength: 8 }), fc.nat(3))
+    .filter((found) => !JSON.stringify(found).includes('/'));
   for (const [name, { params }] of Object.entries(methods).filter(([name]) => name !== 'daemon.stop')) {
     const fields = Object.keys(params.shape).filter((field) => field !== 'wait_ms');
     const input = fields.length > 0 ? fc.dictionary(fc.constantFrom(...fields), value) : value;

@@ -37,12 +37,33 @@ function readAtMost(path: string, maxBytes: number): Buffer {
   }
 }
 
-/** Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key. */
-export async function readDocument(path: string): Promise<unknown> {
+/**
+ * Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key.
+ * Under the fields in `textFields`, a value keeps its spelling, where YAML would read `0755` as 755 and `1.10` as 1.1.
+ */
+export async function readDocument(path: string, textFields: string[] = []): Promise<unknown> {
   const text = readText(path);
-  const { parse } = await import('yaml');
+  const { isPair, LineCounter, parseDocument, visit } = await import('yaml');
+  const lineCounter = new LineCounter();
   try {
-    return parse(text, { merge: true, logLevel: 'error' });
+    const document = parseDocument(text, { merge: true, lineCounter });
+    visit(document, {
+      Scalar(_key, scalar, ancestors) {
+        // YAML takes the `!` of `! grep x file` for a tag and drops it, which would invert the command.
+        if (scalar.tag?.startsWith('!')) {
+          const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
+          throw new Error(`the value at line ${line} begins with "!", so it must be put in quotes.`);
+        }
+        const isText = ancestors.some((ancestor) => isPair(ancestor) && textFields.includes(String(ancestor.key)));
+        if (isText && ['number', 'boolean'].includes(typeof scalar.value)) {
+          scalar.value = scalar.source;
+        }
+      },
+    });
+    if (document.errors[0]) {
+      throw document.errors[0];
+    }
+    return document.toJS();
   } catch (error) {
     throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`);
   }

@@ -57,9 +57,11 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
   return withOptions(plan, options);
 }
 
+const textFields = ['command', 'setup', 'when', 'env', 'key', 'checks', 'cwd', 'deliverables', 'protect', 'exclude'];
+
 export async function readPlan(file: string): Promise<PlanInput> {
   const { readDocument } = await import('../base/documents.js');
-  const plan = await readDocument(file);
+  const plan = await readDocument(file, textFields);
   if (typeof plan !== 'object' || plan === null || Array.isArray(plan)) {
     throw usageError(`${file} is not a plan: it must be a mapping with \`steps\`.`, '`sal init` writes an example.');
   }
