@@ -9,6 +9,10 @@ export function readText(path: string, maxBytes: number = limits.documentBytes):
   if (bytes.length > maxBytes) {
     throw new SalError('too_large', `${path} is larger than the limit of ${formatBytes(maxBytes)}.`);
   }
+  return decodeText(bytes, path);
+}
+
+export function decodeText(bytes: Uint8Array, path: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {

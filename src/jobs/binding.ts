@@ -11,6 +11,7 @@ import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/recor
 import type { Settings } from '../settings/schema.js';
 import { presentSecrets } from '../storage/secrets-file.js';
 import { proveScope } from './prove-scope.js';
+import { requireRoles } from './roles.js';
 
 /** Resolves the names in a plan to the values that settings give them. */
 export function resolveScope(plan: Plan, settings: Settings): Scope {
@@ -57,6 +58,7 @@ export async function bind(
   const scope = resolveScope(plan, core.settings.requireValid());
   await proveScope(core, plan, scope, source);
   const { workspace, warnings } = await captureWorkspace(core, source, plan, onProgress);
+  await requireRoles(core, workspace, plan);
   return { binding: bindingOf(plan, scope, workspace, choices), warnings };
 }
 

@@ -6,6 +6,7 @@ import { attemptsOf } from '../tasks/attempts.js';
 import { stepStates } from '../tasks/progression.js';
 import { receiptsOf } from '../tasks/receipts.js';
 import { getTask, limitsOf } from '../tasks/tasks.js';
+import { usageOf } from '../tasks/turns.js';
 import { scopeChanges } from './binding.js';
 import { getJob, jobOfTask, type StoredJob } from './jobs.js';
 import { getOccurrence, occurrenceOfTask } from './occurrences.js';
@@ -52,6 +53,7 @@ export function taskRecords(core: Core, taskId: string): TaskRecords {
     limits: limitsOf(stored),
     extensions: stored.extensions,
     charges: stored.charges,
+    usage: stored.charges.requests ? usageOf(core, taskId) : null,
     attempts,
     receipts: receiptsOf(core, taskId),
     created_at: stored.created_at,

@@ -116,6 +116,8 @@ export interface Attempt {
   runtime_ms: number;
   started_at: number;
   ended_at: number | null;
+  /** When an operator sent its completed step back to the agent. */
+  reopened_at: number | null;
 }
 
 export interface CheckReceipt {
@@ -132,6 +134,11 @@ export interface CheckReceipt {
 export type Extensions = Partial<TaskLimits & { max_steps: number }>;
 export type Charges = Partial<Record<keyof TaskLimits, number>>;
 
+export type UsageBasis = 'reported' | 'estimated' | 'unknown';
+
+/** The charges for an agent's turns, by how they are known. `unknown` is the reservation of turns with no report. */
+export type AgentUsage = Record<'tokens' | 'cost_usd', Record<UsageBasis, number>>;
+
 export interface Task {
   id: string;
   session_id: string;
@@ -147,6 +154,8 @@ export interface Task {
   limits: TaskLimits;
   extensions: Extensions;
   charges: Charges;
+  /** Null until an agent has taken a turn. */
+  usage: AgentUsage | null;
   attempts: Attempt[];
   receipts: CheckReceipt[];
   created_at: number;

@@ -10,6 +10,7 @@ import { requireWorkingExecutor } from './commands.js';
 import { Halt } from './halt.js';
 import { LiveAttempt } from './live-attempt.js';
 import { perform } from './perform.js';
+import { awaitReview, needsReview } from './review.js';
 import type { Run } from './run.js';
 
 /** Takes a queued occurrence as far as it goes. Once `mayGrant` is false, it stops between two attempts. */
@@ -82,7 +83,9 @@ async function settleRoot({ run, action }: LiveAttempt, halt?: Halt): Promise<vo
     return;
   }
   const isLast = action.kind === 'verify' || (action.kind === 'step' && action.step === run.plan.steps.at(-1));
-  await (halt || isLast ? run.root.freeze() : run.root.settle());
+  // An agent's step may have been opened again, with no step left to follow it.
+  const mayBeLast = isLast || (action.kind === 'step' && action.step.instruction !== undefined);
+  await (halt || mayBeLast ? run.root.freeze() : run.root.settle());
 }
 
 /** The verdict, if this attempt brought the last of the evidence. */
@@ -95,12 +98,13 @@ function judge({ run, id, action, receipts }: LiveAttempt): Halt | undefined {
     return undefined;
   }
   const fresh = receipts.map((receipt) => ({ ...receipt, voided_at: null }));
-  return Halt.verdict(shortfalls(run.plan, { attempts, result: run.root.result, receipts: fresh }));
+  const missing = shortfalls(run.plan, { attempts, result: run.root.result, receipts: fresh });
+  return missing.length === 0 && needsReview(run.plan) ? awaitReview(run.occurrence) : Halt.verdict(missing);
 }
 
 function attemptEnd(halt?: Halt): AttemptEnd {
   const { state = 'succeeded', reason } = halt?.transition ?? {};
-  if (state === 'succeeded' || state === 'skipped') {
+  if (state === 'succeeded' || state === 'skipped' || state === 'waiting') {
     return { state: 'completed' };
   }
   return { state: state === 'cancelled' ? state : reason === 'interrupted' ? reason : 'failed', reason };

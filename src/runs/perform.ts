@@ -27,7 +27,8 @@ export async function perform(attempt: LiveAttempt): Promise<void> {
 
 async function performStep(attempt: LiveAttempt, step: Step): Promise<void> {
   if (step.command === undefined) {
-    throw Halt.failed('step_failed', `Step "${step.key}" has no command.`);
+    const { performAgentStep } = await import('./agent-step.js');
+    return performAgentStep(attempt, step);
   }
   requireSuccess(await changeRoot(attempt, { ...step, command: step.command }), 'step_failed', `Step "${step.key}"`);
   const checks = attempt.run.plan.acceptance.filter((check) => step.checks.includes(check.key));

@@ -15,6 +15,7 @@ import { controlTask } from '../jobs/task-handlers.js';
 import { taskRecords } from '../jobs/views.js';
 import type { Extensions } from '../protocol/records.js';
 import type { recoveryMethods } from '../protocol/tasks.js';
+import { addInstruction } from '../tasks/added-instructions.js';
 import { attemptsOf } from '../tasks/attempts.js';
 import { nextAction, shortfalls, spentLimit } from '../tasks/progression.js';
 import { receiptsOf, voidReceipts } from '../tasks/receipts.js';
@@ -25,6 +26,12 @@ import { allowanceOf } from './run.js';
 interface Target {
   task_id: string;
   revision?: number;
+}
+
+/** What an operator adds to a task in going on with it. */
+interface Additions {
+  extend: Extensions;
+  text?: string;
 }
 
 interface Stopped {
@@ -44,7 +51,7 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
           const hint = 'Use `sal tasks continue`, or `sal tasks finish --exception-reason TEXT`.';
           throw new SalError('conflict', `The task ${params.task_id} has steps that have not completed.`, hint);
         }
-        requeue(core, stopped, 'task.verifying', params.extend);
+        requeue(core, stopped, 'task.verifying', params);
         return taskRecords(core, params.task_id);
       });
     },
@@ -77,14 +84,17 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
 export async function continueTask<Reply>(
   core: Core,
   call: Call,
-  params: Target & { extend: Extensions },
+  params: Target & Additions,
   reply: () => Reply,
 ): Promise<Reply> {
   const again = await holdStopped(core, call, params);
   return call.commit(() => {
     const stopped = again();
     const { digest, checkOutputs } = rootRecordOf(core, stopped.occurrence.id);
-    requeue(core, stopped, 'task.continued', params.extend);
+    if (params.text !== undefined) {
+      addInstruction(core, stopped.task, stopped.occurrence.id, params.text);
+    }
+    requeue(core, stopped, 'task.continued', params);
     recordRoot(core, stopped.occurrence.id, { digest: digest && 'adopt', checkOutputs, result: null });
     voidReceipts(core, stopped.task.id);
     return reply();
@@ -122,11 +132,11 @@ function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Sto
   return { task, occurrence };
 }
 
-function requeue(core: Core, { task, occurrence }: Stopped, event: string, extend: Extensions): void {
+function requeue(core: Core, { task, occurrence }: Stopped, event: string, { extend, text }: Additions): void {
   const { binding } = getJob(core, occurrence.job_id);
   requireUnchangedScope(core, binding, task.plan);
   requireRaised(core, { task, occurrence }, extend);
-  advanceTask(core, { ...task, extensions: { ...task.extensions, ...extend } }, event, { extend });
+  advanceTask(core, { ...task, extensions: { ...task.extensions, ...extend } }, event, { extend, text });
   const action = nextAction(binding.plan, attemptsOf(core, occurrence.id));
   const spent = spentLimit(action, allowanceOf(core, task.id, binding));
   if (spent) {

@@ -16,7 +16,7 @@ export interface AttemptEnd {
 export function attemptsOf({ ledger }: Core, occurrenceId: string): Attempt[] {
   return ledger.all<Attempt>(
     `SELECT id, occurrence_id, worker_id, kind, step_key, state, reason, exit_code, log_offset, runtime_ms,
-            started_at, ended_at
+            started_at, ended_at, reopened_at
      FROM attempts WHERE occurrence_id = ? ORDER BY seq`,
     occurrenceId,
   );

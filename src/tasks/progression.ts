@@ -1,14 +1,15 @@
 import { formatDuration } from '../base/quantities.js';
 import type { Plan, Step, TaskLimits } from '../protocol/plan.js';
 import type { Attempt, Charges, CheckReceipt, RunResult, Task } from '../protocol/records.js';
+import { turnsSpent } from './agent-limits.js';
 
 export type Action = { kind: 'setup' | 'when' | 'verify' } | { kind: 'step'; step: Step; index: number };
 
-type Tried = Pick<Attempt, 'kind' | 'step_key' | 'state'>;
+type Tried = Pick<Attempt, 'kind' | 'step_key' | 'state'> & Partial<Pick<Attempt, 'reopened_at'>>;
 
-/** What has completed is never done again. Once every step has, all that is left is to verify. */
+/** What has completed is not done again, unless an operator reopens it. Once every step has, all that is left is to verify. */
 export function nextAction(plan: Plan, attempts: Tried[]): Action {
-  const completed = attempts.filter((attempt) => attempt.state === 'completed');
+  const completed = attempts.filter((attempt) => attempt.state === 'completed' && !attempt.reopened_at);
   for (const kind of ['setup', 'when'] as const) {
     if (plan[kind] !== undefined && !completed.some((attempt) => attempt.kind === kind)) {
       return { kind };
@@ -25,7 +26,7 @@ export function describeAction({ kind, step_key }: Pick<Attempt, 'kind' | 'step_
 
 export function stepStates(plan: Plan, attempts: Tried[]): Task['steps'] {
   return plan.steps.map(({ key }) => {
-    const state = attempts.findLast((attempt) => attempt.step_key === key)?.state ?? 'pending';
+    const state = attempts.findLast((attempt) => attempt.step_key === key && !attempt.reopened_at)?.state ?? 'pending';
     return { key, state: state === 'dispatched' ? 'running' : state };
   });
 }
@@ -51,6 +52,10 @@ export function spentLimit(action: Action, { plan, limits, charges, maxSteps }: 
   }
   if ((charges.runtime_ms ?? 0) >= limits.runtime_ms) {
     return runtimeSpent(limits);
+  }
+  const turns = action.kind === 'step' && action.step.instruction !== undefined && turnsSpent(limits, charges);
+  if (turns) {
+    return turns;
   }
   const checks = action.kind === 'step' ? action.step.checks : action.kind === 'verify' ? plan.acceptance : [];
   return checks.length > 0 ? verificationsSpent(limits, charges) : undefined;

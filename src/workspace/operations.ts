@@ -3,6 +3,7 @@ import { applyResult } from './apply.js';
 import { capture } from './capture.js';
 import type { FileContext } from './context.js';
 import { provision, stageRoot } from './provision.js';
+import { readWorkspaceText } from './read-text.js';
 import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
@@ -15,6 +16,7 @@ export const operations = {
   auditRoot,
   findDeliverables,
   applyResult,
+  readWorkspaceText,
   writePatch: async (context: FileContext, request: { result: string; destination: string }) =>
     (await import('./write-patch.js')).writePatch(context, request),
   remove: (_context: FileContext, { path }: { path: string }) => removeTree(path),

@@ -1,0 +1,75 @@
+import { commandText } from '../base/shell-words.js';
+import { stepText } from '../base/step-text.js';
+import type { Plan, Step } from '../protocol/plan.js';
+import type { RunResult } from '../protocol/records.js';
+
+/** What an agent that starts afresh is told of the work so far. */
+export interface History {
+  steps: { step: Step; reply?: string | null }[];
+  result: Pick<RunResult, 'changes' | 'changed'>;
+}
+
+export interface Briefing {
+  plan: Plan;
+  step: Step;
+  roleBody?: string;
+  history?: History;
+  /** How the last try at this work went wrong. */
+  setbacks: string[];
+  addedInstructions: string[];
+}
+
+/** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
+export function stepPrompt({ plan, step, roleBody, history, setbacks, addedInstructions }: Briefing): string {
+  const position = plan.steps.findIndex(({ key }) => key === step.key) + 1;
+  const isLast = position === plan.steps.length;
+  const checks = plan.acceptance.filter(({ key }) => isLast || step.checks.includes(key));
+  return document({
+    Role: roleBody?.trim(),
+    Objective: plan.objective,
+    Constraints: list(plan.constraints),
+    'Earlier steps': history?.steps.map(describeEarlier).join('\n\n'),
+    'Files changed so far': history && describeChanges(history.result),
+    [`Step ${position} of ${plan.steps.length}: ${step.key}`]: step.instruction,
+    'The last try ended with': list(setbacks),
+    'Further instructions from the operator': list(addedInstructions),
+    'Checks that must pass': list(checks.map(({ command, cwd }) => commandText(command) + (cwd ? ` (in ${cwd})` : ''))),
+    'Files that must exist at the end': list(plan.deliverables),
+    'Paths that must not change': list(plan.protect),
+    Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
+  });
+}
+
+export function repairPrompt(failures: { message: string; tail: string }[]): string {
+  return document({
+    'The step is not done': failures.map(({ message, tail }) => `${message}\n\n${fenced(tail)}`).join('\n\n'),
+    Next: 'Fix the cause, and end your turn. The checks will then be run again.',
+  });
+}
+
+function describeEarlier({ step, reply }: History['steps'][number]): string {
+  const checks = step.checks.length > 0 ? `, and passed ${step.checks.join(', ')}` : '';
+  const answer = reply ? `\nYou answered:\n${fenced(reply)}` : '';
+  return `Step ${step.key} completed${checks}:\n${fenced(stepText(step))}${answer}`;
+}
+
+function describeChanges({ changes, changed }: History['result']): string {
+  const more = changed > changes.length ? [`and ${changed - changes.length} more`] : [];
+  return list([...changes.map(({ change, path }) => `${change} ${JSON.stringify(path)}`), ...more]);
+}
+
+function document(sections: Record<string, string | undefined>): string {
+  const present = Object.entries(sections).filter(([, body]) => body);
+  return present.map(([heading, body]) => `# ${heading}\n\n${body}`).join('\n\n');
+}
+
+function list(items: string[]): string {
+  return items.map((item) => `- ${item}`).join('\n');
+}
+
+/** In a fence that nothing inside can close. */
+function fenced(text: string): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longestRun + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}

@@ -1,0 +1,130 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { presets } from '../../agents/presets.js';
+import { notFound, SalError } from '../../base/errors.js';
+import { limits } from '../../base/limits.js';
+import { printable, printableLines } from '../../base/printable.js';
+import { commandText } from '../../base/shell-words.js';
+import type { AgentRoute } from '../../protocol/agent-settings.js';
+import { action, type Context } from '../context.js';
+import { nextCommands, sections } from '../format.js';
+import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
+import { tellDaemon } from './config.js';
+
+interface AddOptions {
+  preset?: string;
+  env?: string[];
+  secret?: string[];
+  mode?: string;
+}
+
+const presetNames = Object.keys(presets).join(', ');
+
+export function addAgents(program: Command): void {
+  const agents = program.command('agents').description('Routes to coding agents. These commands need no daemon');
+
+  mutating(agents, 'add <name> [command...]')
+    .usage('[options] NAME [-- COMMAND…]')
+    .description(`Add or replace a route. These names need no command: ${presetNames}`)
+    .option('--preset <name>', 'start from the ready settings of this agent')
+    .option('--env <name=value>', 'set a variable for the agent (repeatable)', repeated)
+    .option('--secret <name>', 'give the agent this secret (repeatable)', repeated)
+    .option('--mode <id>', "put each session in this one of the agent's modes")
+    .action(action(add));
+
+  paged(agents, 'list')
+    .description('List the routes')
+    .action(
+      action(async (cli, { offset = 0 }: { offset?: number }) => {
+        const all = Object.entries(await routes(cli)).map(([name, route]) => ({ name, ...route }));
+        const end = offset + limits.pageItems;
+        const page = { items: all.slice(offset, end), next_offset: end < all.length ? end : null };
+        const empty = `There are no routes. Add one with \`sal agents add NAME\`, where NAME is one of ${presetNames}.`;
+        cli.printPage(page, empty, ['AGENT', 'COMMAND', 'SECRETS'], ({ name, command, secrets }) => [
+          name,
+          commandText(command),
+          secrets.join(', ') || null,
+        ]);
+      }),
+    );
+
+  agents.command('test <name>').description('Start an agent and have it answer one short prompt').action(action(test));
+
+  mutating(agents, 'remove <name>')
+    .description('Remove a route. Jobs that are bound to it are blocked')
+    .action(
+      action(async (cli, name: string) => {
+        const route = await routeNamed(cli, name);
+        await save(cli, name, undefined);
+        cli.print({ agent: { name, ...route } }, () => `Removed ${printable(name)}.`);
+      }),
+    );
+}
+
+async function add(cli: Context, name: string, operands: string[], options: AddOptions): Promise<void> {
+  const { named, commandLine } = splitAtDashes([name, ...operands]);
+  const presetName = options.preset ?? (commandLine.length === 0 ? name : undefined);
+  const preset = presetName !== undefined && Object.hasOwn(presets, presetName) ? presets[presetName] : undefined;
+  if (named.length !== 1 || (presetName !== undefined && !preset)) {
+    throw usageError('Give one name, and a command after `--`.', `There are ready settings for ${presetNames}.`);
+  }
+  const [program = '', ...args] = commandLine.length > 0 ? commandLine : (preset?.command ?? []);
+  await save(cli, name, {
+    // The agent starts in a root, where a path that is relative to here would mean something else.
+    command: [program.includes('/') ? resolve(program) : program, ...args],
+    env: { ...preset?.env, ...Object.fromEntries((options.env ?? []).map(splitVariable)) },
+    secrets: options.secret,
+    mode: options.mode ?? preset?.mode,
+  });
+  const install = preset ? ` Its command comes from the npm package ${preset.package}.` : '';
+  cli.print({ agent: { name, ...(await routeNamed(cli, name.trim())) } }, () =>
+    sections(printable(`Added ${name}.${install}`), nextCommands([commandText(['sal', 'agents', 'test', name])])),
+  );
+}
+
+async function test(cli: Context, name: string): Promise<void> {
+  const route = await routeNamed(cli, name);
+  const { testRoute } = await import('../test-route.js');
+  const interrupted = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.once(signal, () => interrupted.abort(new SalError('internal', 'The test was interrupted.')));
+  }
+  cli.showProgress({ phase: `Asking ${name}`, done: 0, total: null });
+  const outcome = await testRoute(cli.paths.state, route, interrupted.signal);
+  cli.print({ agent: { name, ...route }, test: outcome }, ({ test: { ok, reason, message, output } }) =>
+    printableLines(
+      ok ? `${name} works. ${message}` : sections(output.trim(), `${name} failed (${reason}). ${message}`),
+    ),
+  );
+  process.exitCode = outcome.ok ? 0 : 1;
+}
+
+function splitVariable(assignment: string): [string, string] {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
+  if (name === undefined) {
+    throw usageError(
+      '--env takes NAME=VALUE.',
+      'Keep a key in `sal secrets set NAME`, and give it with --secret NAME.',
+    );
+  }
+  return [name, value];
+}
+
+async function routes(cli: Context): Promise<Record<string, AgentRoute>> {
+  const { readSettings } = await import('../../settings/settings-file.js');
+  return readSettings(cli.paths.settings).agents;
+}
+
+async function routeNamed(cli: Context, name: string): Promise<AgentRoute> {
+  const route = new Map(Object.entries(await routes(cli))).get(name);
+  if (!route) {
+    throw notFound('agent', name, 'See `sal agents list`.');
+  }
+  return route;
+}
+
+async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<void> {
+  const { setSetting } = await import('../../settings/edit-settings.js');
+  setSetting(cli.paths.settings, ['agents', name], route);
+  await tellDaemon(cli);
+}

@@ -1,0 +1,105 @@
+import { decide, type Rules } from '../agents/policy.js';
+import { decideApproval, getApproval, requestApproval, summarize } from '../approvals/approvals.js';
+import { recordEvent } from '../core/events.js';
+import { settleAttention } from '../inbox/items.js';
+import { transition } from '../jobs/occurrences.js';
+import type { Approval, Operation } from '../protocol/approvals.js';
+import type { LiveAttempt } from './live-attempt.js';
+
+/** So that an agent which asks in a loop can't fill the ledger. The log still has every one. */
+const recordedDenials = 64;
+
+/** Decides what an agent may do in one attempt: by its policy, or by asking a person. */
+export class AgentPermits {
+  /** The latest operation that was not allowed, and why. */
+  lastRefusal: string | undefined;
+  #denials = 0;
+
+  constructor(
+    private readonly attempt: LiveAttempt,
+    private readonly rules: Rules,
+    /** Stopped while a person is asked. */
+    private readonly clocks: { pause(): void; resume(): void }[],
+  ) {}
+
+  async permit(asked: Operation, signal: AbortSignal): Promise<boolean> {
+    const { run } = this.attempt;
+    const decision = decide(asked, this.rules);
+    if (decision === 'allow') {
+      return true;
+    }
+    const operation = this.#masked(asked);
+    const fate = decision === 'deny' ? await this.#deny(operation) : await this.#ask(operation, signal);
+    const verdict = `${fate}: ${summarize(operation)}`;
+    run.log.append(`[sal] ${verdict}\n`);
+    // The answer may have taken hours.
+    run.requireGrant();
+    if (fate !== 'approved') {
+      this.lastRefusal = verdict;
+    }
+    return fate === 'approved';
+  }
+
+  async #deny(operation: Operation): Promise<string> {
+    const { core, occurrence } = this.attempt.run;
+    if (this.#denials++ < recordedDenials) {
+      const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
+      const data = { attempt_id: this.attempt.id, summary: summarize(operation) };
+      await core.ledger.write(() => recordEvent(core, 'policy.denied', subject, data));
+    }
+    return 'denied by policy';
+  }
+
+  async #ask(operation: Operation, signal: AbortSignal): Promise<Approval['state']> {
+    const { run, id: attempt_id } = this.attempt;
+    const { core, occurrence } = run;
+    const timeoutMs = this.rules.policy.approvalTimeoutMs;
+    const { id, summary } = await core.ledger.write(() => {
+      run.requireGrant();
+      this.attempt.record();
+      return requestApproval(core, { occurrence_id: occurrence.id, attempt_id, operation, timeoutMs });
+    });
+    run.log.append(`[sal] waiting for leave to ${summary}\n`);
+    run.log.append(`[sal] answer with \`sal approvals approve ${id}\` or \`sal approvals deny ${id}\`\n`);
+    const state = await this.#withoutSlot(() => this.#answerTo(id, AbortSignal.any([signal, this.attempt.signal])));
+    await core.ledger.write(() => {
+      run.requireGrant();
+      transition(core, occurrence.id, { state: 'running' });
+    });
+    return state;
+  }
+
+  async #answerTo(id: string, signal: AbortSignal): Promise<Approval['state']> {
+    const { core, occurrence } = this.attempt.run;
+    const stateNow = () => getApproval(core, id).state;
+    while (stateNow() === 'pending' && !signal.aborted) {
+      await core.wakeups.next(occurrence.id, 3_600_000, signal);
+    }
+    return core.ledger.write(() => {
+      // The run may wait on for a slot, but no longer for a person.
+      settleAttention(core, `occurrence:${occurrence.id}`);
+      return stateNow() === 'pending' ? decideApproval(core, id, 'void').state : stateNow();
+    });
+  }
+
+  async #withoutSlot<T>(wait: () => Promise<T>): Promise<T> {
+    const { slot } = this.attempt.run;
+    for (const clock of this.clocks) {
+      clock.pause();
+    }
+    slot.release();
+    const value = await wait();
+    await slot.regain(this.attempt.signal);
+    for (const clock of this.clocks) {
+      clock.resume();
+    }
+    return value;
+  }
+
+  #masked(operation: Operation): Operation {
+    const { secrets } = this.attempt.run;
+    return JSON.parse(
+      JSON.stringify(operation, (_key, value) => (typeof value === 'string' ? secrets.mask(value) : value)),
+    );
+  }
+}
