@@ -85,7 +85,7 @@ export function compareKeys(oldPath: string, next: Database.Database): Omit<Carr
 }
 
 /** Gives the next ledger a new epoch, and all that the old one knows of what must not happen again. */
-export function carryOver(oldPath: string, next: Database.Database): Carried {
+export function carryOver(oldPath: string, next: Database.Database, { isFresh }: { isFresh: boolean }): Carried {
   const old = new OldLedger(oldPath);
   try {
     const insert = next.prepare('INSERT OR IGNORE INTO spent_keys VALUES (?, ?, ?, ?, ?)');
@@ -94,7 +94,7 @@ export function carryOver(oldPath: string, next: Database.Database): Carried {
       forgotten_runs += insert.run(row).changes;
     });
     const covered = isWhole ? old.coveredEpochs() : [];
-    const has_all_keys = covered.includes(readMeta(next, 'epoch') ?? '');
+    const has_all_keys = isFresh ? isWhole : covered.includes(readMeta(next, 'epoch') ?? '');
     for (const epoch of covered) {
       writeMeta(next, coveredPrefix + epoch, '');
     }

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
 import { codeOf, SalError } from '../base/errors.js';
@@ -10,6 +10,7 @@ import { schemaOf } from '../storage/migrations.js';
 import { artifactDirectory } from '../workspace/artifacts.js';
 import type { OnProgress } from '../workspace/file-threads.js';
 import { backupsDirectory, listBackups, timedName } from './catalog.js';
+import { copyCompanions } from './companions.js';
 import { copyArtifact, copyFile, isArtifactSound, shareFile } from './copy-files.js';
 import { readDatabase, readMeta, referencedArtifacts, snapshot } from './databases.js';
 import {
@@ -21,7 +22,6 @@ import {
   measure,
   readManifest,
   refusingDamage,
-  settingsName,
 } from './format.js';
 import { explaining } from './state-access.js';
 import { checkLedger } from './verify.js';
@@ -102,9 +102,7 @@ function fill(paths: StatePaths, partial: string, { reason, onProgress }: Backup
   mkdirSync(artifacts, { recursive: true, mode: 0o700 });
   const created_at = Date.now();
   snapshot(paths.ledger, join(partial, ledgerName));
-  if (existsSync(paths.settings)) {
-    copyFile(paths.settings, join(partial, settingsName));
-  }
+  const missing_files = copyCompanions(paths.state, partial);
   const { digests, ...identity } = readDatabase(join(partial, ledgerName), (database) => ({
     schema: schemaOf(database),
     epoch: readMeta(database, 'epoch') ?? '',
@@ -116,8 +114,8 @@ function fill(paths: StatePaths, partial: string, { reason, onProgress }: Backup
   });
   syncPath(artifacts);
   const files = filesUnder(partial).map((path) => measure(partial, path));
-  const facts = { created_at, reason, sal_version: version, ...identity, state: paths.state, files, missing_artifacts };
-  writeDurably(join(partial, manifestName), manifestText(facts));
+  const facts = { created_at, reason, sal_version: version, ...identity, state: paths.state };
+  writeDurably(join(partial, manifestName), manifestText({ ...facts, files, missing_artifacts, missing_files }));
   return missing_artifacts;
 }
 

@@ -20,9 +20,9 @@ export function readDatabase<T>(path: string, read: (database: Database.Database
 }
 
 /** Copies one committed state of a database into a single synced file. Its writer is never held up. */
-export function snapshot(source: string, destination: string): void {
+export function snapshot(source: string, destination: string, options: Database.Options = { readonly: true }): void {
   closeSync(openSync(destination, 'wx', 0o600));
-  readDatabase(source, (database) => database.prepare('VACUUM INTO ?').run(destination));
+  withDatabase(source, options, (database) => database.prepare('VACUUM INTO ?').run(destination));
   syncPath(destination);
 }
 

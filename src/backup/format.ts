@@ -10,6 +10,9 @@ export const manifestName = 'backup.json';
 export const ledgerName = 'ledger.db';
 export const settingsName = 'config.json';
 
+/** What belongs with a ledger, and is set aside with it. */
+export const dataDirectories = ['plugin-data', 'queue'];
+
 const formatVersion = 1;
 const mostManifestBytes = 64 * 1024 ** 2;
 const lastDateMs = 8.64e15;
@@ -17,10 +20,17 @@ const lastDateMs = 8.64e15;
 export const artifactDigest = z.string().regex(/^v1:[0-9a-f]{64}$/);
 
 /** No path that matches can lead out of the backup, or name anything else in a state directory. */
-const memberPath = /^(ledger\.db|config\.json|artifacts\/v1-[0-9a-f]{64}\/(tree\.tar|manifest\.json))$/;
+const memberPaths = [
+  /^(ledger\.db|config\.json|plugins\.json)$/,
+  /^artifacts\/v1-[0-9a-f]{64}\/(tree\.tar|manifest\.json)$/,
+  /^plugin-data\/[^/\0.][^/\0]*\.db$/,
+  /^queue\/[^/\0.][^/\0]*\.md$/,
+];
 
 const member = z.object({
-  path: z.string().regex(memberPath, 'is not a file that a backup may hold'),
+  path: z
+    .string()
+    .refine((path) => memberPaths.some((form) => form.test(path)), 'is not a file that a backup may hold'),
   bytes: z.int().min(0),
   sha256: z.string(),
 });
@@ -36,6 +46,8 @@ const manifestSchema = z.object({
   state: z.string().max(4096),
   files: z.array(member),
   missing_artifacts: z.array(artifactDigest),
+  /** Plugin storage that was too damaged to copy. */
+  missing_files: z.array(z.string().max(4096)),
 });
 
 export type Member = z.output<typeof member>;

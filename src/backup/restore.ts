@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
 import { newId } from '../base/ids.js';
 import type { StatePaths } from '../base/state-paths.js';
@@ -8,12 +8,14 @@ import { setAsideDirectory, swap } from '../storage/swap.js';
 import { artifactDirectory, hasArtifact } from '../workspace/artifacts.js';
 import { carryOver, compareKeys } from './carry-over.js';
 import { timedName } from './catalog.js';
+import { syncDataDirectories } from './companions.js';
 import { copyArtifact, copyFile, isArtifactSound } from './copy-files.js';
 import { readDatabase, readMeta, withDatabase, writeMeta } from './databases.js';
 import {
   artifactsIn,
   type Backup,
   type BackupManifest,
+  dataDirectories,
   describeBackup,
   ledgerName,
   refusingDamage,
@@ -30,7 +32,7 @@ export interface Restored {
   restore: Forgotten & { set_aside: string };
 }
 
-export const ledgerFiles = ['', '-wal', '-shm', '-journal'].map((suffix) => ledgerName + suffix);
+const ledgerFiles = ['', '-wal', '-shm', '-journal'].map((suffix) => ledgerName + suffix);
 
 /** Verifies a backup, and says what restoring it would forget. It needs the daemon stopped, as the restore will. */
 export function previewRestore(paths: StatePaths, path: string): { backup: Backup; restore: Forgotten } {
@@ -52,7 +54,7 @@ export function restoreBackup(paths: StatePaths, path: string): Restored {
     withDaemonStopped(paths, () => {
       const manifest = verifyBackup(path);
       const origin = { backup: path, since: manifest.created_at, state: manifest.state };
-      const restore = replaceLedger(paths, origin, [settingsName], (staging) => {
+      const restore = replaceLedger(paths, origin, [settingsName, 'plugins.json'], (staging) => {
         mergeArtifacts(paths, path, manifest);
         copyMembers(path, manifest, staging);
       });
@@ -72,7 +74,7 @@ export function replaceLedger(
   const aside = timedName(until, origin.backup ? 'restore' : 'reset');
   const note = { ...origin, until, set_aside: join(setAsideDirectory(paths.state), aside) };
   let keys = { has_all_keys: false, forgotten_runs: 0 };
-  swap(paths.state, { names: [...ledgerFiles, ...alsoReplaced], aside }, (staging) => {
+  swap(paths.state, { names: [...ledgerFiles, ...dataDirectories, ...alsoReplaced], aside }, (staging) => {
     build(staging);
     const { has_all_keys, forgotten_runs } = writeNote(paths, join(staging, ledgerName), note);
     keys = { has_all_keys, forgotten_runs };
@@ -88,7 +90,7 @@ function writeNote(
 ): RestoreNote {
   return withDatabase(staged, {}, (database) =>
     database.transaction(() => {
-      const note: RestoreNote = { ...facts, ...carryOver(paths.ledger, database) };
+      const note: RestoreNote = { ...facts, ...carryOver(paths.ledger, database, { isFresh: facts.backup === null }) };
       // The backup itself may have been taken after a restore that no daemon has seen.
       const unseen = readMeta(database, restoreNoteName);
       if (unseen) {
@@ -105,9 +107,11 @@ function writeNote(
 
 function copyMembers(backup: string, manifest: BackupManifest, staging: string): void {
   for (const member of manifest.files.filter(({ path }) => !path.startsWith('artifacts/'))) {
+    makeDirectory(dirname(join(staging, member.path)));
     copyFile(join(backup, member.path), join(staging, member.path));
     refusingDamage(backup, () => checkMember(staging, member));
   }
+  syncDataDirectories(staging);
 }
 
 /** Adds what is absent and replaces what is damaged. Neither matters to the present ledger, should it stay. */

@@ -37,6 +37,12 @@ export function schemaStatus(paths: StatePaths): SchemaStatus {
   return { schema, latest: latestSchema(), pending: pendingMigrations(schema).map(({ file }) => file) };
 }
 
+export function requireLedger(paths: StatePaths): void {
+  if (schemaStatus(paths).schema === 0) {
+    throw new SalError('not_found', `There is no ledger in ${paths.state}.`, 'Give the state directory with --state.');
+  }
+}
+
 /** The backup is in the message, which is all that the host log and the service's status show. */
 function refusal(paths: StatePaths, schema: number): SalError {
   const backup = backupForSchema(paths, latestSchema())?.path;

@@ -1,6 +1,7 @@
 import { closeSync, lstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type Database from 'better-sqlite3';
+import { SalError } from '../base/errors.js';
 import { schemaOf } from '../storage/migrations.js';
 import { checkArtifact } from './copy-files.js';
 import { readDatabase, readMeta, referencedArtifacts } from './databases.js';
@@ -26,6 +27,9 @@ export function verifyBackup(backup: string): BackupManifest {
       checkMember(backup, member);
     }
     checkLedger(backup, manifest);
+    for (const { path } of manifest.files.filter((file) => file.path.startsWith('plugin-data/'))) {
+      checkDatabase(backup, path);
+    }
     for (const digest of artifactsIn(manifest)) {
       checkArtifact(join(backup, 'artifacts'), digest);
     }
@@ -64,14 +68,18 @@ export function checkLedger(backup: string, manifest: BackupManifest): void {
   });
 }
 
-function checkDatabase(backup: string, path: string, checkContent: (database: Database.Database) => void): void {
+export function checkDatabase(
+  backup: string,
+  path: string,
+  checkContent?: (database: Database.Database) => void,
+): void {
   requireSelfContained(join(backup, path));
   readDatabase(join(backup, path), (database) => {
     const verdict = database.pragma('integrity_check(1)', { simple: true });
     if (verdict !== 'ok') {
-      throw new Error(`${path} is corrupt (${verdict})`);
+      throw new SalError('damaged', `${path} is corrupt (${verdict})`);
     }
-    checkContent(database);
+    checkContent?.(database);
   });
 }
 

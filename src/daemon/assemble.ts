@@ -1,5 +1,7 @@
 import { approvalHandlers } from '../approvals/handlers.js';
 import { ApprovalLapse } from '../approvals/lapse.js';
+import { afterRestore } from '../backup/after-restore.js';
+import { backupHandlers } from '../backup/handlers.js';
 import type { Core } from '../core/core.js';
 import type { Duty, Handlers } from '../core/handlers.js';
 import { inboxHandlers } from '../inbox/handlers.js';
@@ -15,7 +17,7 @@ import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 
 /** The daemon's parts. All of them listen for signals before the first duty starts, and duties start in order. */
 export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
-  const duties: Duty[] = [runner, new ApprovalLapse(core)];
+  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core)];
   const handlers: Handlers<Methods> = {
     ...daemonHandlers(core, lifetime),
     ...sessionHandlers(core),
@@ -25,6 +27,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...occurrenceHandlers(core),
     ...resultHandlers(core),
     ...inboxHandlers(core),
+    ...backupHandlers(core),
     ...approvalHandlers(core),
   };
   return { duties, handlers };

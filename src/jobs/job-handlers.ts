@@ -125,9 +125,10 @@ async function whyUnproved(core: Core, jobId: string): Promise<SalError | undefi
 }
 
 function requireUnconsumed(core: Core, job: StoredJob): void {
-  if (job.status !== 'idle' || hasSpentKey(core, `job:${job.id}`)) {
+  const wasTriggered = hasSpentKey(core, `job:${job.id}`);
+  if (job.status !== 'idle' || wasTriggered) {
     const occurrence = occurrenceOfTask(core, job.task_id);
-    const fate = job.status === 'cancelled' && !occurrence ? 'was cancelled' : 'has been triggered with another key';
+    const fate = wasTriggered ? 'has been triggered with another key' : 'was cancelled';
     const hint = 'A job runs once. Prepare a fresh task and job, or use `sal retry`.';
     throw new SalError('consumed', `The job ${job.id} ${fate}.`, hint, { occurrence_id: occurrence?.id });
   }

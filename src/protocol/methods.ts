@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { approvalMethods } from './approvals.js';
+import { backupMethods } from './backup.js';
 import { daemonMethods } from './daemon.js';
 import { inboxMethods } from './inbox.js';
 import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
@@ -16,6 +17,7 @@ export const methods = {
   ...occurrenceMethods,
   ...resultMethods,
   ...inboxMethods,
+  ...backupMethods,
   ...approvalMethods,
 };
 

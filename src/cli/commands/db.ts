@@ -1,0 +1,23 @@
+import { type Command, Option } from 'commander';
+import { action, type Context } from '../context.js';
+import type { MigrateOptions, ResetOptions } from '../db-actions.js';
+import { mutating } from '../options.js';
+
+const actions = () => import('../db-actions.js');
+
+export function addDb(program: Command): void {
+  const db = program.command('db').description("The ledger's schema and content");
+
+  mutating(db, 'migrate')
+    .description('Take a backup, and apply every pending migration or none. The daemon does this when it starts')
+    .addOption(new Option('--status', 'only show the schema, and what is pending').conflicts('dryRun'))
+    .option('--dry-run', 'try the migrations on a copy')
+    .action(action(async (cli: Context, options: MigrateOptions) => (await actions()).migrate(cli, options)));
+
+  mutating(db, 'reset')
+    .description("Drop a project's scan data, which `sal graph scan` makes again")
+    .addOption(new Option('--data', 'also drop its queue entries and plugin storage').conflicts('hard'))
+    .option('--hard', 'set the whole ledger aside, keeping spent keys. The daemon must be stopped')
+    .option('--yes', "don't ask")
+    .action(action(async (cli: Context, options: ResetOptions) => (await actions()).reset(cli, options)));
+}
