@@ -1,6 +1,6 @@
 import type { Core } from '../core/core.js';
 import type { Duty } from '../core/handlers.js';
-import { restoreNoteName } from './restore-note.js';
+import { parseRestoreNote, restoreNoteName } from './restore-note.js';
 
 /** Comes before every duty that can start work. If storage fails under it, nothing is granted, and the note stays. */
 export function afterRestore(core: Core): Duty {
@@ -11,7 +11,7 @@ export function afterRestore(core: Core): Duty {
         return;
       }
       const { holdRestored } = await import('./hold-restored.js');
-      await holdRestored(core, JSON.parse(note.value)).catch((error) => {
+      await holdRestored(core, parseRestoreNote(note.value)).catch((error) => {
         if (core.readiness.ready) {
           throw error;
         }

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { digestOf } from '../base/digest.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';
+import { timestamp } from './restore-note.js';
 
 export const manifestName = 'backup.json';
 export const ledgerName = 'ledger.db';
@@ -15,7 +16,6 @@ export const dataDirectories = ['plugin-data', 'queue'];
 
 const formatVersion = 1;
 const mostManifestBytes = 64 * 1024 ** 2;
-const lastDateMs = 8.64e15;
 
 export const artifactDigest = z.string().regex(/^v1:[0-9a-f]{64}$/);
 
@@ -38,7 +38,7 @@ const member = z.object({
 /** Later builds may add fields and reasons without raising the version. */
 const manifestSchema = z.object({
   version: z.literal(formatVersion),
-  created_at: z.int().min(0).max(lastDateMs),
+  created_at: timestamp,
   reason: z.string().max(64),
   sal_version: z.string().max(64),
   schema: z.int().min(1),

@@ -21,7 +21,7 @@ import {
   refusingDamage,
   settingsName,
 } from './format.js';
-import { type RestoreNote, restoreNoteName } from './restore-note.js';
+import { parseRestoreNote, type RestoreNote, restoreNoteName } from './restore-note.js';
 import { explaining, withDaemonStopped } from './state-access.js';
 import { checkMember, verifyBackup } from './verify.js';
 
@@ -94,7 +94,7 @@ function writeNote(
       // The backup itself may have been taken after a restore that no daemon has seen.
       const unseen = readMeta(database, restoreNoteName);
       if (unseen) {
-        const earlier: RestoreNote = JSON.parse(unseen);
+        const earlier = parseRestoreNote(unseen);
         note.since = Math.min(note.since, earlier.since);
         note.has_all_keys &&= earlier.has_all_keys;
         note.state = earlier.state;

@@ -15,6 +15,7 @@ import {
   refusingDamage,
   sizeOfPlainFile,
 } from './format.js';
+import { parseRestoreNote, restoreNoteName } from './restore-note.js';
 
 const fixedColumns = { meta: 'name,value', spent_keys: 'scope,key,occurrence_id,fingerprint,spent_at' };
 
@@ -59,6 +60,10 @@ export function checkLedger(backup: string, manifest: BackupManifest): void {
     checkFixedTables(database);
     if (schemaOf(database) !== manifest.schema || readMeta(database, 'epoch') !== manifest.epoch) {
       throw new Error('its ledger is not the one that it describes');
+    }
+    const note = readMeta(database, restoreNoteName);
+    if (note !== undefined) {
+      parseRestoreNote(note);
     }
     const accountedFor = new Set([...artifactsIn(manifest), ...manifest.missing_artifacts]);
     const lacking = referencedArtifacts(database).find((digest) => !accountedFor.has(digest));
