@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { parseDuration } from '../base/quantities.js';
+import { readPlan } from '../client/read-plan.js';
 import { definingEnvironment } from '../executors/environment.js';
 import type { PlanInput } from '../protocol/plan.js';
 import { repeated, splitAtDashes, usageError, wholeNumber } from './options.js';
@@ -55,18 +56,6 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
   }
   const plan = file === undefined ? { steps: [{ key: 'run', command: commandLine }] } : await readPlan(file);
   return withOptions(plan, options);
-}
-
-const textFields = ['command', 'setup', 'when', 'env', 'key', 'checks', 'cwd', 'deliverables', 'protect', 'exclude'];
-
-export async function readPlan(file: string): Promise<PlanInput> {
-  const { readDocument } = await import('../base/documents.js');
-  const plan = await readDocument(file, textFields);
-  if (typeof plan !== 'object' || plan === null || Array.isArray(plan)) {
-    throw usageError(`${file} is not a plan: it must be a mapping with \`steps\`.`, '`sal init` writes an example.');
-  }
-  // In YAML, a section whose entries are all commented out is null.
-  return JSON.parse(JSON.stringify(plan, (_key, value) => value ?? undefined));
 }
 
 function withOptions(plan: PlanInput, { check = [], executor, secret, timeout }: PlanOptions): PlanInput {

@@ -1,6 +1,8 @@
 import { Command } from 'commander';
 import { version } from '../base/installation.js';
+import { addAcp } from './commands/acp.js';
 import { addApprovals } from './commands/approvals.js';
+import { addCompletion } from './commands/completion.js';
 import { addConfig } from './commands/config.js';
 import { addDaemon } from './commands/daemon.js';
 import { addEvents } from './commands/events.js';
@@ -8,18 +10,22 @@ import { addHost } from './commands/host.js';
 import { addInbox } from './commands/inbox.js';
 import { addJobs } from './commands/jobs.js';
 import { addOccurrenceCommands } from './commands/occurrences.js';
+import { addOutbox } from './commands/outbox.js';
 import { addPlanCommands } from './commands/plans.js';
+import { addRemote } from './commands/remote.js';
 import { addResultCommands } from './commands/results.js';
 import { addRun } from './commands/run.js';
 import { addSecrets } from './commands/secrets.js';
 import { addSession } from './commands/session.js';
 import { addStatus } from './commands/status.js';
 import { addTasks } from './commands/tasks.js';
+import { addUi } from './commands/ui.js';
 
 /** In the order of the help. Each adds the top-level commands that are named beside it. */
 const groups: [names: string[], add: (program: Command) => void][] = [
   [['run'], addRun],
   [['status'], addStatus],
+  [['ui'], addUi],
   [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
   [['diff', 'apply'], addResultCommands],
   [['init', 'check'], addPlanCommands],
@@ -33,6 +39,11 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['config'], addConfig],
   [['daemon'], addDaemon],
   [['host'], addHost],
+  [['remote', 'bridge'], addRemote],
+  [['outbox'], addOutbox],
+  [['acp'], addAcp],
+  // `complete` is left unnamed, because it needs all the others built.
+  [['completion'], addCompletion],
 ];
 
 /** Given the first word of a command line, builds only what that word needs, which makes every call quicker. */

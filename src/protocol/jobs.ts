@@ -79,6 +79,8 @@ export const occurrenceMethods = {
   'occurrences.log': query({
     occurrence_id: id,
     offset,
+    /** Skips ahead, if need be, to the last so many bytes. */
+    tail: z.int().min(1).optional(),
     /** How many attempts the caller has seen. A new one ends the wait. */
     attempts_seen: offset,
     wait_ms: waitMs,

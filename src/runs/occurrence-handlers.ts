@@ -24,9 +24,9 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
       return { ...runRecords(core, occurrence_id), stopped };
     },
 
-    'occurrences.log'({ occurrence_id, offset, attempts_seen, wait_ms }, call) {
+    'occurrences.log'({ occurrence_id, offset, tail, attempts_seen, wait_ms }, call) {
       const hasNews = (page: LogPage) => page.done || page.data !== '' || page.attempts.length > attempts_seen;
-      return watch(core, call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset), hasNews);
+      return watch(core, call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
     },
 
     'occurrences.cancel': ({ occurrence_id }, call) =>
@@ -55,9 +55,9 @@ function hasStopped(core: Core, id: string): boolean {
   return resolved_at !== null || state === 'failed' || state === 'blocked';
 }
 
-function logPage(core: Core, id: string, from: number): LogPage {
+function logPage(core: Core, id: string, from: number, tail?: number): LogPage {
   const stopped = hasStopped(core, id);
-  const { offset, bytes } = readLog(logDirectory(core, id), from, limits.chunkBytes);
+  const { offset, bytes } = readLog(logDirectory(core, id), from, limits.chunkBytes, tail);
   const end = offset + bytes.length;
   return {
     offset,

@@ -32,8 +32,15 @@ function segmentsIn(directory: string): Segment[] {
     .map((name) => ({ start: Number.parseInt(name, 10), size: fs.statSync(join(directory, name)).size }));
 }
 
-export function readLog(directory: string, offset: number, maxBytes: number): LogChunk {
-  const segment = segmentsIn(directory).find(({ start, size }) => start + size > offset);
+function endOf(segments: Segment[]): number {
+  const last = segments.at(-1);
+  return last ? last.start + last.size : 0;
+}
+
+export function readLog(directory: string, wanted: number, maxBytes: number, tailBytes = Infinity): LogChunk {
+  const segments = segmentsIn(directory);
+  const offset = Math.max(wanted, endOf(segments) - tailBytes);
+  const segment = segments.find(({ start, size }) => start + size > offset);
   if (!segment) {
     return { offset, bytes: Buffer.alloc(0) };
   }
@@ -64,8 +71,7 @@ export class RunLog {
 
   /** How many bytes were ever written. */
   get end(): number {
-    const last = this.#segments.at(-1);
-    return last ? last.start + last.size : 0;
+    return endOf(this.#segments);
   }
 
   append(output: Buffer | string): void {

@@ -4,10 +4,10 @@ import type { Command } from 'commander';
 import { codeOf, messageOf, SalError } from '../../base/errors.js';
 import { printable } from '../../base/printable.js';
 import { shellQuote } from '../../base/shell-words.js';
+import { readPlan } from '../../client/read-plan.js';
 import { action } from '../context.js';
 import { describePlan } from '../describe.js';
 import { nextCommands, sections } from '../format.js';
-import { readPlan } from '../plan-input.js';
 
 const starter = {
   version: 1,

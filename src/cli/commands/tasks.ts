@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { readPlan } from '../../client/read-plan.js';
 import type { Extensions } from '../../protocol/records.js';
 import type { TaskRecords } from '../../protocol/tasks.js';
 import { action } from '../context.js';
 import { describeOutcome, describeTask, eventRow } from '../describe.js';
 import { nextCommands, sections } from '../format.js';
 import { mutating, paged, wholeNumber, withExtend } from '../options.js';
-import { readPlan } from '../plan-input.js';
 
 const revisionOption = ['--revision <n>', 'the revision of the task that you reviewed', wholeNumber] as const;
 

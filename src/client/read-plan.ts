@@ -1,0 +1,16 @@
+import { SalError } from '../base/errors.js';
+import type { PlanInput } from '../protocol/plan.js';
+
+const textFields = ['command', 'setup', 'when', 'env', 'key', 'checks', 'cwd', 'deliverables', 'protect', 'exclude'];
+
+/** A plan file as it is written. The daemon checks it. */
+export async function readPlan(file: string): Promise<PlanInput> {
+  const { readDocument } = await import('../base/documents.js');
+  const plan = await readDocument(file, textFields);
+  if (typeof plan !== 'object' || plan === null || Array.isArray(plan)) {
+    const message = `${file} is not a plan: it must be a mapping with \`steps\`.`;
+    throw new SalError('invalid_input', message, '`sal init` writes an example.');
+  }
+  // In YAML, a section whose entries are all commented out is null.
+  return JSON.parse(JSON.stringify(plan, (_key, value) => value ?? undefined));
+}
