@@ -1,0 +1,41 @@
+import { execa } from 'execa';
+import { expect, onTestFinished } from 'vitest';
+import { salPath } from '../support/host.ts';
+
+/** A real terminal: one pane of a tmux server of the test's own. It stays, to be read, after its command has ended. */
+export async function openTerminal(host, command, { env = {}, columns = 80, rows = 24 } = {}) {
+  const options = { cwd: host.directory, extendEnv: false, env: { ...host.env, LANG: 'C.UTF-8', ...env } };
+  const socket = host.path('tmux');
+  const tmux = async (...args) =>
+    (await execa('tmux', ['-S', socket, '-f', '/dev/null', '-u', ...args.map(String)], options)).stdout;
+  const settings = ['set', '-g', 'remain-on-exit', 'on', ';', 'set', '-g', 'status', 'off', ';'];
+  await tmux('start-server', ';', ...settings, 'new-session', '-d', '-x', columns, '-y', rows, ...command);
+  onTestFinished(() => tmux('kill-server'));
+
+  const screen = () => tmux('capture-pane', '-p');
+  // A screen has no event to await.
+  const patiently = (read) => expect.poll(read, { interval: 50, timeout: 45_000 });
+  return {
+    tmux,
+    screen,
+    /** One of tmux's format variables, such as `pane_pid`. */
+    variable: (name) => tmux('display-message', '-p', `#{${name}}`),
+    press: (...keys) => tmux('send-keys', ...keys),
+    type: (text) => tmux('send-keys', '-l', '--', text),
+    /** Returns the screen once it shows this text or pattern. */
+    async see(wanted) {
+      let seen;
+      await patiently(async () => {
+        seen = await screen();
+        return seen;
+      }).toMatch(wanted);
+      return seen;
+    },
+    seeNo: (unwanted) => patiently(screen).not.toMatch(unwanted),
+  };
+}
+
+/** Runs the built command in a terminal. */
+export function salInTerminal(host, args, options) {
+  return openTerminal(host, [process.execPath, salPath, ...args], options);
+}
