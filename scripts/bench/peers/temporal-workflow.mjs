@@ -1,0 +1,7 @@
+import { proxyActivities } from '@temporalio/workflow';
+
+const { shell } = proxyActivities({ startToCloseTimeout: '1 minute' });
+
+export function runCommand(command) {
+  return shell(command);
+}
