@@ -60,6 +60,9 @@ export class SalError extends Error {
   }
 
   static from(error: unknown): SalError {
+    if (['ENOSPC', 'EDQUOT'].includes(codeOf(error))) {
+      return new SalError('no_space', messageOf(error), 'Free some space, and try again. See `sal du`.');
+    }
     return error instanceof SalError ? error : new SalError('internal', messageOf(error));
   }
 

@@ -18,6 +18,7 @@ import { addRun } from './commands/run.js';
 import { addSecrets } from './commands/secrets.js';
 import { addSession } from './commands/session.js';
 import { addStatus } from './commands/status.js';
+import { addNotify, addStorageCommands } from './commands/storage.js';
 import { addTasks } from './commands/tasks.js';
 import { addUi } from './commands/ui.js';
 
@@ -37,6 +38,8 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['jobs'], addJobs],
   [['secrets'], addSecrets],
   [['config'], addConfig],
+  [['notify'], addNotify],
+  [['du', 'prune', 'doctor'], addStorageCommands],
   [['daemon'], addDaemon],
   [['host'], addHost],
   [['remote', 'bridge'], addRemote],

@@ -1,8 +1,12 @@
+import { codeOf } from '../base/errors.js';
+import { freeBytes } from '../storage/durable.js';
 import type { Capture } from '../workspace/capture.js';
 import type { OnProgress } from '../workspace/file-threads.js';
 import type { Operations } from '../workspace/operations.js';
 import type { FrozenResult } from '../workspace/settle.js';
 import type { Core } from './core.js';
+
+const leastFreeBytes = 1024 * 1024;
 
 /**
  * Runs an operation that writes to the state directory. If storage fails under it, readiness ends.
@@ -25,8 +29,14 @@ export async function writeFiles<Name extends keyof Operations>(
           : core.holds.keepCapture(value as object, digest),
     );
   } catch (error) {
-    throw core.readiness.afterFailedWrite(`to ${core.paths.state}`, error);
+    throw core.readiness.afterFailedWrite(`to ${core.paths.state}`, asFullDisk(core, error));
   }
+}
+
+/** A tree too large for the free space is only refused. With next to nothing free, no write would have worked. */
+function asFullDisk({ paths }: Core, error: unknown): unknown {
+  const isFull = codeOf(error) === 'no_space' && freeBytes(paths.state) < leastFreeBytes;
+  return isFull ? Object.assign(new Error('ENOSPC: no space left on device'), { code: 'ENOSPC' }) : error;
 }
 
 function artifactOf(value: unknown): string | undefined {

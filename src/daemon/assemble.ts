@@ -7,7 +7,9 @@ import type { Duty, Handlers } from '../core/handlers.js';
 import { inboxHandlers } from '../inbox/handlers.js';
 import { jobHandlers } from '../jobs/job-handlers.js';
 import { taskHandlers } from '../jobs/task-handlers.js';
+import { Notifier } from '../notify/notifier.js';
 import type { Methods } from '../protocol/methods.js';
+import { Retention } from '../retention/retention.js';
 import { occurrenceHandlers } from '../runs/occurrence-handlers.js';
 import { recoveryHandlers } from '../runs/recovery-controls.js';
 import { resultHandlers } from '../runs/result-handlers.js';
@@ -17,7 +19,9 @@ import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 
 /** The daemon's parts. All of them listen for signals before the first duty starts, and duties start in order. */
 export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
-  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core)];
+  const notifier = new Notifier(core);
+  const retention = new Retention(core);
+  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core), notifier, retention];
   const handlers: Handlers<Methods> = {
     ...daemonHandlers(core, lifetime),
     ...sessionHandlers(core),
@@ -27,6 +31,8 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...occurrenceHandlers(core),
     ...resultHandlers(core),
     ...inboxHandlers(core),
+    ...notifier.handlers,
+    ...retention.handlers,
     ...backupHandlers(core),
     ...approvalHandlers(core),
   };

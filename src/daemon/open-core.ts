@@ -15,52 +15,89 @@ import { recordEvent } from '../core/events.js';
 import { Holds } from '../core/holds.js';
 import { reportFailure } from '../core/report.js';
 import { OutputPipes } from '../executors/output-pipes.js';
+import { deliver, notReadyItem, type Sender } from '../notify/deliver.js';
 import { LiveSettings } from '../settings/settings-file.js';
 import { makeDirectory } from '../storage/durable.js';
 import { Ledger } from '../storage/ledger.js';
 import { tryLock } from '../storage/lock.js';
-import { openLedger } from '../storage/open-ledger.js';
 import { Readiness } from '../storage/readiness.js';
 import { FileThreads } from '../workspace/file-threads.js';
+import { asRefusal, checkStorage, openStorage } from './open-storage.js';
 
 /** Long enough for a daemon whose supervisor was killed to end its work and go. */
 const lockWaitMs = 10_000;
+const lastNotificationMs = 10_000;
 
-/** Takes the state directory for this process, and records the start of a worker. */
+/** Takes the state directory for this process, proves its storage, and records the start of a worker. */
 export async function openCore(paths: StatePaths): Promise<Core> {
-  makeDirectory(paths.state);
-  if (!tryLock(paths.daemonLock, lockWaitMs)) {
-    throw new SalError('already_running', `Another daemon is using ${paths.state}.`, 'See `sal daemon status`.');
+  try {
+    makeDirectory(paths.state);
+    if (!tryLock(paths.daemonLock, lockWaitMs)) {
+      throw new SalError('already_running', `Another daemon is using ${paths.state}.`, 'See `sal daemon status`.');
+    }
+    await prepareLedger(paths);
+    return await beginWorker(createCore(paths));
+  } catch (caught) {
+    const error = asRefusal(paths, caught);
+    if (error instanceof SalError && error.code === 'not_ready') {
+      await notifyOfRefusal(paths, error).catch((failure) => reportFailure('Notifying', failure));
+    }
+    throw error;
   }
-  await prepareLedger(paths);
-  const settings = new LiveSettings(paths.settings);
+}
+
+/** The caller holds the daemon's lock. */
+export function createCore(paths: StatePaths): Core {
+  const sender = createSender(paths);
   const readiness = new Readiness();
-  const ledger = new Ledger(openLedger(paths.ledger), readiness);
-  for (const directory of [paths.artifacts, paths.roots, paths.logs, paths.cache, paths.scratch]) {
-    makeDirectory(directory);
-  }
-  const core: Core = {
-    paths,
-    clock: systemClock,
+  const ledger = new Ledger(openStorage(paths, readiness), readiness);
+  return {
+    ...sender,
     ledger,
     readiness,
-    settings,
     controllers: new Controllers(),
     holds: new Holds(),
     files: new FileThreads(paths),
-    pipes: new OutputPipes(paths.scratch),
-    signals: new EventEmitter<Signals>().setMaxListeners(0),
     wakeups: new Wakeups(),
-    workerId: newId('wrk'),
     epoch: ledger.get<{ value: string }>(`SELECT value FROM meta WHERE name = 'epoch'`)?.value ?? '',
   };
-  readiness.onLost((reason) => {
-    console.error(`Not ready: ${reason}`);
-    core.wakeups.announceAll();
-  });
+}
+
+function createSender(paths: StatePaths): Sender {
+  return {
+    paths,
+    clock: systemClock,
+    settings: new LiveSettings(paths.settings),
+    pipes: new OutputPipes(paths.scratch),
+    signals: new EventEmitter<Signals>().setMaxListeners(0),
+    workerId: newId('wrk'),
+  };
+}
+
+async function beginWorker(core: Core): Promise<Core> {
+  const { readiness, ledger } = core;
+  checkStorage(core.paths, ledger.database, readiness);
+  if (readiness.reason === null) {
+    readiness.onLost((reason) => stayUp(core, reason));
+  } else {
+    stayUp(core, readiness.reason);
+  }
   emptyScratch(core);
   await ledger.write(() => recordWorker(core)).catch((error) => reportFailure('Recording the worker', error));
   return core;
+}
+
+/** From here on any duty may be refused in mid-step, and none of that is a reason to stop serving reads. */
+function stayUp(core: Core, reason: string): void {
+  console.error(`Not ready: ${reason}`);
+  core.wakeups.announceAll();
+  process.on('uncaughtException', (error) => reportFailure('Work after the loss of readiness', error));
+}
+
+/** Nobody may be watching a start after a reboot, and there is no inbox to tell. */
+async function notifyOfRefusal(paths: StatePaths, error: SalError): Promise<void> {
+  const sender = createSender(paths);
+  await deliver(sender, notReadyItem(sender, error), AbortSignal.timeout(lastNotificationMs));
 }
 
 /** A half-built root may be large, so directories are left to a thread. */

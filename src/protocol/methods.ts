@@ -5,6 +5,7 @@ import { daemonMethods } from './daemon.js';
 import { inboxMethods } from './inbox.js';
 import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
 import type { ResultOf } from './method.js';
+import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
 
 /** Every method of the socket. */
@@ -17,6 +18,8 @@ export const methods = {
   ...occurrenceMethods,
   ...resultMethods,
   ...inboxMethods,
+  ...notifyMethods,
+  ...storageMethods,
   ...backupMethods,
   ...approvalMethods,
 };

@@ -15,7 +15,8 @@ export async function drainCancelled(core: Core, occurrence: Occurrence, signal:
     await delay(sweepAgainMs, undefined, { signal });
   }
   let { message } = occurrence;
-  const root = await freezeAsItStands(core, occurrence).catch((error) => {
+  const saving = occurrence.reason === 'discarded' ? undefined : freezeAsItStands(core, occurrence);
+  const root = await saving?.catch((error) => {
     core.readiness.require();
     message = `${message} ${SalError.from(error).message}`;
     return undefined;

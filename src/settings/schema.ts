@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import { label } from '../protocol/method.js';
+import { notifySettings, retentionSettings } from './storage-settings.js';
 
 const positive = z.int().min(1);
 
@@ -20,6 +21,8 @@ export const settingsSchema = z.strictObject({
       maxFiles: positive.default(250_000),
     })
     .prefault({}),
+  retention: retentionSettings,
+  notify: notifySettings,
   agents: z.record(label, agentRoute).default({}),
   policies: z
     .record(label, agentPolicy)

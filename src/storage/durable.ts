@@ -102,3 +102,8 @@ export function freeBytes(directory: string): number {
 export function isStorageFailure(error: unknown): boolean {
   return /^(ENOSPC|EDQUOT|EIO|EROFS|SQLITE_(FULL|IOERR|CORRUPT|NOTADB|READONLY|CANTOPEN))/.test(codeOf(error));
 }
+
+/** SQLite has no code of its own for a spent quota, or for an index file that can't grow. */
+export function isLackOfSpace(error: unknown): boolean {
+  return /^(ENOSPC|EDQUOT|SQLITE_(FULL|CANTOPEN|IOERR_(WRITE|SHMOPEN|SHMSIZE)))$/.test(codeOf(error));
+}

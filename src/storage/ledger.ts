@@ -4,7 +4,7 @@ import { isStorageFailure } from './durable.js';
 import type { Readiness } from './readiness.js';
 
 export interface WriteOptions {
-  /** For the few changes that free space, which an operator needs most when storage has failed. */
+  /** For the few changes that free space, which an operator needs most when the disk is full. */
   evenIfUnready?: boolean;
 }
 
@@ -29,11 +29,19 @@ export class Ledger {
   ) {}
 
   get<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
-    return this.#statement(sql).get(...parameters) as Row | undefined;
+    try {
+      return this.#statement(sql).get(...parameters) as Row | undefined;
+    } catch (error) {
+      throw this.#afterFailedRead(error);
+    }
   }
 
   all<Row>(sql: string, ...parameters: unknown[]): Row[] {
-    return this.#statement(sql).all(...parameters) as Row[];
+    try {
+      return this.#statement(sql).all(...parameters) as Row[];
+    } catch (error) {
+      throw this.#afterFailedRead(error);
+    }
   }
 
   /** Runs a statement inside `write`, and returns how many rows it changed. */
@@ -87,7 +95,7 @@ export class Ledger {
   /** Returns what is to be done once the batch has committed. */
   #apply(write: Write): (() => void)[] {
     const actions: (() => void)[] = [];
-    const guarded = !this.readiness.ready && !write.evenIfUnready;
+    const guarded = !this.readiness.ready && !(write.evenIfUnready && this.readiness.mayFreeSpace);
     const changesBefore = guarded ? this.#totalChanges() : 0;
     this.#statement('SAVEPOINT write').run();
     this.#afterCommit = actions;
@@ -123,6 +131,11 @@ export class Ledger {
     for (const write of batch) {
       write.reject(failure);
     }
+  }
+
+  /** Inside a write, the error goes on as it is, and fails the whole batch. */
+  #afterFailedRead(error: unknown): unknown {
+    return this.#afterCommit ? error : this.readiness.afterFailure('reading the ledger', error);
   }
 
   #totalChanges(): unknown {

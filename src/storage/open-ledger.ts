@@ -5,14 +5,19 @@ import { latestSchema, migrate, newerSchema, schemaOf } from './migrations.js';
 import { storedSchema } from './stored-schema.js';
 import { finishSwap } from './swap.js';
 
+export interface ConnectOptions {
+  /** Shuts out other readers, and so does without the index file for which a full disk has no room. */
+  exclusive?: boolean;
+}
+
 /**
  * Opens a ledger of this build's schema for writing, or begins one. One of another schema is left untouched, because
  * a migration needs a backup first. The caller holds the daemon's lock.
  */
-export function openLedger(path: string): Database.Database {
+export function openLedger(path: string, options?: ConnectOptions): Database.Database {
   finishSwap(dirname(path));
   requireOwnSchema(storedSchema(path));
-  const database = connectLedger(path);
+  const database = connectLedger(path, options);
   try {
     if (schemaOf(database) === 0) {
       migrate(database);
@@ -25,9 +30,10 @@ export function openLedger(path: string): Database.Database {
 }
 
 /** A connection whose commits are durable, whatever the schema. */
-export function connectLedger(path: string): Database.Database {
+export function connectLedger(path: string, { exclusive }: ConnectOptions = {}): Database.Database {
   const database = new Database(path);
   try {
+    database.pragma(`locking_mode = ${exclusive ? 'EXCLUSIVE' : 'NORMAL'}`);
     database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
     database.pragma('fullfsync = ON');

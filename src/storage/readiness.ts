@@ -1,12 +1,14 @@
-import { messageOf, SalError } from '../base/errors.js';
-import { isStorageFailure } from './durable.js';
+import { codeOf, messageOf, SalError } from '../base/errors.js';
+import { isLackOfSpace, isStorageFailure } from './durable.js';
 
-const recoverySteps =
-  'Repair the storage, restart the service, then look at `sal status` and continue what was interrupted.';
+const freeSpace = 'Free some space (`sal du`, `sal prune`, `sal cancel --discard ID`)';
+const repairStorage = 'Repair the storage (`sal doctor` says what is wrong)';
+const goOn = 'restart the service, then look at `sal status` and continue what was interrupted.';
 
 /** Whether the daemon may accept and grant work. Once lost, only a restart brings it back. */
 export class Readiness {
   #reason: string | null = null;
+  #mayFreeSpace = true;
   readonly #listeners: ((reason: string) => void)[] = [];
 
   get reason(): string | null {
@@ -15,6 +17,11 @@ export class Readiness {
 
   get ready(): boolean {
     return this.#reason === null;
+  }
+
+  /** False once anything but room is lacking. After a failed fsync, the success of another proves nothing. */
+  get mayFreeSpace(): boolean {
+    return this.#mayFreeSpace;
   }
 
   onLost(listener: (reason: string) => void): void {
@@ -32,15 +39,25 @@ export class Readiness {
 
   /** Ends readiness if a required write failed for lack of working storage. Returns the error to throw. */
   afterFailedWrite(what: string, error: unknown): unknown {
+    return this.afterFailure(`writing ${what}`, error);
+  }
+
+  afterFailure(doing: string, error: unknown): unknown {
     if (!isStorageFailure(error)) {
       return error;
     }
-    this.lose(`writing ${what} failed: ${messageOf(error)}`);
+    this.#mayFreeSpace &&= isLackOfSpace(error);
+    const code = messageOf(error).includes(codeOf(error)) ? '' : ` (${codeOf(error)})`;
+    this.lose(`${doing} failed: ${messageOf(error)}${code}`);
     return this.refusal();
   }
 
   refusal(): SalError {
-    return new SalError('not_ready', `The daemon is not ready: ${this.#reason}.`, recoverySteps);
+    return new SalError(
+      'not_ready',
+      `The daemon is not ready: ${this.#reason}.`,
+      `${this.#mayFreeSpace ? freeSpace : repairStorage}, ${goOn}`,
+    );
   }
 
   require(): void {

@@ -42,6 +42,14 @@ export class FileThreads {
     }
   }
 
+  /** Ends the idle threads, so that a command whose work is done can exit. */
+  close(): void {
+    for (const thread of this.#idle.keys()) {
+      this.#retire(thread);
+    }
+    clearTimeout(this.#growth);
+  }
+
   #assign(): void {
     this.warm();
     // The thread that rested last is taken first, so that the others can time out.

@@ -4,6 +4,7 @@ import { capture } from './capture.js';
 import type { FileContext } from './context.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
+import { measure, removeAll } from './reclaim.js';
 import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
@@ -16,6 +17,8 @@ export const operations = {
   auditRoot,
   findDeliverables,
   applyResult,
+  measure,
+  removeAll,
   readWorkspaceText,
   writePatch: async (context: FileContext, request: { result: string; destination: string }) =>
     (await import('./write-patch.js')).writePatch(context, request),

@@ -4,6 +4,7 @@ import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
 import { describeOutcome } from '../describe.js';
 import { exitByOutcome, followRun, showLog } from '../follow-run.js';
+import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';
 
 const detachHelp = 'return once it is accepted, instead of following it';
@@ -34,9 +35,12 @@ export function addOccurrenceCommands(program: Command): void {
 
   mutating(program, 'cancel <occurrence>')
     .description('Cancel a run, and wait until its processes are dead')
+    .option('--discard', 'remove its root and save no result. Works on a full disk, and with no daemon')
     .action(
-      action(async (cli, occurrence_id: string) => {
-        const accepted = await cli.mutate('occurrences.cancel', { occurrence_id });
+      action(async (cli, occurrence_id: string, { discard, requestId }: { discard?: boolean; requestId?: string }) => {
+        const accepted = discard
+          ? await freeSpace(cli, 'occurrences.discard', { occurrence_id, request_id: requestId })
+          : await cli.mutate('occurrences.cancel', { occurrence_id });
         // The cancellation is committed, whatever becomes of this wait.
         const { occurrence } = await cli
           .query('occurrences.wait', { occurrence_id, wait_ms: 60_000 })

@@ -1,0 +1,112 @@
+import type { Command } from 'commander';
+import { printable } from '../../base/printable.js';
+import { formatBytes, parseDuration } from '../../base/quantities.js';
+import type { Finding } from '../../doctor/finding.js';
+import type { PruneReport } from '../../protocol/storage.js';
+import type { RootUse, Usage } from '../../retention/usage.js';
+import { action } from '../context.js';
+import { nextCommands, paint, sections, stateCell, table } from '../format.js';
+import { freeSpace } from '../free-space.js';
+import { mutating, wholeNumber } from '../options.js';
+
+interface PruneOptions {
+  dryRun?: boolean;
+  olderThan?: number;
+  keep?: number;
+  requestId?: string;
+}
+
+const severityColours = { ok: 'green', warning: 'yellow', error: 'red' } as const;
+
+export function addStorageCommands(program: Command): void {
+  program
+    .command('du')
+    .description('Show what takes space in the state directory')
+    .action(
+      action(async (cli) => {
+        const { measureUsage } = await import('../../retention/usage.js');
+        cli.print({ usage: measureUsage(cli.paths) }, ({ usage }) => describeUsage(usage));
+      }),
+    );
+
+  mutating(program, 'prune')
+    .description('Remove old results, logs and unused artifacts. Nothing unresolved is touched')
+    .option('--dry-run', 'only say what would go')
+    .option('--older-than <duration>', 'in place of the setting retention.maxAgeMs, such as 7d', parseDuration)
+    .option('--keep <count>', 'in place of the setting retention.maxCount', wholeNumber)
+    .action(
+      action(async (cli, { dryRun, olderThan, keep, requestId }: PruneOptions) => {
+        const params = { dry_run: dryRun, max_age_ms: olderThan, max_count: keep };
+        const reply = await freeSpace(cli, 'storage.prune', { ...params, request_id: requestId });
+        cli.print(reply, ({ prune }) => describePrune(prune));
+      }),
+    );
+
+  program
+    .command('doctor')
+    .description('Check the ledger, artifacts, roots, space, pins, unit and executors. Exits 1 on an error')
+    .action(
+      action(async (cli) => {
+        const { examine } = await import('../../doctor/examine.js');
+        const daemon = await cli.query('daemon.status', {}).then(
+          (reply) => reply.daemon,
+          async () => (await import('../daemon-control.js')).statusWhenDown(cli),
+        );
+        const findings = await examine(cli.paths, daemon);
+        const ok = findings.every(({ severity }) => severity !== 'error');
+        cli.print({ ok, findings }, () => findings.map(describeFinding).join('\n'));
+        process.exitCode = ok ? 0 : 1;
+      }),
+    );
+}
+
+export function addNotify(program: Command): void {
+  program
+    .command('notify')
+    .description('Notifications of inbox items')
+    .command('test')
+    .description('Have the daemon run notify.command once, with a made-up item')
+    .action(
+      action(async (cli) => {
+        const reply = await cli.query('notify.test', {});
+        cli.print(reply, ({ notification }) => printable(notification.message));
+        process.exitCode = reply.notification.delivered ? 0 : 1;
+      }),
+    );
+}
+
+function describeUsage({ state, bytes, free_bytes, parts, roots }: Usage): string {
+  const taken = Object.entries(parts).filter(([, size]) => size > 0);
+  const partRows = taken.sort(([, left], [, right]) => right - left).map(([part, size]) => [part, formatBytes(size)]);
+  const stopped = roots.find(({ occurrence }) => ['failed', 'blocked'].includes(occurrence?.state ?? ''))?.occurrence;
+  return sections(
+    `${printable(state)} takes ${formatBytes(bytes)}. Its disk has ${formatBytes(free_bytes)} free.`,
+    partRows.length > 0 && table(['PART', 'SIZE'], partRows),
+    roots.length > 0 && table(['ROOT', 'SIZE', 'STATE', 'NAME'], roots.map(rootRow)),
+    nextCommands(['sal prune --dry-run', ...(stopped ? [`sal cancel --discard ${stopped.id}`] : [])]),
+  );
+}
+
+function rootRow({ path, bytes, occurrence }: RootUse) {
+  return [
+    occurrence?.id ?? path,
+    formatBytes(bytes),
+    occurrence ? stateCell(occurrence) : 'no record',
+    occurrence?.name,
+  ];
+}
+
+function describePrune({ dry_run, bytes, ...amounts }: PruneReport): string {
+  const rows = Object.entries(amounts)
+    .filter(([, { count }]) => count > 0)
+    .map(([kind, amount]) => [kind, amount.count, formatBytes(amount.bytes)]);
+  if (rows.length === 0) {
+    return 'Nothing to prune. `--older-than` and `--keep` take more, and `sal du` shows what is left.';
+  }
+  return sections(table(['WHAT', 'COUNT', 'SIZE'], rows), `${dry_run ? 'Would free' : 'Freed'} ${formatBytes(bytes)}.`);
+}
+
+function describeFinding({ check, severity, message, remedy }: Finding): string {
+  const line = `${paint(severity.padEnd(8), severityColours[severity])} ${check.padEnd(10)} ${printable(message)}`;
+  return remedy ? `${line}\n${' '.repeat(20)}${printable(remedy)}` : line;
+}
