@@ -2,9 +2,11 @@ import { Command } from 'commander';
 import { version } from '../base/installation.js';
 import { addAcp } from './commands/acp.js';
 import { addApprovals } from './commands/approvals.js';
+import { addBackup } from './commands/backup.js';
 import { addCompletion } from './commands/completion.js';
 import { addConfig } from './commands/config.js';
 import { addDaemon } from './commands/daemon.js';
+import { addDb } from './commands/db.js';
 import { addEvents } from './commands/events.js';
 import { addHost } from './commands/host.js';
 import { addInbox } from './commands/inbox.js';
@@ -40,6 +42,8 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['config'], addConfig],
   [['notify'], addNotify],
   [['du', 'prune', 'doctor'], addStorageCommands],
+  [['backup'], addBackup],
+  [['db'], addDb],
   [['daemon'], addDaemon],
   [['host'], addHost],
   [['remote', 'bridge'], addRemote],
