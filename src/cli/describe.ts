@@ -4,6 +4,7 @@ import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
+import { usageFields } from './describe-usage.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
 
 export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
@@ -15,13 +16,20 @@ export function occurrenceRow(occurrence: Occurrence): Cell[] {
 }
 
 /** What a person would most likely type next. */
-export function commandsFor({ id, state, reason, result, resolved_at }: Occurrence): string[] {
+export function commandsFor({ id, state, reason, result, resolved_at, task_id }: Occurrence): string[] {
   const changes = result?.artifact ? [`sal diff ${id}`] : [];
   if (resolved_at !== null) {
     return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
   }
   if (state !== 'failed' && state !== 'blocked' && state !== 'waiting') {
     return [`sal logs ${id} -f`, `sal cancel ${id}`];
+  }
+  if (reason === 'approval') {
+    return ['sal approvals list', `sal cancel ${id}`];
+  }
+  if (reason === 'review') {
+    const accept = `sal tasks finish ${task_id} --exception-reason reviewed`;
+    return [...changes, accept, `sal continue ${id} --text TEXT`, `sal cancel ${id}`];
   }
   const goOn = reason === 'limit' ? ` --extend LIMIT=VALUE` : '';
   const resume = reason === 'scope_changed' ? [] : [`sal continue ${id}${goOn}`];
@@ -80,7 +88,8 @@ export function describeTask(task: Task): string {
   );
 }
 
-function describeProgress({ steps, attempts, receipts, limits, charges }: Task): string {
+function describeProgress(task: Task): string {
+  const { steps, attempts, receipts, limits, charges } = task;
   const stepRows = steps.map((step) => {
     const tries = attempts.filter((attempt) => attempt.step_key === step.key);
     return [step.key, stateCell(step), tries.length, tries.at(-1)?.id];
@@ -96,6 +105,7 @@ function describeProgress({ steps, attempts, receipts, limits, charges }: Task):
     fields({
       'Running time': `${formatDuration(charges.runtime_ms ?? 0)} of ${formatDuration(limits.runtime_ms)}`,
       'Verification runs': `${charges.verification_runs ?? 0} of ${limits.verification_runs}`,
+      ...usageFields(task),
     }),
   );
 }
@@ -113,13 +123,18 @@ export function describeJob(job: Job): string {
   });
 }
 
-export function describeBinding({ plan, workspace, executor, environment, max_steps, compact }: Binding): string {
+export function describeBinding(binding: Binding): string {
+  const { plan, workspace, executor, environment, max_steps, compact } = binding;
   const size = `${formatCount(workspace.files, 'file')}, ${formatBytes(workspace.bytes)}`;
   return sections(
     fields({
       Source: workspace.source,
       Capture: workspace.tree_digest && `${workspace.tree_digest} (${size})`,
       Executor: JSON.stringify(executor),
+      Agent: JSON.stringify(binding.agent),
+      Policy: JSON.stringify(binding.policy),
+      'Also allowed': JSON.stringify(binding.allow),
+      'Daily cap': JSON.stringify(binding.daily_cap),
       PATH: environment.PATH,
       'Step bound': max_steps,
       Compaction: compact ? 'on' : 'off',

@@ -4,14 +4,22 @@ import { parseDuration } from '../base/quantities.js';
 import { readPlan } from '../client/read-plan.js';
 import { definingEnvironment } from '../executors/environment.js';
 import type { PlanInput } from '../protocol/plan.js';
+import {
+  type AgentChoiceOptions,
+  type AgentPlanOptions,
+  agentFields,
+  promptPlan,
+  withAgentChoices,
+  withAgentPlanOptions,
+} from './agent-input.js';
 import { repeated, splitAtDashes, usageError, wholeNumber } from './options.js';
 
-export interface BindingOptions {
+export interface BindingOptions extends AgentChoiceOptions {
   maxSteps?: number;
   compact?: boolean;
 }
 
-export interface PlanOptions extends BindingOptions {
+export interface PlanOptions extends BindingOptions, AgentPlanOptions {
   cwd?: string;
   check?: string[];
   executor?: string;
@@ -21,18 +29,18 @@ export interface PlanOptions extends BindingOptions {
 
 /** The options of every command that makes a binding. */
 export function withBindingOptions(command: Command): Command {
-  return command
+  return withAgentChoices(command)
     .option('--max-steps <n>', 'grant at most this many steps (default: all)', wholeNumber)
     .option('--compact', 'start each agent step from a summary of the earlier ones');
 }
 
-export function bindingChoices({ maxSteps, compact }: BindingOptions) {
-  return { max_steps: maxSteps, compact, environment: definingEnvironment() };
+export function bindingChoices({ maxSteps, compact, allow, dailyCap }: BindingOptions) {
+  return { max_steps: maxSteps, compact, allow, daily_cap: dailyCap, environment: definingEnvironment() };
 }
 
 /** The options of every command that takes `PLAN` or `-- COMMAND…`. */
 export function withPlanOptions(command: Command): Command {
-  return withBindingOptions(command)
+  return withAgentPlanOptions(withBindingOptions(command))
     .option('--cwd <dir>', 'the directory to work on (default: the current one)')
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
     .option('--executor <name>', 'run under this executor profile from settings')
@@ -48,20 +56,26 @@ export function sourceOf({ cwd }: { cwd?: string }): string {
 export async function planFrom(operands: string[], options: PlanOptions): Promise<PlanInput> {
   const { named, commandLine } = splitAtDashes(operands);
   const [file, ...extra] = named;
-  if (extra.length > 0 || (file === undefined) === (commandLine.length === 0)) {
+  const forms = [file, commandLine[0], options.prompt].filter((form) => form !== undefined);
+  if (extra.length > 0 || forms.length !== 1) {
     throw usageError(
-      'Give either one plan file, or a command after `--`.',
+      'Give either one plan file, or a command after `--`, or --agent with --prompt.',
       'For example: `plan.yaml`, or `-- npm test`.',
     );
+  }
+  if (options.prompt !== undefined) {
+    return withOptions(promptPlan(options), options);
   }
   const plan = file === undefined ? { steps: [{ key: 'run', command: commandLine }] } : await readPlan(file);
   return withOptions(plan, options);
 }
 
-function withOptions(plan: PlanInput, { check = [], executor, secret, timeout }: PlanOptions): PlanInput {
+function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
+  const { check = [], executor, secret, timeout } = options;
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
+    ...agentFields(plan, options),
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
     ...(executor !== undefined && { executor }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { version } from '../base/installation.js';
 import { addAcp } from './commands/acp.js';
+import { addAgents } from './commands/agents.js';
 import { addApprovals } from './commands/approvals.js';
 import { addBackup } from './commands/backup.js';
 import { addCompletion } from './commands/completion.js';
@@ -39,6 +40,7 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['tasks'], addTasks],
   [['jobs'], addJobs],
   [['secrets'], addSecrets],
+  [['agents'], addAgents],
   [['config'], addConfig],
   [['notify'], addNotify],
   [['du', 'prune', 'doctor'], addStorageCommands],

@@ -37,9 +37,9 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
         return runRecords(core, occurrence_id);
       }),
 
-    'occurrences.continue'({ occurrence_id, extend }, call) {
+    'occurrences.continue'({ occurrence_id, extend, text }, call) {
       const { task_id } = requireAdmitted(getOccurrence(core, occurrence_id));
-      return continueTask(core, call, { task_id, extend }, () => runRecords(core, occurrence_id));
+      return continueTask(core, call, { task_id, extend, text }, () => runRecords(core, occurrence_id));
     },
 
     'occurrences.retry': ({ occurrence_id }, call) => retry(core, call, occurrence_id),

@@ -51,10 +51,12 @@ export function addOccurrenceCommands(program: Command): void {
 
   withExtend(mutating(program, 'continue <occurrence>'))
     .description('Try the step that stopped again, in the same root')
+    .option('--text <text>', 'add an instruction for the agent')
     .option('-d, --detach', detachHelp)
     .action(
-      action(async (cli, occurrence_id: string, { extend, detach }: { extend?: Extensions; detach?: boolean }) => {
-        const reply = await cli.mutate('occurrences.continue', { occurrence_id, extend });
+      action(async (cli, occurrence_id: string, options: { extend?: Extensions; text?: string; detach?: boolean }) => {
+        const { extend, text, detach } = options;
+        const reply = await cli.mutate('occurrences.continue', { occurrence_id, extend, text });
         if (detach) {
           cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
         } else {

@@ -60,10 +60,12 @@ export function addTasks(program: Command): void {
 function addRecoveryControls(tasks: Command): void {
   withExtend(mutating(tasks, 'continue <task>'))
     .description('Make a new attempt at the step that stopped, on the root as it is now')
+    .option('--text <text>', 'add an instruction for the agent')
     .requiredOption(...revisionOption)
     .action(
-      action(async (cli, task_id: string, { revision, extend }: { revision: number; extend?: Extensions }) => {
-        cli.print(await cli.mutate('tasks.continue', { task_id, revision, extend }), describe);
+      action(async (cli, task_id: string, options: { revision: number; extend?: Extensions; text?: string }) => {
+        const { revision, extend, text } = options;
+        cli.print(await cli.mutate('tasks.continue', { task_id, revision, extend, text }), describe);
       }),
     );
 

@@ -1,0 +1,55 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { DailyCap } from '../protocol/agent-settings.js';
+import type { PlanInput } from '../protocol/plan.js';
+import { repeated, usageError } from './options.js';
+
+export interface AgentChoiceOptions {
+  allow?: string[];
+  dailyCap?: DailyCap;
+}
+
+export interface AgentPlanOptions {
+  agent?: string;
+  prompt?: string;
+  policy?: string;
+  protect?: string[];
+}
+
+export function withAgentChoices(command: Command): Command {
+  const capHelp = "cap a schedule's requests, tokens or cost_usd in a day, such as cost_usd=5 (repeatable)";
+  return command
+    .option('--allow <pattern>', "add to the agent's policy, such as 'npm run *' or 'fetch:*' (repeatable)", repeated)
+    .option('--daily-cap <limit=value>', capHelp, addCap);
+}
+
+export function withAgentPlanOptions(command: Command): Command {
+  return command
+    .option('--agent <name>', 'the route that takes the instructions')
+    .option('--prompt <text>', 'an instruction for the agent, in place of a plan')
+    .option('--policy <name>', 'govern the agent by this policy from settings')
+    .option('--protect <pattern>', 'fail the run if these paths change (repeatable)', repeated);
+}
+
+/** The one-line form. Its checks are the step's own, so that a failure goes back to the agent. */
+export function promptPlan({ agent, prompt, check = [] }: AgentPlanOptions & { check?: string[] }): PlanInput {
+  if (agent === undefined) {
+    throw usageError('--prompt needs --agent NAME.', '`sal agents list` shows the routes.');
+  }
+  return { steps: [{ key: 'run', instruction: prompt, checks: check.map((_, index) => `check-${index + 1}`) }] };
+}
+
+export function agentFields(plan: PlanInput, { agent, policy, protect }: AgentPlanOptions): Partial<PlanInput> {
+  return {
+    ...(agent !== undefined && { agent }),
+    ...(policy !== undefined && { policy }),
+    ...(protect && { protect: [plan.protect ?? [], protect].flat() }),
+  };
+}
+
+function addCap(text: string, earlier: DailyCap = {}): DailyCap {
+  const [, name, value] = /^(requests|tokens|cost[_-]usd)=(\d*\.?\d+)$/.exec(text) ?? [];
+  if (!name) {
+    throw new InvalidArgumentError('It must be requests=N, tokens=N or cost_usd=N.');
+  }
+  return { ...earlier, [name.replace('-', '_')]: Number(value) };
+}
