@@ -16,8 +16,8 @@ interface Work {
 
 const mostThreads = 8;
 const idleMs = 20_000;
-/** Starting a thread takes longer than most operations, so one is added only for work that has waited this long. */
-const patienceMs = 25;
+/** Each thread makes every later fork slower, so one is added only when the queue has stood still for this long. */
+const patienceMs = 100;
 
 /** Runs operations on files in threads that are started when needed and ended when idle. */
 export class FileThreads {
@@ -71,13 +71,15 @@ export class FileThreads {
     if (!oldest || this.#growth || this.#busy.size >= mostThreads) {
       return;
     }
-    this.#growth = setTimeout(() => {
+    const decide = () => {
       this.#growth = undefined;
       if (this.#waiting[0] === oldest) {
         this.#rest(this.#start());
       }
       this.#assign();
-    }, patienceMs);
+    };
+    // After the replies that came in while the timer was due have been read.
+    this.#growth = setTimeout(() => setImmediate(decide), patienceMs);
   }
 
   #start(): Worker {
