@@ -120,7 +120,7 @@ CREATE TABLE attempts (
   id            TEXT NOT NULL UNIQUE,
   occurrence_id TEXT NOT NULL REFERENCES occurrences (id) ON DELETE CASCADE,
   worker_id     TEXT NOT NULL,
-  kind          TEXT NOT NULL CHECK (kind IN ('setup', 'when', 'step', 'verify')),
+  kind          TEXT NOT NULL CHECK (kind IN ('setup', 'when', 'step', 'verify', 'effect')),
   step_key      TEXT,
   state         TEXT NOT NULL CHECK (state IN ('dispatched', 'completed', 'failed', 'interrupted', 'cancelled')),
   reason        TEXT,

@@ -21,6 +21,9 @@ export function commandsFor({ id, state, reason, result, resolved_at, task_id }:
   if (resolved_at !== null) {
     return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
   }
+  if (reason === 'outcome_unknown') {
+    return [`sal logs ${id}`, `sal effects resolve ${id} --happened`, `sal effects resolve ${id} --not-happened`];
+  }
   if (state !== 'failed' && state !== 'blocked' && state !== 'waiting') {
     return [`sal logs ${id} -f`, `sal cancel ${id}`];
   }
@@ -32,7 +35,7 @@ export function commandsFor({ id, state, reason, result, resolved_at, task_id }:
     return [...changes, accept, `sal continue ${id} --text TEXT`, `sal cancel ${id}`];
   }
   const goOn = reason === 'limit' ? ` --extend LIMIT=VALUE` : '';
-  const resume = reason === 'scope_changed' ? [] : [`sal continue ${id}${goOn}`];
+  const resume = reason === 'scope_changed' || reason === 'not_published' ? [] : [`sal continue ${id}${goOn}`];
   return [...changes, ...resume, `sal retry ${id}`, `sal cancel ${id}`];
 }
 
@@ -124,7 +127,7 @@ export function describeJob(job: Job): string {
 }
 
 export function describeBinding(binding: Binding): string {
-  const { plan, workspace, executor, environment, max_steps, compact } = binding;
+  const { plan, workspace, executor, connector, environment, max_steps, compact } = binding;
   const size = `${formatCount(workspace.files, 'file')}, ${formatBytes(workspace.bytes)}`;
   return sections(
     fields({
@@ -135,6 +138,8 @@ export function describeBinding(binding: Binding): string {
       Policy: JSON.stringify(binding.policy),
       'Also allowed': JSON.stringify(binding.allow),
       'Daily cap': JSON.stringify(binding.daily_cap),
+      Connector: connector && JSON.stringify(connector),
+      Commit: workspace.commit,
       PATH: environment.PATH,
       'Step bound': max_steps,
       Compaction: compact ? 'on' : 'off',

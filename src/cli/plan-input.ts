@@ -23,6 +23,7 @@ export interface PlanOptions extends BindingOptions, AgentPlanOptions {
   cwd?: string;
   check?: string[];
   executor?: string;
+  connector?: string;
   secret?: string[];
   timeout?: number;
 }
@@ -44,6 +45,7 @@ export function withPlanOptions(command: Command): Command {
     .option('--cwd <dir>', 'the directory to work on (default: the current one)')
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
     .option('--executor <name>', 'run under this executor profile from settings')
+    .option('--connector <name>', 'publish the verified result, such as with git-branch')
     .option('--secret <name>', 'give the run this secret (repeatable)', repeated)
     .option('--timeout <duration>', 'limit the running time, such as 90s or 2h (default: 1h)', parseDuration);
 }
@@ -71,13 +73,14 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
 }
 
 function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
-  const { check = [], executor, secret, timeout } = options;
+  const { check = [], executor, connector, secret, timeout } = options;
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
     ...agentFields(plan, options),
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
     ...(executor !== undefined && { executor }),
+    ...(connector !== undefined && { connector }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),
     ...(timeout !== undefined && { limits: { ...plan.limits, runtime_ms: timeout } }),
   };

@@ -8,6 +8,7 @@ import { addCompletion } from './commands/completion.js';
 import { addConfig } from './commands/config.js';
 import { addDaemon } from './commands/daemon.js';
 import { addDb } from './commands/db.js';
+import { addEffects } from './commands/effects.js';
 import { addEvents } from './commands/events.js';
 import { addHost } from './commands/host.js';
 import { addInbox } from './commands/inbox.js';
@@ -35,6 +36,7 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['init', 'check'], addPlanCommands],
   [['inbox'], addInbox],
   [['approvals'], addApprovals],
+  [['effects'], addEffects],
   [['events'], addEvents],
   [['session'], addSession],
   [['tasks'], addTasks],

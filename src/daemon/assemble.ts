@@ -10,6 +10,8 @@ import { taskHandlers } from '../jobs/task-handlers.js';
 import { Notifier } from '../notify/notifier.js';
 import type { Methods } from '../protocol/methods.js';
 import { Retention } from '../retention/retention.js';
+import { effectHandlers } from '../runs/effects/handlers.js';
+import { EffectLookups } from '../runs/effects/lookups.js';
 import { occurrenceHandlers } from '../runs/occurrence-handlers.js';
 import { recoveryHandlers } from '../runs/recovery-controls.js';
 import { resultHandlers } from '../runs/result-handlers.js';
@@ -21,7 +23,8 @@ import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
   const notifier = new Notifier(core);
   const retention = new Retention(core);
-  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core), notifier, retention];
+  const lookups = new EffectLookups(core);
+  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core), lookups, notifier, retention];
   const handlers: Handlers<Methods> = {
     ...daemonHandlers(core, lifetime),
     ...sessionHandlers(core),
@@ -35,6 +38,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...retention.handlers,
     ...backupHandlers(core),
     ...approvalHandlers(core),
+    ...effectHandlers(core, lookups),
   };
   return { duties, handlers };
 }

@@ -6,7 +6,8 @@ import { getTask } from '../tasks/tasks.js';
 /** Keeps the inbox item of an occurrence in step with its state. */
 export function updateAttention(core: Core, occurrence: Occurrence, remedies?: string[]): void {
   const { id, name, state, reason, message, session_id, definition_id, task_id, resolved_at } = occurrence;
-  const needsAction = resolved_at === null && ['failed', 'blocked', 'waiting'].includes(state);
+  const isStuck = ['failed', 'blocked', 'waiting'].includes(state) || reason === 'outcome_unknown';
+  const needsAction = resolved_at === null && isStuck;
   const hasResult = resolved_at !== null && ['succeeded', 'succeeded_with_exception', 'failed'].includes(state);
   const source = { session_id, occurrence_id: id, definition_id };
   const title = `${name}: ${state}${reason ? ` (${reason})` : ''}`;
@@ -18,7 +19,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       needs_action: true,
       title,
       detail: message ?? '',
-      commands: [...(remedies ?? usualRemedies(occurrence)), `sal cancel ${id}`],
+      commands: [...(remedies ?? usualRemedies(occurrence)), ...(state === 'cancelled' ? [] : [`sal cancel ${id}`])],
       evidence: [state, reason, message, task_id && getTask(core, task_id).revision],
     });
   } else {

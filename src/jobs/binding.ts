@@ -4,12 +4,14 @@ import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import { definingEnvironment } from '../executors/environment.js';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
+import { connector as connectorSchema } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import type { BindingChoices } from '../protocol/jobs.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/records.js';
 import type { Settings } from '../settings/schema.js';
 import { presentSecrets } from '../storage/secrets-file.js';
+import { withCommit } from './captured-commit.js';
 import { proveScope } from './prove-scope.js';
 import { requireRoles } from './roles.js';
 
@@ -18,6 +20,9 @@ export function resolveScope(plan: Plan, settings: Settings): Scope {
   const { agent = '', policy = 'default' } = plan;
   return {
     executor: { name: plan.executor, ...named('executor', settings.executors, plan.executor) },
+    ...(plan.connector && {
+      connector: { name: plan.connector, ...named('connector', settings.connectors, plan.connector) },
+    }),
     ...(hasAgentStep(plan) && {
       agent: { name: agent, ...named('agent', settings.agents, agent) },
       policy: { name: policy, ...named('policy', settings.policies, policy) },
@@ -38,9 +43,11 @@ function named<Value>(kind: string, entries: Record<string, Value>, name: string
 export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
   const secrets = presentSecrets(core.paths.state, plan.secrets);
   const request = { source, ...plan.workspace, secrets, limits: core.settings.current.workspace };
-  const capture = await writeFiles(core, 'capture', request, onProgress);
+  const { capture, commit } = await withCommit(core, source, plan, () =>
+    writeFiles(core, 'capture', request, onProgress),
+  );
   const { digest, files, bytes, warnings } = capture;
-  const workspace: BoundWorkspace = { source, tree_digest: digest, files, bytes };
+  const workspace: BoundWorkspace = { source, tree_digest: digest, commit, files, bytes };
   // The hold passes to the value that `createJob` will be given.
   core.holds.keepCapture(workspace, digest);
   core.holds.recorded(capture);
@@ -88,9 +95,10 @@ export function scopeChanges(binding: Binding, plan: Plan, settings: Settings): 
 }
 
 /** Read through today's schemas, so that a field which a newer build adds is compared with its default. */
-function boundScope({ executor, agent, policy }: Binding): Scope {
+function boundScope({ connector, executor, agent, policy }: Binding): Scope {
   return {
     executor: reread(executorProfile, executor),
+    connector: connector && reread(connectorSchema, connector),
     agent: agent && reread(agentRoute, agent),
     policy: policy && reread(agentPolicy, policy),
   };

@@ -11,6 +11,6 @@ export function secretsOf(plan: Plan, { agent }: Pick<Scope, 'agent'>): string[]
 
 /** Before admission: refuses a scope that this host can't provide. */
 export async function proveScope({ paths }: Core, plan: Plan, scope: Scope, source: string): Promise<void> {
-  secretValues(paths.state, secretsOf(plan, scope));
+  secretValues(paths.state, [...secretsOf(plan, scope), ...(scope.connector?.secrets ?? [])]);
   await proveExecutor(scope.executor, confinementOf(paths, paths.scratch, source));
 }

@@ -8,6 +8,7 @@ import { receiptsOf } from '../tasks/receipts.js';
 import { getTask, limitsOf } from '../tasks/tasks.js';
 import { usageOf } from '../tasks/turns.js';
 import { scopeChanges } from './binding.js';
+import { effectOf } from './effects.js';
 import { getJob, jobOfTask, type StoredJob } from './jobs.js';
 import { getOccurrence, occurrenceOfTask } from './occurrences.js';
 
@@ -68,5 +69,5 @@ export function jobOf(core: Core, occurrence: Occurrence): Job | null {
 export function runRecords(core: Core, occurrenceId: string): RunRecords {
   const occurrence = getOccurrence(core, occurrenceId);
   const task = occurrence.task_id ? taskRecords(core, occurrence.task_id).task : null;
-  return { occurrence, job: jobOf(core, occurrence), task };
+  return { occurrence, job: jobOf(core, occurrence), task, effect: effectOf(core, occurrenceId) ?? null };
 }

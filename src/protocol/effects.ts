@@ -19,6 +19,7 @@ export const connector = z
     branchPrefix: branchPrefix.optional(),
     /** Whether a person must approve each publication. */
     approval: z.boolean().default(false),
+    approvalTimeoutMs: z.int().min(1).default(86_400_000),
     timeoutMs: z.int().min(1).default(300_000),
     env: z.record(variableName, text).default({}),
     secrets: secretNames.default([]),

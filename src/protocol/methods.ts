@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { approvalMethods } from './approvals.js';
 import { backupMethods } from './backup.js';
 import { daemonMethods } from './daemon.js';
+import { effectMethods } from './effects.js';
 import { inboxMethods } from './inbox.js';
 import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
 import type { ResultOf } from './method.js';
@@ -18,6 +19,7 @@ export const methods = {
   ...occurrenceMethods,
   ...resultMethods,
   ...inboxMethods,
+  ...effectMethods,
   ...notifyMethods,
   ...storageMethods,
   ...backupMethods,

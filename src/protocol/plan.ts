@@ -84,6 +84,7 @@ export const planFile = z.strictObject({
   limits: taskLimits.prefault({}),
   policy: label.optional(),
   executor: label.default('process'),
+  connector: label.optional(),
 });
 
 function withKeys<Item extends { key?: string }>(items: Item[], prefix: string) {

@@ -1,4 +1,5 @@
 import type { AgentPolicy, AgentRoute, DailyCap } from './agent-settings.js';
+import type { Connector, Effect } from './effects.js';
 import type { ExecutorProfile } from './executor-profile.js';
 import type { Plan, TaskLimits } from './plan.js';
 
@@ -29,12 +30,15 @@ export interface Scope {
   /** These two only for a plan with an agent step. */
   agent?: AgentRoute & { name: string };
   policy?: AgentPolicy & { name: string };
+  connector?: Connector & { name: string };
 }
 
 export interface BoundWorkspace {
   source: string;
   /** The capture. Null for work that runs in the source itself. */
   tree_digest: string | null;
+  /** The commit that the capture is a clean copy of, where a connector needs to know. */
+  commit?: string;
   files: number;
   bytes: number;
 }
@@ -106,7 +110,7 @@ export interface Attempt {
   id: string;
   occurrence_id: string;
   worker_id: string;
-  kind: 'setup' | 'when' | 'step' | 'verify';
+  kind: 'setup' | 'when' | 'step' | 'verify' | 'effect';
   step_key: string | null;
   state: 'dispatched' | 'completed' | 'failed' | 'interrupted' | 'cancelled';
   reason: string | null;
@@ -190,4 +194,6 @@ export interface RunRecords {
   occurrence: Occurrence;
   job: Job | null;
   task: Task | null;
+  /** Null until its connector is called. */
+  effect: Effect | null;
 }

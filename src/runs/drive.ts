@@ -7,6 +7,7 @@ import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt } from '../tas
 import { nextAction, shortfalls, spentLimit } from '../tasks/progression.js';
 import { recordReceipt } from '../tasks/receipts.js';
 import { requireWorkingExecutor } from './commands.js';
+import { isReadyToPublish, mustPublish, publish } from './effects/publish.js';
 import { Halt } from './halt.js';
 import { LiveAttempt } from './live-attempt.js';
 import { perform } from './perform.js';
@@ -20,6 +21,9 @@ export async function drive(run: Run, mayGrant: () => boolean): Promise<void> {
     await run.root.prepare((progress) => run.core.signals.emit('progress', run.occurrence.id, progress));
     await requireWorkingExecutor(run);
     for (let goesOn = true; goesOn && mayGrant(); ) {
+      if (isReadyToPublish(run)) {
+        return await publish(run);
+      }
       const granted = await ledger.write(() => grant(run));
       crashPoint('attempt-dispatched');
       goesOn = await carryOut(new LiveAttempt(run, granted.id, granted.action));
@@ -99,6 +103,10 @@ function judge({ run, id, action, receipts }: LiveAttempt): Halt | undefined {
   }
   const fresh = receipts.map((receipt) => ({ ...receipt, voided_at: null }));
   const missing = shortfalls(run.plan, { attempts, result: run.root.result, receipts: fresh });
+  if (missing.length === 0 && mustPublish(run)) {
+    // Success is for the connector to confirm.
+    return undefined;
+  }
   return missing.length === 0 && needsReview(run.plan) ? awaitReview(run.occurrence) : Halt.verdict(missing);
 }
 

@@ -2,6 +2,7 @@ import { limits } from '../base/limits.js';
 import type { Core } from '../core/core.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { cancelOccurrence } from '../jobs/cancel.js';
+import { effectOf } from '../jobs/effects.js';
 import { getOccurrence, listOccurrences, requireAdmitted } from '../jobs/occurrences.js';
 import { runRecords } from '../jobs/views.js';
 import type { LogPage, occurrenceMethods } from '../protocol/jobs.js';
@@ -48,7 +49,10 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
 
 /** Whether nothing more will happen to it until a person steps in. One that waits mid-attempt goes on by itself. */
 function hasStopped(core: Core, id: string): boolean {
-  const { state, resolved_at } = getOccurrence(core, id);
+  const { state, reason, resolved_at } = getOccurrence(core, id);
+  if (reason === 'outcome_unknown') {
+    return !effectOf(core, id)?.looking_up;
+  }
   if (state === 'waiting') {
     return attemptsOf(core, id).at(-1)?.state !== 'dispatched';
   }

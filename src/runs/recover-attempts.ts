@@ -3,6 +3,7 @@ import { transition, unresolvedIn } from '../jobs/occurrences.js';
 import type { Occurrence } from '../protocol/records.js';
 import { attemptsOf, endAttempt } from '../tasks/attempts.js';
 import { describeAction } from '../tasks/progression.js';
+import { recoverEffect } from './effects/outcome.js';
 import { endLeftovers } from './leftovers.js';
 
 /** At start-up: what an earlier worker dispatched and never settled is interrupted, and the rest resumes. */
@@ -17,6 +18,9 @@ function recover(core: Core, occurrence: Occurrence): void {
   const attempt = attemptsOf(core, occurrence.id).find(({ state }) => state === 'dispatched');
   if (attempt) {
     endAttempt(core, occurrence, attempt.id, { state: 'interrupted', reason: 'interrupted' });
+    if (recoverEffect(core, occurrence)) {
+      return;
+    }
     const message = `The daemon stopped during ${describeAction(attempt)}, which may have done part of its work.`;
     transition(core, occurrence.id, { state: 'blocked', reason: 'interrupted', message });
   } else if (occurrence.state === 'running') {

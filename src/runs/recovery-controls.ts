@@ -2,6 +2,7 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { requireUnchangedScope } from '../jobs/binding.js';
+import { requireNoEffect, requireSettledEffect } from '../jobs/effects.js';
 import { getJob } from '../jobs/jobs.js';
 import {
   type Admitted,
@@ -120,6 +121,7 @@ function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Sto
   if (occurrence.resolved_at !== null) {
     throw alreadyResolved(occurrence);
   }
+  requireSettledEffect(core, occurrence.id);
   const isUnderWay = attemptsOf(core, occurrence.id).at(-1)?.state === 'dispatched';
   if (isUnderWay || !['failed', 'blocked', 'waiting'].includes(occurrence.state)) {
     core.readiness.require();
@@ -134,6 +136,7 @@ function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Sto
 
 function requeue(core: Core, { task, occurrence }: Stopped, event: string, { extend, text }: Additions): void {
   const { binding } = getJob(core, occurrence.job_id);
+  requireNoEffect(core, occurrence.id);
   requireUnchangedScope(core, binding, task.plan);
   requireRaised(core, { task, occurrence }, extend);
   advanceTask(core, { ...task, extensions: { ...task.extensions, ...extend } }, event, { extend, text });

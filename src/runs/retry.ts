@@ -5,6 +5,7 @@ import type { Core } from '../core/core.js';
 import type { Call } from '../core/handlers.js';
 import { bindingOf, resolveScope } from '../jobs/binding.js';
 import { cancelOccurrence } from '../jobs/cancel.js';
+import { requireSettledEffect } from '../jobs/effects.js';
 import { getJob } from '../jobs/jobs.js';
 import { getOccurrence, requireAdmitted } from '../jobs/occurrences.js';
 import { accepted, defineJob, triggerJob } from '../jobs/trigger.js';
@@ -19,6 +20,7 @@ export async function retry(core: Core, call: Call, occurrenceId: string): Promi
   call.control(session_id);
   const binding = rebind(core, getJob(core, job_id).binding, task_id);
   await core.ledger.write(() => {
+    requireSettledEffect(core, id);
     const present = getOccurrence(core, id);
     if (present.resolved_at === null) {
       cancelOccurrence(core, present, 'Cancelled for a retry.');

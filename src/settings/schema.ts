@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
+import { connector } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import { label } from '../protocol/method.js';
 import { notifySettings, retentionSettings } from './storage-settings.js';
@@ -28,6 +29,10 @@ export const settingsSchema = z.strictObject({
     .record(label, agentPolicy)
     .default({})
     .transform((named): typeof named => ({ default: agentPolicy.parse({}), ...named })),
+  connectors: z
+    .record(label, connector)
+    .default({})
+    .transform((named): typeof named => ({ 'git-branch': connector.parse({ builtin: 'git-branch' }), ...named })),
   executors: z
     .record(label, executorProfile)
     .default({})

@@ -21,7 +21,13 @@ export function nextAction(plan: Plan, attempts: Tried[]): Action {
 }
 
 export function describeAction({ kind, step_key }: Pick<Attempt, 'kind' | 'step_key'>): string {
-  return { setup: 'setup', when: 'the `when` condition', step: `step "${step_key}"`, verify: 'verification' }[kind];
+  return {
+    setup: 'setup',
+    when: 'the `when` condition',
+    step: `step "${step_key}"`,
+    verify: 'verification',
+    effect: 'the connector',
+  }[kind];
 }
 
 export function stepStates(plan: Plan, attempts: Tried[]): Task['steps'] {

@@ -6,6 +6,7 @@ import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, removeAll } from './reclaim.js';
 import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
+import { unpackResult } from './unpack-result.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
 export const operations = {
@@ -17,6 +18,7 @@ export const operations = {
   auditRoot,
   findDeliverables,
   applyResult,
+  unpackResult,
   measure,
   removeAll,
   readWorkspaceText,
