@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import Database from 'better-sqlite3';
+import { codeOf } from '../base/errors.js';
 import { readMeta, writeMeta } from './databases.js';
 import { forgottenFingerprint, type RestoreNote } from './restore-note.js';
 
@@ -27,7 +28,8 @@ class OldLedger {
       }
       return true;
     } catch (error) {
-      if (isTaking) {
+      // A ledger that is only locked, or on a full disk, will give up its keys later.
+      if (isTaking || /^SQLITE_(BUSY|FULL|IOERR_SHM)/.test(codeOf(error))) {
         throw error;
       }
       return false;

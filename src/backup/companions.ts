@@ -3,8 +3,9 @@ import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../base/errors.js';
 import { filesToBackUp } from '../plugins/places.js';
 import { makeDirectory, removeTree, syncPath } from '../storage/durable.js';
+import { isCorruption } from '../storage/read-ledger.js';
 import { copyFile } from './copy-files.js';
-import { snapshot } from './databases.js';
+import { snapshot, withDatabase } from './databases.js';
 import { dataDirectories, settingsName } from './format.js';
 import { checkDatabase } from './verify.js';
 
@@ -18,7 +19,7 @@ export function copyCompanions(state: string, backup: string): string[] {
       (databases.includes(path) ? copyDatabase : copyPlainFile)(state, backup, path);
     } catch (error) {
       removeTree(join(backup, path));
-      if (/^(damaged|SQLITE_CORRUPT|SQLITE_NOTADB)/.test(codeOf(error))) {
+      if (isCorruption(error) || codeOf(error) === 'damaged') {
         damaged.push(path);
       } else if (existsSync(join(state, path))) {
         throw error;
@@ -35,7 +36,7 @@ function copyPlainFile(state: string, backup: string, path: string): void {
 
 function copyDatabase(state: string, backup: string, path: string): void {
   // Writable, so that SQLite can roll back what a plugin that was killed left half done.
-  snapshot(join(state, path), join(backup, path), { readonly: false });
+  withDatabase(join(state, path), {}, (database) => snapshot(database, join(backup, path)));
   checkDatabase(backup, path);
 }
 

@@ -7,6 +7,7 @@ import { realPath, type StatePaths } from '../base/state-paths.js';
 import { identityOf } from '../executors/process-table.js';
 import { makeDirectory, publish, removeTree, syncPath, writeDurably } from '../storage/durable.js';
 import { schemaOf } from '../storage/migrations.js';
+import { readLedger } from '../storage/read-ledger.js';
 import { artifactDirectory } from '../workspace/artifacts.js';
 import type { OnProgress } from '../workspace/file-threads.js';
 import { backupsDirectory, listBackups, timedName } from './catalog.js';
@@ -89,7 +90,7 @@ function fillConsistently(paths: StatePaths, partial: string, request: BackupReq
   for (let tries = 1; ; tries++) {
     removeTree(partial);
     const missing = fill(paths, partial, request);
-    const stillWanted = new Set(missing.length > 0 ? readDatabase(paths.ledger, referencedArtifacts) : []);
+    const stillWanted = new Set(missing.length > 0 ? readLedger(paths, referencedArtifacts) : []);
     if (tries === mostTries || missing.every((digest) => stillWanted.has(digest))) {
       return;
     }
@@ -101,7 +102,7 @@ function fill(paths: StatePaths, partial: string, { reason, onProgress }: Backup
   const artifacts = join(partial, 'artifacts');
   mkdirSync(artifacts, { recursive: true, mode: 0o700 });
   const created_at = Date.now();
-  snapshot(paths.ledger, join(partial, ledgerName));
+  readLedger(paths, (database) => snapshot(database, join(partial, ledgerName)));
   const missing_files = copyCompanions(paths.state, partial);
   const { digests, ...identity } = readDatabase(join(partial, ledgerName), (database) => ({
     schema: schemaOf(database),

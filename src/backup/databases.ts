@@ -1,4 +1,4 @@
-import { closeSync, openSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { syncPath } from '../storage/durable.js';
 import { artifactDigest } from './format.js';
@@ -20,9 +20,11 @@ export function readDatabase<T>(path: string, read: (database: Database.Database
 }
 
 /** Copies one committed state of a database into a single synced file. Its writer is never held up. */
-export function snapshot(source: string, destination: string, options: Database.Options = { readonly: true }): void {
-  closeSync(openSync(destination, 'wx', 0o600));
-  withDatabase(source, options, (database) => database.prepare('VACUUM INTO ?').run(destination));
+export function snapshot(source: Database.Database, destination: string): void {
+  writeFileSync(destination, '', { mode: 0o600 });
+  // The pragma forbids this too, although it writes only to the copy.
+  source.pragma('query_only = OFF');
+  source.prepare('VACUUM INTO ?').run(destination);
   syncPath(destination);
 }
 

@@ -19,6 +19,8 @@ export async function holdRestored(core: Core, note: RestoreNote): Promise<void>
   await endOldProcesses(core, note);
   await core.ledger.write(() => {
     moveRoots(core, note.state);
+    // They may have been delivered since, and whatever still needs a person is raised again below.
+    core.ledger.run('DELETE FROM notifications');
     const blocked = blockUnresolved(core) + holdIdleJobs(core, note);
     const held = { blocked, paused: 0, abandoned: abandonEntries(core) };
     recordEvent(core, note.backup ? 'ledger.restored' : 'ledger.reset', {}, { ...note, ...held });

@@ -5,6 +5,7 @@ import type { StatePaths } from '../base/state-paths.js';
 import { pluginPlaces } from '../plugins/places.js';
 import { removeTree } from '../storage/durable.js';
 import { migrate } from '../storage/migrations.js';
+import { storedSchema } from '../storage/stored-schema.js';
 import { createBackup } from './create.js';
 import { withDatabase } from './databases.js';
 import { type Backup, ledgerName } from './format.js';
@@ -27,8 +28,11 @@ export function resetLedger(paths: StatePaths): { backup: Backup | null; reset: 
   );
 }
 
-/** A reset is the way out of a corrupt ledger that has no backup, and the file is kept all the same. */
+/** A reset is the way out of a lost or corrupt ledger that has no backup, and the file is kept all the same. */
 function backUpUnlessDamaged(paths: StatePaths): Backup | null {
+  if (!storedSchema(paths.ledger)) {
+    return null;
+  }
   try {
     requireLedger(paths);
     return createBackup(paths, { reason: 'reset' });

@@ -4,6 +4,7 @@ import { codeOf, messageOf, SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { isStorageFailure, makeDirectory } from '../storage/durable.js';
 import { tryLock } from '../storage/lock.js';
+import { isCorruption } from '../storage/read-ledger.js';
 import { finishSwap } from '../storage/swap.js';
 
 /** Runs `work` as the holder of the state directory, so that no daemon can start under it. */
@@ -62,10 +63,10 @@ export function explaining<T>(operation: string, work: () => T): T {
     if (error instanceof SalError) {
       throw error;
     }
-    if (/^(ENOSPC|EDQUOT|SQLITE_FULL)$/.test(code)) {
+    if (/^(ENOSPC|EDQUOT|SQLITE_FULL|SQLITE_IOERR_SHMSIZE)$/.test(code)) {
       throw new SalError('no_space', message, 'Free some space, and try again. See `sal du`.');
     }
-    if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
+    if (isCorruption(error)) {
       throw new SalError('damaged', message, 'Run `sal doctor`, and see `sal backup list` for a backup to restore.');
     }
     if (isStorageFailure(error)) {

@@ -6,6 +6,7 @@ import type { StatePaths } from '../base/state-paths.js';
 import { makeDirectory, removeTree } from '../storage/durable.js';
 import { latestSchema, migrate, newerSchema, pendingMigrations } from '../storage/migrations.js';
 import { connectLedger } from '../storage/open-ledger.js';
+import { hasLedger, readLedger } from '../storage/read-ledger.js';
 import { storedSchema } from '../storage/stored-schema.js';
 import { isSwapUnfinished } from '../storage/swap.js';
 import { backupForSchema } from './catalog.js';
@@ -27,10 +28,7 @@ export function schemaStatus(paths: StatePaths): SchemaStatus {
   if (isSwapUnfinished(paths.state)) {
     withDaemonStopped(paths, () => {});
   }
-  const schema = explaining(`read ${paths.ledger}`, () => storedSchema(paths.ledger));
-  if (schema === null) {
-    throw new SalError('damaged', `${paths.ledger} is not a ledger.`, 'See `sal backup list` for a backup to restore.');
-  }
+  const schema = explaining(`read ${paths.ledger}`, () => (hasLedger(paths) && storedSchema(paths.ledger)) || 0);
   if (schema > latestSchema()) {
     throw refusal(paths, schema);
   }
@@ -78,7 +76,7 @@ export function rehearseUpgrade(paths: StatePaths): void {
     makeDirectory(paths.scratch);
     const work = mkdtempSync(join(paths.scratch, 'rehearsal-'));
     try {
-      snapshot(paths.ledger, join(work, 'ledger.db'));
+      readLedger(paths, (database) => snapshot(database, join(work, 'ledger.db')));
       withDatabase(join(work, 'ledger.db'), {}, migrate);
     } finally {
       removeTree(work);

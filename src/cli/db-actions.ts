@@ -94,7 +94,7 @@ async function resetHard(cli: Context, { yes }: ResetOptions): Promise<void> {
   }
   const { backup, reset } = resetLedger(cli.paths);
   cli.warn([
-    ...(backup ? gapsOf(backup) : ['The ledger is too damaged to be backed up.']),
+    ...(backup ? gapsOf(backup) : ['No backup was taken, because the ledger is missing or corrupt.']),
     ...(reset.has_all_keys ? [] : ['Not every spent key could be read, so a key that is used again may run again.']),
   ]);
   cli.print({ reset: { scope: 'hard', ...reset }, backup }, () =>

@@ -1,9 +1,7 @@
-import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { SalError } from '../base/errors.js';
 import { latestSchema, migrate, newerSchema, schemaOf } from './migrations.js';
 import { storedSchema } from './stored-schema.js';
-import { finishSwap } from './swap.js';
 
 export interface ConnectOptions {
   /** Shuts out other readers, and so does without the index file for which a full disk has no room. */
@@ -15,7 +13,6 @@ export interface ConnectOptions {
  * a migration needs a backup first. The caller holds the daemon's lock.
  */
 export function openLedger(path: string, options?: ConnectOptions): Database.Database {
-  finishSwap(dirname(path));
   requireOwnSchema(storedSchema(path));
   const database = connectLedger(path, options);
   try {

@@ -8,7 +8,7 @@ import { storedSchema } from './stored-schema.js';
 
 export const ledgerRemedy =
   'Put the ledger back, or restore a backup: `sal backup list`, then `sal backup restore PATH --yes`. ' +
-  'To begin again with nothing, move the whole state directory away.';
+  'To begin again with nothing, use `sal db reset --hard`.';
 
 export function isCorruption(error: unknown): boolean {
   return /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
