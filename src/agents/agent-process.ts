@@ -2,10 +2,11 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { finished } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
+import { messageOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { LineSplitter } from '../base/lines.js';
 import type { KnownProcess } from '../executors/process-table.js';
-import { describeExit, type Exit, superviseChild } from '../executors/run-process.js';
+import { describeExit, type Exit, type Launch, superviseChild } from '../executors/run-process.js';
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
 import type { AgentHost } from './host.js';
 
@@ -38,10 +39,8 @@ export class AgentProcess {
   ) {
     const { command, secrets } = host.route;
     const launch = host.launch({ command, cwd: '.', env: host.route.env, secrets });
-    const [program = '', ...args] = launch.argv;
     const commandId = newId('cmd');
-    const env = { ...launch.env, SAL_COMMAND_ID: commandId };
-    this.#child = spawn(program, args, { cwd: launch.cwd, env, detached: true });
+    this.#child = start({ ...launch, env: { ...launch.env, SAL_COMMAND_ID: commandId } });
     this.#child.stdin.on('error', () => {});
     this.#child.stderr.on('data', (bytes: Buffer) => {
       host.log(bytes);
@@ -153,18 +152,32 @@ export class AgentProcess {
     if (exit.launchError) {
       return new AgentFailure('agent_not_started', `${ending}.`);
     }
-    const said = this.#lastError ? ` It last printed: ${this.#lastError}` : '';
+    const said = this.#lastError ? ` It printed: ${this.#lastError}` : '';
     const crash = new AgentFailure('agent_crashed', `${ending} before it had finished.${said}`);
     return this.#loginAskedFor() ?? this.strayOutput ?? crash;
   }
 
+  /** A stack trace ends with lines that say less than its first. */
   get #lastError(): string {
-    return this.#lastErrors.trim().split('\n').at(-1) ?? '';
+    const lines = this.#lastErrors.trim().split('\n');
+    return lines.slice(-20).findLast((line) => /^\w*error\b/i.test(line)) ?? lines.at(-1) ?? '';
   }
 
   #loginAskedFor(): AgentFailure | undefined {
     const line = [...this.#stray, this.#lastError].find(speaksOfLogin);
     return line === undefined ? undefined : loginFailure(line);
+  }
+}
+
+function start({ argv: [program = '', ...args], cwd, env }: Launch): ChildProcessWithoutNullStreams {
+  try {
+    const child = spawn(program, args, { cwd, env, detached: true }).on('error', () => {});
+    if (!child.stdin) {
+      throw new Error('too many files are open');
+    }
+    return child;
+  } catch (error) {
+    throw new AgentFailure('agent_not_started', `The agent could not start: ${messageOf(error)}.`);
   }
 }
 

@@ -20,8 +20,9 @@ export function coversCommand(pattern: string, command: string): boolean {
 
 /** For a rule that denies or asks. It also matches any one command of a compound. */
 export function touchesCommand(pattern: string, command: string): boolean {
-  const parts = command.split(/[;&|(){}`\n]/).map((part) => part.replace(/\s+/g, ' '));
-  return [command, ...parts].some((part) => matchesWords(pattern, part.trim()));
+  const parts = command.split(/[;&|(){}`\n]/).map((part) => part.replace(/\s+/g, ' ').trim());
+  const withoutVariables = parts.map((part) => part.replace(/^(\w+=\S* )+/, ''));
+  return [command.trim(), ...parts, ...withoutVariables].some((part) => matchesWords(pattern, part));
 }
 
 /** `git status *` matches `git status` too. */

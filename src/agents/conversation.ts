@@ -12,6 +12,7 @@ import { Transcript } from './transcript.js';
 import { type TurnUsage, UsageMeter } from './usage-meter.js';
 
 const authenticationRequired = -32000;
+const longestSessionId = 4096;
 
 export interface EarlierSession {
   id: string;
@@ -85,8 +86,8 @@ export class Conversation {
     if (!earlier || !(await this.#resume(earlier, agentCapabilities))) {
       this.sessionId = (await this.#setUp<acp.NewSessionResponse>('session/new', { cwd, mcpServers: [] })).sessionId;
     }
-    if (typeof this.sessionId !== 'string') {
-      throw new AgentFailure('agent_protocol', 'The agent gave its session no id.');
+    if (typeof this.sessionId !== 'string' || this.sessionId.length > longestSessionId) {
+      throw new AgentFailure('agent_protocol', 'The agent gave its session no usable id.');
     }
     if (route.mode) {
       await this.#setUp('session/set_mode', { sessionId: this.sessionId, modeId: route.mode });

@@ -23,7 +23,7 @@ export async function operationOf(root: string, call: ToolCallUpdate): Promise<O
     title: call.kind === 'fetch' && typeof input.url === 'string' ? input.url : (call.title ?? call.toolCallId),
     command,
     paths: [...paths].filter((path) => command === null || path !== '.'),
-    input: call.rawInput,
+    input: call.rawInput ?? call.content ?? undefined,
   };
 }
 
@@ -37,13 +37,12 @@ function commandIn(value: unknown): string | null {
 /** A command as one line of shell, without the `bash -lc` that an agent wraps it in. */
 export function scriptOf(argv: string[]): string {
   const [program = '', flags = '', script, ...rest] = argv;
-  const isSystemShell = /^(ba|z|da)?sh$/.test(program) || isInstalledShell(program);
-  return isSystemShell && /^-l?c$/.test(flags) && script !== undefined && rest.length === 0
+  return isSystemShell(program) && /^-l?c$/.test(flags) && script !== undefined && rest.length === 0
     ? script
     : commandText(argv);
 }
 
-function isInstalledShell(program: string): boolean {
+function isSystemShell(program: string): boolean {
   const places = ['/bin', '/usr/bin', '/usr/local/bin', '/opt/homebrew/bin'];
-  return places.includes(dirname(program)) && /^(ba|z|da)?sh$/.test(basename(program));
+  return (!program.includes('/') || places.includes(dirname(program))) && /^(ba|z|da)?sh$/.test(basename(program));
 }

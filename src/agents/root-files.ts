@@ -4,10 +4,14 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { codeOf } from '../base/errors.js';
 
 const { O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
+const longestPath = 4096;
 const largestFileBytes = 8 * 1024 ** 2;
 
 /** Where a path really leads: relative to the root if that is inside it, and otherwise absolute. */
 export async function locate(root: string, path: string): Promise<string> {
+  if (path.length > longestPath) {
+    throw new Error(`A path may have at most ${longestPath} characters.`);
+  }
   const real = await followLinks(resolve(root, path));
   const inner = relative(await realpath(root), real);
   return inner.split('/')[0] === '..' ? real : inner || '.';

@@ -8,12 +8,15 @@ import type { LiveAttempt } from './live-attempt.js';
 
 /** So that an agent which asks in a loop can't fill the ledger. The log still has every one. */
 const recordedDenials = 64;
+const longestQuestion = 64 * 1024;
 
 /** Decides what an agent may do in one attempt: by its policy, or by asking a person. */
 export class AgentPermits {
   /** The latest operation that was not allowed, and why. */
   lastRefusal: string | undefined;
   #denials = 0;
+  /** Nobody is there. To ask again and again would let one attempt stall for days. */
+  #isUnattended = false;
 
   constructor(
     private readonly attempt: LiveAttempt,
@@ -29,7 +32,9 @@ export class AgentPermits {
       return true;
     }
     const operation = this.#masked(asked);
-    const fate = decision === 'deny' ? await this.#deny(operation) : await this.#ask(operation, signal);
+    const objection = decision === 'deny' ? 'by policy' : this.#objectionToAsking(operation);
+    const fate = objection ? await this.#deny(operation, objection) : await this.#ask(operation, signal);
+    this.#isUnattended ||= fate === 'expired';
     const verdict = `${fate}: ${summarize(operation)}`;
     run.log.append(`[sal] ${verdict}\n`);
     // The answer may have taken hours.
@@ -40,14 +45,21 @@ export class AgentPermits {
     return fate === 'approved';
   }
 
-  async #deny(operation: Operation): Promise<string> {
+  #objectionToAsking({ title, command, paths }: Operation): string | undefined {
+    if (this.#isUnattended) {
+      return 'because an earlier approval expired';
+    }
+    return [title, command, ...paths].join().length > longestQuestion ? 'as too long to review' : undefined;
+  }
+
+  async #deny(operation: Operation, objection: string): Promise<string> {
     const { core, occurrence } = this.attempt.run;
     if (this.#denials++ < recordedDenials) {
       const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
-      const data = { attempt_id: this.attempt.id, summary: summarize(operation) };
+      const data = { attempt_id: this.attempt.id, summary: summarize(operation), objection };
       await core.ledger.write(() => recordEvent(core, 'policy.denied', subject, data));
     }
-    return 'denied by policy';
+    return `denied ${objection}`;
   }
 
   async #ask(operation: Operation, signal: AbortSignal): Promise<Approval['state']> {

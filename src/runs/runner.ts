@@ -55,6 +55,10 @@ export class Runner implements Duty {
     this.#isOpen = false;
     const message = 'The daemon was stopped during this attempt, which may have done part of its work.';
     const deadline = setTimeout(() => this.#interruptAll(message), graceMs);
+    // A run that waits for a person would only use up the grace.
+    for (const { id } of unresolvedIn(this.core, 'waiting')) {
+      this.#active.get(id)?.abort.abort(Halt.blocked('interrupted', message));
+    }
     await Promise.all(Array.from(this.#active.values(), (active) => active.done));
     clearTimeout(deadline);
   }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { presets } from '../../agents/presets.js';
@@ -71,7 +72,7 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
   const [program = '', ...args] = commandLine.length > 0 ? commandLine : (preset?.command ?? []);
   await save(cli, name, {
     // The agent starts in a root, where a path that is relative to here would mean something else.
-    command: [program.includes('/') ? resolve(program) : program, ...args],
+    command: [program.includes('/') ? resolve(program) : program, ...args.map(anchored)],
     env: { ...preset?.env, ...Object.fromEntries((options.env ?? []).map(splitVariable)) },
     secrets: options.secret,
     mode: options.mode ?? preset?.mode,
@@ -97,6 +98,10 @@ async function test(cli: Context, name: string): Promise<void> {
     ),
   );
   process.exitCode = outcome.ok ? 0 : 1;
+}
+
+function anchored(argument: string): string {
+  return /^\.\.?\//.test(argument) && existsSync(argument) ? resolve(argument) : argument;
 }
 
 function splitVariable(assignment: string): [string, string] {
