@@ -116,9 +116,10 @@ test('an effect that did not happen fails the run, and only a retry calls the co
 test('after a timeout the lookup runs once the connector is dead, and one that fails settles nothing', async () => {
   const { host, calls, define } = await hostWithConnector('true');
   const [answer, seen] = [host.file('7', '.txt'), host.witness()];
-  const alive = `grep -qsa "SAL_ATTEMPT_ID=.*SAL_EFFECT_ID=$SAL_EFFECT_ID" /proc/[0-9]*/environ`;
+  const pidFile = host.path('pid');
+  const alive = `kill -0 $(cat ${pidFile}) 2> /dev/null`;
   const lookup = `${alive} && ${seen.command}; exit $(cat ${answer})`;
-  define({ command: `trap '' TERM; ${calls.command}; sleep 999`, lookup, timeoutMs: 1500 });
+  define({ command: `trap '' TERM; echo $$ > ${pidFile}; ${calls.command}; sleep 999`, lookup, timeoutMs: 1500 });
   const { effect } = await host.run(plan);
   expect(effect).toMatchObject({ state: 'unknown', detail: expect.stringMatching(/timed out.*lookup exited with 7/) });
   writeFileSync(answer, '0');

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import { limits } from '../base/limits.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { confine, confinementOf, proveExecutor } from '../executors/engines.js';
@@ -9,6 +8,7 @@ import { accountEnvironment } from '../executors/environment.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { argvOf, describeExit, type Launch, runProcess } from '../executors/run-process.js';
 import type { Command } from '../protocol/plan.js';
+import { CommandOutput } from './command-output.js';
 import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 import type { Run } from './run.js';
@@ -35,18 +35,13 @@ export interface CommandOutcome {
 
 /** Runs one command of an attempt in the root, with its output in the log. Throws the `Halt` that cut it short. */
 export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promise<CommandOutcome> {
-  const { core, log, secrets } = attempt.run;
+  const { core } = attempt.run;
   attempt.run.requireGrant();
   const launch = launchOf(attempt, spec);
   const timeout = new AbortController();
   const stopwatch = spec.timeout_ms ? new Stopwatch(spec.timeout_ms, () => timeout.abort()) : undefined;
   let leader: KnownProcess | undefined;
-  let tail = Buffer.alloc(0);
-  const masker = secrets.masker();
-  const keep = (bytes: Buffer) => {
-    log.append(bytes);
-    tail = Buffer.concat([tail, bytes.subarray(-limits.failureOutputBytes)]).subarray(-limits.failureOutputBytes);
-  };
+  const output = new CommandOutput(attempt.run);
   const exit = await runProcess(launch, {
     pipes: core.pipes,
     killGraceMs: core.settings.current.killGraceMs,
@@ -56,9 +51,9 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
       attempt.processStarted(started);
     },
     onExit: () => stopwatch?.pause(),
-    onOutput: (bytes) => keep(masker.push(bytes)),
+    onOutput: output.write,
   });
-  keep(masker.flush());
+  const tail = output.end();
   stopwatch?.pause();
   if (exit.survivors.length > 0) {
     throw Halt.blocked('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
@@ -70,7 +65,7 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
     attempt.signal.throwIfAborted();
   }
   const description = exit.aborted ? `timed out after ${formatDuration(spec.timeout_ms ?? 0)}` : describeExit(exit);
-  return { code: exit.aborted ? null : exit.code, timedOut: exit.aborted, description, tail: tail.toString() };
+  return { code: exit.aborted ? null : exit.code, timedOut: exit.aborted, description, tail };
 }
 
 /** A command as the run's executor starts it. Give `env` here: added to the launch, it would act outside a sandbox. */

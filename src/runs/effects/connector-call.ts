@@ -2,7 +2,6 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { newId } from '../../base/ids.js';
 import { packageRoot } from '../../base/installation.js';
-import { limits } from '../../base/limits.js';
 import { formatDuration } from '../../base/quantities.js';
 import { Stopwatch } from '../../base/stopwatch.js';
 import type { Core } from '../../core/core.js';
@@ -14,6 +13,7 @@ import type { Admitted } from '../../jobs/occurrences.js';
 import type { Connector } from '../../protocol/effects.js';
 import type { Binding } from '../../protocol/records.js';
 import type { BranchRequest } from '../../workspace/git-branch.js';
+import { CommandOutput } from '../command-output.js';
 import type { MaskedLog, RunSecrets } from '../run-secrets.js';
 
 export interface Publication {
@@ -70,17 +70,12 @@ export class ConnectorCall {
   }
 
   async run(part: 'command' | 'lookup', { signal, markers, onStart }: CallOptions): Promise<CallOutcome> {
-    const { core, connector, secrets, log } = this.publication;
+    const { core, connector, log } = this.publication;
     const timeout = new AbortController();
     const stopwatch = new Stopwatch(connector.timeoutMs, () => timeout.abort());
     const launch = { argv: argvFor(this.publication, part), cwd: this.#cwd, env: { ...this.#env, ...markers } };
-    const masker = secrets.masker();
+    const output = new CommandOutput(this.publication);
     let leader: KnownProcess | undefined;
-    let tail = Buffer.alloc(0);
-    const keep = (bytes: Buffer) => {
-      log.append(bytes);
-      tail = Buffer.concat([tail, bytes]).subarray(-limits.failureOutputBytes);
-    };
     const exit = await runProcess(launch, {
       pipes: core.pipes,
       killGraceMs: core.settings.current.killGraceMs,
@@ -91,9 +86,9 @@ export class ConnectorCall {
         onStart?.(started);
       },
       onExit: () => stopwatch.pause(),
-      onOutput: (bytes) => keep(masker.push(bytes)),
+      onOutput: output.write,
     }).finally(() => stopwatch.pause());
-    keep(masker.flush());
+    const tail = output.end();
     log.flush();
     if (leader && exit.survivors.length === 0) {
       core.signals.emit('group', leader, false);
@@ -102,15 +97,7 @@ export class ConnectorCall {
       code: exit.aborted || exit.survivors.length > 0 ? null : exit.code,
       neverStarted: exit.launchError !== undefined,
       description: describeEnd(exit, timeout.signal.aborted ? connector.timeoutMs : undefined),
-      lastLine: (
-        tail
-          .toString()
-          .trim()
-          .split(/[\r\n]/)
-          .at(-1) ?? ''
-      )
-        .slice(0, lastLineLength)
-        .toWellFormed(),
+      lastLine: lastLineOf(tail),
     };
   }
 
@@ -175,4 +162,9 @@ function describeEnd(exit: Exit, timedOutMs?: number): string {
     return timedOutMs === undefined ? 'was stopped' : `timed out after ${formatDuration(timedOutMs)}`;
   }
   return describeExit(exit);
+}
+
+function lastLineOf(text: string): string {
+  const lines = text.trim().split(/[\r\n]/);
+  return (lines.at(-1) ?? '').slice(0, lastLineLength).toWellFormed();
 }

@@ -1,0 +1,29 @@
+import { limits } from '../base/limits.js';
+import type { Masker } from '../base/masking.js';
+import type { MaskedLog, RunSecrets } from './run-secrets.js';
+
+/** One command's output on its way to the log. It is masked before its end is cut off, so no part of a secret stays. */
+export class CommandOutput {
+  readonly #masker: Masker;
+  readonly #log: MaskedLog;
+  #tail = Buffer.alloc(0);
+
+  constructor({ secrets, log }: { secrets: RunSecrets; log: MaskedLog }) {
+    this.#masker = secrets.masker();
+    this.#log = log;
+  }
+
+  readonly write = (bytes: Buffer): void => this.#keep(this.#masker.push(bytes));
+
+  /** Returns the last of the output. */
+  end(): string {
+    this.#keep(this.#masker.flush());
+    return this.#tail.toString();
+  }
+
+  #keep(bytes: Buffer): void {
+    const kept = limits.failureOutputBytes;
+    this.#log.append(bytes);
+    this.#tail = Buffer.concat([this.#tail, bytes.subarray(-kept)]).subarray(-kept);
+  }
+}
