@@ -52,7 +52,10 @@ test('a dirty capture or one with no commit is refused, and an empty diff makes 
   expect((await host.run(toBranch('chmod g+w a.txt'), source)).occurrence.state).toBe('succeeded');
   expect(branchesOf(source)).toEqual(['main']);
 
-  writeTree(source, { 'a.txt': 'edited\n', 'untracked.txt': '' });
+  writeTree(source, { 'untracked.txt': '' });
+  const excluding = toBranch('true', { workspace: { exclude: ['untracked.txt'] } });
+  expect((await host.run(excluding, source)).occurrence.state).toBe('succeeded');
+  writeTree(source, { 'a.txt': 'edited\n' });
   const refusal = await host.json('run', '--cwd', source, '--connector', 'git-branch', '--', 'true');
   expect(refusal).toMatchObject({
     exitCode: 2,

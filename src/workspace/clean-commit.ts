@@ -3,24 +3,17 @@ import { relative } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, SalError } from '../base/errors.js';
 import { isWithin } from './file-names.js';
+import { IgnoreRules } from './ignore-rules.js';
+import { asIgnoreRule } from './scan-source.js';
 
 const changesShown = 5;
 
 /** The commit that a directory holds. Refuses if it holds anything else that git doesn't ignore. */
-export async function cleanCommitOf(source: string, state: string): Promise<string> {
+export async function cleanCommitOf(source: string, state: string, exclude: string[]): Promise<string> {
   const commit = (await git(source, ['rev-parse', '--verify', 'HEAD^{commit}'])).trim();
-  const butState = isWithin(source, state) ? [`:(exclude,literal)${relative(source, state)}`] : [];
-  const status = [
-    'status',
-    '--porcelain',
-    '-z',
-    '--no-renames',
-    '--untracked-files=normal',
-    '--ignore-submodules=none',
-  ];
-  const changes = (await git(source, [...status, '--', '.', ...butState])).split('\0').slice(0, -1);
+  const changes = await uncommitted(source, state, exclude);
   if (changes.length > 0) {
-    const paths = changes.slice(0, changesShown).map((change) => change.slice(3));
+    const paths = changes.slice(0, changesShown);
     const more = changes.length > changesShown ? ` and ${changes.length - changesShown} more` : '';
     throw new SalError(
       'invalid_input',
@@ -29,6 +22,19 @@ export async function cleanCommitOf(source: string, state: string): Promise<stri
     );
   }
   return commit;
+}
+
+/** An untracked file that the capture leaves out doesn't count. */
+async function uncommitted(source: string, state: string, exclude: string[]): Promise<string[]> {
+  const prefix = (await git(source, ['rev-parse', '--show-prefix'])).slice(0, -1);
+  const butState = isWithin(source, state) ? [`:(exclude,literal)${relative(source, state)}`] : [];
+  const format = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=none'];
+  const lines = (await git(source, ['status', ...format, '--', '.', ...butState])).split('\0').slice(0, -1);
+  const excluded = new IgnoreRules();
+  excluded.add('', exclude.map(asIgnoreRule).join('\n'));
+  const pathOf = (line: string) => line.slice('?? '.length + prefix.length).replace(/\/$/, '');
+  const counts = (line: string) => !line.startsWith('??') || pathOf(line) === '' || !excluded.covers(pathOf(line));
+  return lines.filter(counts).map(pathOf);
 }
 
 async function git(source: string, args: string[]): Promise<string> {

@@ -45,12 +45,12 @@ export function commitToBranch(request: BranchRequest, scratch: string): string 
   stageChanges(git, request, workTree, inSource(['rev-parse', '--show-prefix']));
   const tree = git(['write-tree']);
   if (tree === git(['rev-parse', `${commit}^{tree}`])) {
-    return 'Git sees no change, so no branch was made.';
+    return 'git sees no change, so no branch was made';
   }
   const made = git(['commit-tree', '-p', commit, tree], message);
   // The empty old value refuses to move a branch that exists.
   git(['update-ref', '-m', 'sal: publish a result', `refs/heads/${branch}`, made, '']);
-  return `Made the branch ${branch} at ${made.slice(0, 12)} in ${source}.`;
+  return `branch ${branch} at ${made.slice(0, 12)} in ${source}`;
 }
 
 /** `prefix` is where the source lies in its repository. Git applies its own line-ending rules and filters. */

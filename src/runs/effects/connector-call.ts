@@ -166,5 +166,5 @@ function describeEnd(exit: Exit, timedOutMs?: number): string {
 
 function lastLineOf(text: string): string {
   const lines = text.trim().split(/[\r\n]/);
-  return (lines.at(-1) ?? '').slice(0, lastLineLength).toWellFormed();
+  return (lines.at(-1) ?? '').trim().slice(0, lastLineLength).toWellFormed();
 }

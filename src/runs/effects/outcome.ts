@@ -70,7 +70,10 @@ function outcomeOf(effect: Effect): Transition {
   return { state: 'blocked', reason: 'outcome_unknown', message, remedies: waysToSettle(effect) };
 }
 
-function describeEffect({ connector, state, detail }: Effect): string {
+function describeEffect({ connector, state, detail, settled_by }: Effect): string {
+  if (state === 'happened' && settled_by === 'connector') {
+    return `Published with the connector "${connector}"${detail ? ` (${detail})` : ''}.`;
+  }
   return `The effect of the connector "${connector}" ${describeState(state)}. ${detail ?? ''}`.trim();
 }
 
