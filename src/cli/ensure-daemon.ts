@@ -2,7 +2,7 @@ import { SalError } from '../base/errors.js';
 import type { Context } from './context.js';
 
 /** Starts the daemon if none runs. Returns whether it had to. */
-export async function ensureDaemon(cli: Context): Promise<boolean> {
+export async function ensureDaemon(cli: Context, { mayStartService = false } = {}): Promise<boolean> {
   try {
     await cli.client.hello();
     return false;
@@ -11,7 +11,7 @@ export async function ensureDaemon(cli: Context): Promise<boolean> {
       throw error;
     }
   }
-  const { startDaemon } = await import('./daemon-control.js');
-  await startDaemon(cli);
+  const { startDaemon } = await import('../host/start-daemon.js');
+  await startDaemon(cli.paths, { mayStartService, note: (text) => cli.note(text) });
   return true;
 }

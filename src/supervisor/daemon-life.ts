@@ -4,38 +4,37 @@ import { join } from 'node:path';
 import type { ErrorRecord } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import type { StatePaths } from '../base/state-paths.js';
-import type { KnownProcess } from '../executors/process-table.js';
+import { identityOf, type KnownProcess } from '../executors/process-table.js';
 import { sweep } from '../executors/sweep.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
-
-const pingEveryMs = 2000;
-/** Pings are counted, not timed, so a laptop that slept for hours has missed only one. */
-const unansweredPingsWhenHung = 10;
+import { HangWatch, processorTimeOf, tickMs } from './hang-watch.js';
 
 /** One daemon process, from its start until all that it started is dead. */
 export class DaemonLife {
   readonly #child: ChildProcess;
   readonly #groups = new Map<number, KnownProcess>();
+  readonly #watch = new HangWatch();
   #workerId: string | undefined;
-  #unansweredPings = 0;
-  #isListening = false;
+  #hang: string | undefined;
+  readonly process: KnownProcess | undefined;
+  hasListened = false;
+  unreadyReason: string | undefined;
   /** Why the daemon would not start. Starting it again would not help. */
   refusal: ErrorRecord | undefined;
   /** Whether it was asked to stop, by us or by a client. */
   isStopping = false;
 
-  constructor(
-    paths: StatePaths,
-    private readonly log: (text: string) => void,
-    onMessage: (message: DaemonMessage) => void,
-  ) {
+  constructor(paths: StatePaths, log: (text: string) => void, onMessage: (message: DaemonMessage) => void) {
     // In a session of its own, so that Ctrl-C at a terminal reaches the supervisor alone.
     this.#child = fork(join(packageRoot, 'dist/daemon/main.js'), [paths.state], {
       cwd: '/',
       detached: true,
+      env: { ...process.env, NOTIFY_SOCKET: undefined, WATCHDOG_PID: undefined, WATCHDOG_USEC: undefined },
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
+    const { pid } = this.#child;
+    this.process = pid === undefined ? undefined : { pid, identity: identityOf(pid) };
     this.#child.stderr?.setEncoding('utf8').on('data', log);
     this.#child.on('message', (message: DaemonMessage) => {
       this.#note(message);
@@ -43,32 +42,37 @@ export class DaemonLife {
     });
   }
 
-  get pid(): number | null {
-    return this.#child.pid ?? null;
-  }
-
   stop(now: boolean): void {
     this.isStopping = true;
     this.#send({ type: 'stop', now });
+    // A daemon that is starting may be deaf, and has nothing to wind down.
+    if (!this.hasListened && now) {
+      this.#child.kill('SIGKILL');
+    }
   }
 
   /** Returns how the daemon ended. */
   async ended(): Promise<string> {
-    const watchdog = setInterval(() => this.#ping(), pingEveryMs);
+    const watchdog = setInterval(() => this.#tick(), tickMs);
     const [code, signal] = await once(this.#child, 'close').finally(() => clearInterval(watchdog));
     if (this.#workerId) {
       const leaders = [...this.#groups.values()];
       await sweep({ marker: `SAL_WORKER_ID=${this.#workerId}`, leaders, leadersAreFresh: true, graceMs: 500 });
     }
+    if (this.#hang) {
+      return `${this.#hang}, and was killed`;
+    }
     return signal ? `was ended by ${signal}` : `exited with ${code}`;
   }
 
   #note(message: DaemonMessage): void {
-    this.#unansweredPings = 0;
+    this.#watch.heard();
     if (message.type === 'worker') {
       this.#workerId = message.workerId;
     } else if (message.type === 'listening') {
-      this.#isListening = true;
+      this.hasListened = true;
+    } else if (message.type === 'unready') {
+      this.unreadyReason = message.reason;
     } else if (message.type === 'refused') {
       this.refusal = message.error;
     } else if (message.type === 'stopping') {
@@ -80,13 +84,16 @@ export class DaemonLife {
     }
   }
 
-  /** A daemon that is still starting may be in a long migration, and is left alone. */
-  #ping(): void {
-    if (this.#isListening && ++this.#unansweredPings > unansweredPingsWhenHung) {
-      this.log('The daemon has stopped answering, and is being replaced.');
+  #tick(): void {
+    if (this.hasListened) {
+      this.#hang ??= this.#watch.tickServing();
+      this.#send({ type: 'ping' });
+    } else if (this.process) {
+      this.#hang ??= this.#watch.tickStarting(processorTimeOf(this.process.pid));
+    }
+    if (this.#hang) {
       this.#child.kill('SIGKILL');
     }
-    this.#send({ type: 'ping' });
   }
 
   #send(message: SupervisorMessage): void {

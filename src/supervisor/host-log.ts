@@ -6,7 +6,7 @@ const maxBytes = 1024 * 1024;
 export function appendToHostLog(path: string, text: string): void {
   const entry = `${new Date().toISOString()} ${text.trimEnd()}\n`;
   try {
-    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) + entry.length > maxBytes) {
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) + Buffer.byteLength(entry) > maxBytes) {
       renameSync(path, `${path}.1`);
     }
     appendFileSync(path, entry, { mode: 0o600 });

@@ -1,13 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { identityOf } from '../executors/process-table.js';
+import { isAlive } from '../executors/process-table.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
-import { makeDirectory, writeDurably } from '../storage/durable.js';
+import { isStorageFailure, makeDirectory } from '../storage/durable.js';
 import { tryLock } from '../storage/lock.js';
 import { DaemonLife } from './daemon-life.js';
 import { appendToHostLog } from './host-log.js';
-import type { SupervisorStatus } from './status-file.js';
+import { showStatus, startHeartbeat } from './notify-systemd.js';
+import { readSupervisorStatus, type SupervisorStatus, writeSupervisorStatus } from './status-file.js';
 
 export interface SupervisorHooks {
   /** Gets each line of the host log too. */
@@ -18,27 +19,51 @@ export interface SupervisorHooks {
 
 const quickDeathMs = 5000;
 const quickDeathsInCrashLoop = 8;
-const firstBackoffMs = 50;
-const longestBackoffMs = 5000;
+const firstBackoffMs = 25;
+const orphanGraceMs = 5000;
 
 /** Keeps a daemon running until it is asked to stop. SIGTERM and SIGINT let steps finish; a second one doesn't. */
 export async function supervise(paths: StatePaths, hooks: SupervisorHooks = {}): Promise<void> {
-  makeDirectory(paths.state);
-  if (!tryLock(paths.supervisorLock)) {
-    throw new SalError(
-      'already_running',
-      `A daemon is already supervised in ${paths.state}.`,
-      'See `sal daemon status`.',
-    );
-  }
+  takeStateDirectory(paths);
+  await endOrphan(paths);
   await new Supervisor(paths, hooks).run();
 }
 
+function takeStateDirectory({ state, supervisorLock }: StatePaths): void {
+  try {
+    makeDirectory(state);
+    if (!tryLock(supervisorLock)) {
+      throw new SalError('already_running', `A daemon is already supervised in ${state}.`, 'See `sal daemon status`.');
+    }
+  } catch (error) {
+    if (isStorageFailure(error)) {
+      const message = `Can't lock ${state}: ${SalError.from(error).message}.`;
+      throw new SalError('not_ready', message, 'Check its permissions and its disk, then start again.');
+    }
+    throw error;
+  }
+}
+
+/** A daemon leaves when its supervisor dies. One that is frozen can't, and would hold its lock for ever. */
+async function endOrphan(paths: StatePaths): Promise<void> {
+  const { daemon, supervisor } = readSupervisorStatus(paths) ?? {};
+  // A live supervisor that doesn't hold our lock belongs to the directory that this one was copied from.
+  if (!daemon || !supervisor || isAlive(supervisor)) {
+    return;
+  }
+  for (const deadline = performance.now() + orphanGraceMs; isAlive(daemon); await delay(20)) {
+    if (performance.now() > deadline) {
+      process.kill(daemon.pid, 'SIGKILL');
+      return;
+    }
+  }
+}
+
 class Supervisor {
-  readonly #self = { pid: process.pid, identity: identityOf(process.pid) };
   readonly #stopRequest = new AbortController();
   #life: DaemonLife | undefined;
   #restarts = 0;
+  #state: SupervisorStatus['state'] = 'starting';
 
   constructor(
     private readonly paths: StatePaths,
@@ -48,6 +73,7 @@ class Supervisor {
       process.on(signal, () => this.#requestStop(this.#stopRequest.signal.aborted));
     }
     process.on('SIGQUIT', () => this.#requestStop(true));
+    startHeartbeat(() => this.#state === 'running' || this.#state === 'not_ready');
   }
 
   async run(): Promise<void> {
@@ -55,29 +81,34 @@ class Supervisor {
       const started = performance.now();
       const life = new DaemonLife(this.paths, this.#log, (message) => this.#hear(message));
       this.#life = life;
-      this.#record('starting');
+      void this.#record('starting');
       const ending = `The daemon ${await life.ended()}.`;
       this.#life = undefined;
       if (life.refusal) {
-        this.#record('refused', life.refusal.message);
-        throw SalError.fromRecord(life.refusal);
+        await this.#giveUp('refused', SalError.fromRecord(life.refusal));
       }
       if (life.isStopping) {
         break;
       }
       this.#log(ending);
-      quickDeaths = performance.now() - started < quickDeathMs ? quickDeaths + 1 : 0;
+      quickDeaths = !life.hasListened || performance.now() - started < quickDeathMs ? quickDeaths + 1 : 0;
       if (quickDeaths >= quickDeathsInCrashLoop) {
         const reason = `${ending} It has died ${quickDeaths} times in a row, and is left stopped for inspection.`;
-        this.#record('crash_loop', reason);
-        throw new SalError('unreachable', reason, `See ${this.paths.hostLog}.`);
+        await this.#giveUp('crash_loop', new SalError('unreachable', reason, `See ${this.paths.hostLog}.`));
       }
-      this.#record('restarting', ending);
-      const backoffMs = Math.min(firstBackoffMs * 2 ** quickDeaths, longestBackoffMs);
-      await delay(backoffMs, undefined, { signal: this.#stopRequest.signal }).catch(() => {});
+      void this.#record('restarting', ending);
+      await delay(firstBackoffMs * 2 ** quickDeaths, undefined, { signal: this.#stopRequest.signal }).catch(() => {});
     }
     this.#log('Stopped.');
-    this.#record('stopped');
+    await this.#record('stopped');
+  }
+
+  async #giveUp(state: 'refused' | 'crash_loop', error: SalError): Promise<never> {
+    if (state === 'crash_loop') {
+      appendToHostLog(this.paths.hostLog, error.message);
+    }
+    await this.#record(state, error.message, error.hint);
+    throw error;
   }
 
   #requestStop(now: boolean): void {
@@ -87,12 +118,20 @@ class Supervisor {
 
   #hear(message: DaemonMessage): void {
     if (message.type === 'listening') {
-      this.#log(`The daemon is listening, with pid ${this.#life?.pid}.`);
-      this.#record('running');
+      this.#log(`The daemon is listening, with pid ${this.#life?.process?.pid}.`);
+      this.#recordServing();
       this.hooks.onListening?.();
+    } else if (message.type === 'unready' && this.#state === 'running') {
+      this.#recordServing();
     } else if (message.type === 'stopping') {
-      this.#record('stopping');
+      void this.#record('stopping');
     }
+  }
+
+  /** An unready daemon has started too: it answers reads, and a restart would only hide the cause. */
+  #recordServing(): void {
+    const reason = this.#life?.unreadyReason;
+    void this.#record(reason ? 'not_ready' : 'running', reason);
   }
 
   readonly #log = (text: string): void => {
@@ -100,20 +139,12 @@ class Supervisor {
     this.hooks.onLog?.(text);
   };
 
-  #record(state: SupervisorStatus['state'], reason: string | null = null): void {
-    const status: SupervisorStatus = {
-      version: 1,
-      supervisor: this.#self,
-      daemon_pid: this.#life?.pid ?? null,
-      state,
-      reason,
-      restarts: this.#restarts,
-      updated_at: Date.now(),
-    };
-    try {
-      writeDurably(this.paths.supervisorStatus, `${JSON.stringify(status)}\n`);
-    } catch {
-      // The old status stays, and the daemon reports the failure of storage.
-    }
+  #record(state: SupervisorStatus['state'], reason: string | null = null, hint: string | null = null) {
+    this.#state = state;
+    const daemon = this.#life?.process ?? null;
+    writeSupervisorStatus(this.paths, state, { daemon, reason, hint, restarts: this.#restarts });
+    const isServing = state === 'running' || state === 'not_ready';
+    const words = state === 'running' ? 'ready' : state.replace('_', ' ');
+    return showStatus(reason ? `${words}: ${reason}` : words, ...(isServing ? ['READY=1'] : []));
   }
 }

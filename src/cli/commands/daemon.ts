@@ -4,7 +4,7 @@ import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { fields } from '../format.js';
 
-const control = () => import('../daemon-control.js');
+const control = () => import('../../host/daemon-control.js');
 
 export function addDaemon(program: Command): void {
   const daemon = program.command('daemon').description('The supervised daemon, in the background');
@@ -14,7 +14,7 @@ export function addDaemon(program: Command): void {
     .description('Start the daemon, unless it is running')
     .action(
       action(async (cli) => {
-        if (!(await ensureDaemon(cli)) && !cli.json) {
+        if (!(await ensureDaemon(cli, { mayStartService: true })) && !cli.json) {
           cli.note('The daemon was running already.');
         }
         await printStatus(cli);
@@ -28,8 +28,8 @@ export function addDaemon(program: Command): void {
     .action(
       action(async (cli, { now = false }: { now?: boolean }) => {
         const { stopDaemon, statusWhenDown } = await control();
-        const wasRunning = await stopDaemon(cli, now);
-        cli.print({ daemon: statusWhenDown(cli) }, () => (wasRunning ? 'Stopped.' : 'No daemon was running.'));
+        const wasRunning = await stopDaemon(cli.paths, { now, note: (text) => cli.note(text) });
+        cli.print({ daemon: statusWhenDown(cli.paths) }, () => (wasRunning ? 'Stopped.' : 'No daemon was running.'));
       }),
     );
 
@@ -42,7 +42,7 @@ export function addDaemon(program: Command): void {
 async function printStatus(cli: Context): Promise<void> {
   const { daemon } = await cli.query('daemon.status', {}).catch(async (error) => {
     if (error instanceof SalError && error.code === 'unreachable') {
-      return { daemon: (await control()).statusWhenDown(cli) };
+      return { daemon: (await control()).statusWhenDown(cli.paths) };
     }
     throw error;
   });

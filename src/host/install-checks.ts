@@ -1,0 +1,72 @@
+import { existsSync, lstatSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { SalError } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
+import { statePaths } from '../base/state-paths.js';
+import { addonFile, listBuild } from './build-files.js';
+import { type Installation, installationAt, installationFor, prefixPaths } from './installation.js';
+import { requireIntactSource } from './pins.js';
+import { presentTarget, requirePinnable } from './targets.js';
+
+/** Everything that can be refused before anything changes. */
+export function requireInstallable(wanted: Installation, existing: Installation | undefined): void {
+  requireIntactSource();
+  const target = presentTarget();
+  requirePinnable('runtime', process.execPath, target);
+  requirePinnable('SQLite addon', listBuild(packageRoot).get(addonFile) ?? join(packageRoot, addonFile), target);
+  requireUsableAccount(wanted);
+  requireStateApart(wanted);
+  if (existing) {
+    requireSamePlacement(wanted, existing);
+  } else {
+    requireVacant(wanted);
+  }
+}
+
+function requireUsableAccount({ account, state }: Installation): void {
+  if (account && account.uid < 0) {
+    throw new SalError('invalid_input', `There is no account ${account.name}.`, 'Create it first.');
+  }
+  const owner = statSync(state, { throwIfNoEntry: false })?.uid;
+  if (account && owner !== undefined && owner !== account.uid) {
+    const hint = 'Change its owner, or choose another with --state.';
+    throw new SalError('not_allowed', `${state} does not belong to ${account.name}.`, hint);
+  }
+}
+
+function requireStateApart({ prefix, state }: Installation): void {
+  const serving = installationFor(statePaths(state));
+  if (serving && serving.prefix !== prefix) {
+    const hint = 'Leave out --prefix to upgrade it, or run `sal host uninstall` first.';
+    throw new SalError('conflict', `${state} is served by the installation in ${serving.prefix}.`, hint);
+  }
+  if (Object.values(prefixPaths(prefix)).some((path) => `${state}/`.startsWith(`${path}/`))) {
+    throw new SalError('invalid_input', `${state} would be removed with the installation.`, 'Choose another --state.');
+  }
+}
+
+function requireSamePlacement(wanted: Installation, existing: Installation): void {
+  const fields = ['prefix', 'state', 'platform', 'name', 'account'] as const;
+  const other = fields.find((field) => !isDeepStrictEqual(wanted[field], existing[field]));
+  if (other) {
+    throw new SalError(
+      'conflict',
+      `The installation in ${wanted.prefix} has another ${other}: ${JSON.stringify(existing[other])}.`,
+      'Run `sal host uninstall` first, or choose another --prefix and --name.',
+    );
+  }
+}
+
+/** Uninstalling removes these paths, so none may be somebody else's. */
+function requireVacant({ prefix, unit }: Installation): void {
+  const { lock, record, ...own } = prefixPaths(prefix);
+  const taken = Object.values(own).find((path) => lstatSync(path, { throwIfNoEntry: false }));
+  if (taken && !installationAt(prefix)) {
+    throw new SalError('conflict', `${taken} exists, and is not part of an installation.`, 'Choose another --prefix.');
+  }
+  if (existsSync(unit)) {
+    const hint = 'Uninstall that service, or give this one another --name.';
+    throw new SalError('conflict', `${unit} belongs to another installation.`, hint);
+  }
+}

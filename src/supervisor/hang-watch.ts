@@ -1,0 +1,47 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+
+/* Time is counted in ticks of a timer, never read from a clock, so a laptop that slept for hours has missed one tick. */
+const silentTicksWhenHung = 10;
+const idleTicksWhenStuck = 30;
+const longestStartTicks = 1800;
+
+export const tickMs = (Number(process.env.SAL_HANG_MS) || 20_000) / silentTicksWhenHung;
+
+/** Decides when a daemon is hung. */
+export class HangWatch {
+  #quietTicks = 0;
+  #startTicks = 0;
+  #processorTime: string | undefined;
+
+  heard(): void {
+    this.#quietTicks = 0;
+  }
+
+  /** A tick of a daemon that is being pinged. Returns what is wrong, if anything. */
+  tickServing(): string | undefined {
+    return ++this.#quietTicks > silentTicksWhenHung ? 'stopped answering' : undefined;
+  }
+
+  /** A daemon in a long migration can't answer, so its use of the processor is its sign of life. */
+  tickStarting(processorTime: string): string | undefined {
+    this.#quietTicks = processorTime === this.#processorTime ? this.#quietTicks + 1 : 0;
+    this.#processorTime = processorTime;
+    const isStuck = this.#quietTicks > idleTicksWhenStuck || ++this.#startTicks > longestStartTicks;
+    return isStuck ? 'hung while starting' : undefined;
+  }
+}
+
+/** Text that changes whenever a process has computed. Empty once the process has gone. */
+export function processorTimeOf(pid: number): string {
+  if (process.platform !== 'linux') {
+    return spawnSync('/bin/ps', ['-o', 'time=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
+  }
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields.slice(11, 15).join(' ');
+  } catch {
+    return '';
+  }
+}
