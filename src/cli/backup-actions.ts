@@ -70,7 +70,7 @@ export async function restore(cli: Context, given: string, yes: boolean): Promis
   );
 }
 
-function describeForgotten({ since, until, forgotten_runs, has_all_keys }: Forgotten): string {
+export function describeForgotten({ since, until, forgotten_runs, has_all_keys }: Forgotten): string {
   const period = `everything from ${formatTime(since)} to ${formatTime(until)}`;
   const keys = has_all_keys
     ? `That includes ${formatCount(forgotten_runs, 'run')}, whose keys stay spent.`

@@ -24,8 +24,8 @@ import { Readiness } from '../storage/readiness.js';
 import { FileThreads } from '../workspace/file-threads.js';
 import { asRefusal, checkStorage, openStorage } from './open-storage.js';
 
-/** Long enough for a daemon whose supervisor was killed to end its work and go. */
-const lockWaitMs = 10_000;
+/** Long enough for a killed daemon to let go. The supervisor has waited for one that was winding down. */
+const lockWaitMs = 1000;
 const lastNotificationMs = 10_000;
 
 /** Takes the state directory for this process, proves its storage, and records the start of a worker. */

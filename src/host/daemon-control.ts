@@ -128,7 +128,7 @@ export function statusWhenDown(paths: StatePaths): DaemonStatus {
   const cause = (live ?? readSupervisorStatus(paths))?.reason;
   const state = live?.state.replace(/running|not_ready/, 'not answering') ?? 'not running';
   return {
-    pid: live?.daemon?.pid ?? null,
+    pid: live?.daemon_pid ?? null,
     supervisor_pid: live?.supervisor.pid ?? null,
     ready: false,
     reason: cause ? `${state}: ${cause}` : state,

@@ -6,7 +6,8 @@ import { writeDurably } from '../storage/durable.js';
 export interface SupervisorStatus {
   version: 1;
   supervisor: KnownProcess;
-  daemon: KnownProcess | null;
+  daemon_pid: number | null;
+  daemon_identity: string | null;
   state: 'starting' | 'running' | 'not_ready' | 'restarting' | 'stopping' | 'stopped' | 'refused' | 'crash_loop';
   reason: string | null;
   hint: string | null;
@@ -38,7 +39,7 @@ export function writeSupervisorStatus(
   known: Partial<SupervisorStatus>,
 ): void {
   self ??= { pid: process.pid, identity: identityOf(process.pid) };
-  const unknown = { daemon: null, reason: null, hint: null, restarts: 0 };
+  const unknown = { daemon_pid: null, daemon_identity: null, reason: null, hint: null, restarts: 0 };
   const status: SupervisorStatus = {
     version: 1,
     supervisor: self,

@@ -46,11 +46,12 @@ function takeStateDirectory({ state, supervisorLock }: StatePaths): void {
 
 /** A daemon leaves when its supervisor dies. One that is frozen can't, and would hold its lock for ever. */
 async function endOrphan(paths: StatePaths): Promise<void> {
-  const { daemon, supervisor } = readSupervisorStatus(paths) ?? {};
+  const status = readSupervisorStatus(paths);
   // A live supervisor that doesn't hold our lock belongs to the directory that this one was copied from.
-  if (!daemon || !supervisor || isAlive(supervisor)) {
+  if (!status?.daemon_pid || isAlive(status.supervisor)) {
     return;
   }
+  const daemon = { pid: status.daemon_pid, identity: status.daemon_identity ?? null };
   for (const deadline = performance.now() + orphanGraceMs; isAlive(daemon); await delay(20)) {
     if (performance.now() > deadline) {
       process.kill(daemon.pid, 'SIGKILL');
@@ -141,8 +142,8 @@ class Supervisor {
 
   #record(state: SupervisorStatus['state'], reason: string | null = null, hint: string | null = null) {
     this.#state = state;
-    const daemon = this.#life?.process ?? null;
-    writeSupervisorStatus(this.paths, state, { daemon, reason, hint, restarts: this.#restarts });
+    const { pid: daemon_pid = null, identity: daemon_identity = null } = this.#life?.process ?? {};
+    writeSupervisorStatus(this.paths, state, { daemon_pid, daemon_identity, reason, hint, restarts: this.#restarts });
     const isServing = state === 'running' || state === 'not_ready';
     const words = state === 'running' ? 'ready' : state.replace('_', ' ');
     return showStatus(reason ? `${words}: ${reason}` : words, ...(isServing ? ['READY=1'] : []));

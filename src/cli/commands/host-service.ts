@@ -6,7 +6,7 @@ import type { Installation } from '../../host/installation.js';
 import type { SwitchOptions } from '../../host/lifecycle.js';
 import type { HostStatus } from '../../host/status.js';
 import { action, type Context } from '../context.js';
-import { fields } from '../format.js';
+import { fields, formatTime } from '../format.js';
 import { wholeNumber } from '../options.js';
 
 type Handler = (cli: Context, installation: Installation, options: SwitchOptions) => Promise<void>;
@@ -57,6 +57,11 @@ export function addServiceCommands(host: Command): void {
     .option(...now)
     .option(...noStart);
 
+  add('rollback', 'Return to the previous release, with its backup if the schema has changed', rollBack)
+    .option(...now)
+    .option(...noStart)
+    .option('--yes', "don't ask before a backup is restored");
+
   add('uninstall', 'Remove the service and its releases, and keep the state', async (cli, installation, options) => {
     const { uninstall } = await import('../../host/install.js');
     await uninstall(installation, options);
@@ -64,6 +69,22 @@ export function addServiceCommands(host: Command): void {
   }).option(...now);
 
   addLogs(host);
+}
+
+async function rollBack(cli: Context, installation: Installation, options: SwitchOptions & { yes?: boolean }) {
+  const { planRollback, rollBackService } = await import('../../host/rollback.js');
+  const { describeForgotten } = await import('../backup-actions.js');
+  const { confirm } = await import('../confirm.js');
+  const { backup } = planRollback(installation);
+  if (backup && !options.yes && !cli.json && process.stdin.isTTY) {
+    const loss = `Rolling back restores ${backup.path}, and forgets everything since ${formatTime(backup.created_at)}.`;
+    await confirm(cli, loss, { backup });
+  }
+  const restored = await rollBackService(installation, options, ({ backup, restore }) => {
+    cli.note(`Restored ${backup.path}, forgetting ${describeForgotten(restore)}`);
+    cli.note(`What it replaced is in ${restore.set_aside}. \`sal schedules resume --all\` goes on from now.`);
+  });
+  await printStatus(cli, installation, { backup: null, restore: null, ...restored });
 }
 
 function addLogs(host: Command): void {

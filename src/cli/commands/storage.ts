@@ -50,7 +50,7 @@ export function addStorageCommands(program: Command): void {
         const { examine } = await import('../../doctor/examine.js');
         const daemon = await cli.query('daemon.status', {}).then(
           (reply) => reply.daemon,
-          async () => (await import('../daemon-control.js')).statusWhenDown(cli),
+          async () => (await import('../../host/daemon-control.js')).statusWhenDown(cli.paths),
         );
         const findings = await examine(cli.paths, daemon);
         const ok = findings.every(({ severity }) => severity !== 'error');
