@@ -1,0 +1,92 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { shellQuote } from '../dist/base/shell-words.js';
+import { identityOf } from '../dist/executors/process-table.js';
+import { scratchDirectory } from './support/files.ts';
+import { startHost } from './support/host.ts';
+import { mailbox } from './support/mailbox.ts';
+
+const failing = { steps: [{ command: 'exit 3' }] };
+
+test('each new or reopened item arrives once, as JSON on standard input', async () => {
+  const box = mailbox();
+  const host = await startHost({ settings: { notify: { command: box.command } } });
+  const { occurrence } = await host.run(failing);
+  await host.event('notification.delivered');
+  const { items } = await host.client.query('inbox.list', {});
+  expect(box.items()).toEqual(items);
+
+  await host.client.mutate('inbox.ack', { item_id: items[0].id, revision: 1 });
+  await host.client.mutate('occurrences.continue', { occurrence_id: occurrence.id });
+  await host.event('notification.delivered', ({ data }) => data.revision === 2);
+  await host.restart();
+  await host.run({ steps: [{ command: 'true' }] });
+  await box.receives('result');
+  expect(box.items().map(({ kind, revision }) => `${kind} ${revision}`)).toEqual(['failed 1', 'failed 2', 'result 1']);
+});
+
+test('routine results can be left out', async () => {
+  const box = mailbox();
+  const host = await startHost({ settings: { notify: { command: box.command, results: false } } });
+  await host.run({ steps: [{ command: 'true' }] });
+  await host.run(failing);
+  await host.event('notification.delivered');
+  expect(box.items()).toMatchObject([{ kind: 'failed', needs_action: true }]);
+});
+
+test('a notification that a crash cut short is sent again, and its process is ended', async () => {
+  const box = mailbox();
+  const first = join(scratchDirectory(), 'first');
+  const command = `[ -e ${shellQuote(first)} ] || { echo $$ > ${shellQuote(first)}; exec sleep 999; }; ${box.command}`;
+  const host = await startHost({ settings: { notify: { command } } });
+  const { occurrence } = await host.run(failing);
+  await expect.poll(() => existsSync(first) && readFileSync(first, 'utf8'), { timeout: 30_000 }).toMatch(/\n/);
+  await host.killDaemon();
+  await host.event('notification.delivered');
+  expect(box.items()).toMatchObject([{ occurrence_id: occurrence.id }]);
+  expect(identityOf(Number(readFileSync(first, 'utf8')))).toBeNull();
+});
+
+test('a failing command is tried a bounded number of times, and the inbox says so until one gets through', async () => {
+  const box = mailbox();
+  const repaired = join(scratchDirectory(), 'repaired');
+  const command = `${box.command}; [ -e ${shellQuote(repaired)} ] || { echo no route to host; exit 7; }`;
+  const host = await startHost({ settings: { notify: { command, attempts: 3, retryMs: 10 } } });
+  await host.run(failing);
+  expect((await host.event('notification.failed')).data).toMatchObject({ attempts: 3 });
+  const { items } = await host.client.query('inbox.list', {});
+  const notice = items.find(({ kind }) => kind === 'notification_failed');
+  expect(notice.detail).toContain('exited with 7. no route to host');
+
+  writeFileSync(repaired, '');
+  await host.run({ steps: [{ command: 'true' }] });
+  await host.event('notification.delivered');
+  expect(box.items().map(({ kind }) => kind)).toEqual(['failed', 'failed', 'failed', 'result']);
+  expect((await host.client.query('inbox.inspect', { item_id: notice.id })).item.state).toBe('resolved');
+});
+
+test('a command that hangs is ended at its timeout, and holds up no run', async () => {
+  const host = await startHost({ settings: { notify: { command: ['sleep', '999'], timeoutMs: 200, attempts: 1 } } });
+  await host.run(failing);
+  expect((await host.run({ steps: [{ command: 'true' }] })).occurrence.state).toBe('succeeded');
+  expect((await host.event('notification.failed')).data.message).toContain('timed out after 200ms');
+});
+
+test("a run's name reaches the command as text", async () => {
+  const title = join(scratchDirectory(), 'title');
+  const command = `printf %s "$SAL_ITEM_TITLE" > ${shellQuote(title)}`;
+  const host = await startHost({ settings: { notify: { command } } });
+  await host.run(failing, host.workspace(), { name: `$(echo x) '"; é` });
+  await host.event('notification.delivered');
+  expect(readFileSync(title, 'utf8')).toBe(`$(echo x) '"; é: failed (step_failed)`);
+});
+
+test('`sal notify test` says how the command ended', async () => {
+  const box = mailbox();
+  const host = await startHost();
+  expect(await host.json('notify', 'test')).toMatchObject({ exitCode: 1, notification: { delivered: false } });
+  await host.ok('config', 'set', 'notify.command', box.command);
+  expect(await host.ok('notify', 'test')).toMatchObject({ notification: { delivered: true } });
+  expect(box.items()).toMatchObject([{ kind: 'test' }]);
+});
