@@ -54,7 +54,7 @@ test('`doctor`, `du` and `prune` make no ledger where nothing has run', async ()
 });
 
 test('a damaged artifact, a stray root, a lost root and a broken executor are each named', async () => {
-  const executors = { boxed: { engine: 'bubblewrap', readOnly: ['/no/such/path'] } };
+  const executors = { boxed: { engine: 'bubblewrap', readable: ['/no/such/path'] } };
   const host = await startHost({ settings: { executors } });
   const { occurrence } = await host.run({ steps: [{ command: 'false' }] });
   const [artifact] = readdirSync(join(host.state, 'artifacts'));

@@ -67,7 +67,8 @@ test('`cancel --discard` ends a running step and saves nothing', async () => {
   const { id, root } = await host.submit({ steps: [{ command: host.gate().command }] });
   await host.output(id, /waiting/);
   const { occurrence } = await host.ok('cancel', '--discard', id);
-  expect(occurrence).toMatchObject({ state: 'cancelled', reason: 'discarded', resolved_at: expect.any(Number) });
+  expect(occurrence).toMatchObject({ state: 'cancelled', reason: 'discarded', result: null });
+  expect(occurrence.resolved_at).not.toBeNull();
   expect(existsSync(root)).toBe(false);
 });
 
@@ -134,15 +135,16 @@ test('nothing that is unresolved, idle or in flight is pruned', async () => {
   expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
 });
 
-test('a result that only a running step has frozen is held', async () => {
+test('a result that no record refers to is held until its run is resolved', async () => {
   const host = await startHost();
   const gate = host.gate();
-  const steps = [{ ...changing.steps[0], checks: ['gate'] }];
-  const { id } = await host.submit({ steps, acceptance: [{ key: 'gate', command: gate.command }] });
+  const { id } = await host.submit({ steps: [{ command: `echo early > made.txt; ${gate.command}; rm made.txt` }] });
   await host.output(id, /waiting/);
-  expect((await host.client.query('occurrences.inspect', { occurrence_id: id })).occurrence.result).toBeNull();
-  expect((await prune(host, { max_count: 0 })).artifacts.count).toBe(0);
-  expect(inState(host, 'artifacts')).toHaveLength(2);
+  expect((await host.sal('diff', id)).stdout).toContain('+early');
+  expect((await prune(host, {})).artifacts.count).toBe(0);
+  await gate.open();
+  await host.wait(id);
+  expect((await prune(host, {})).artifacts.count).toBe(1);
 });
 
 test('runs that reuse a capture succeed while it is pruned again and again', async () => {

@@ -15,7 +15,7 @@ const mostBytesChecked = 16 * 1024 * 1024;
 export function openStorage(paths: StatePaths, readiness: Readiness): Database.Database {
   hasLedger(paths);
   const database = openWithLittleRoom(paths, readiness);
-  attempt(readiness, paths, () => {
+  attempt(readiness, `making the directories of ${paths.state}`, () => {
     for (const directory of [paths.artifacts, paths.roots, paths.logs, paths.cache, paths.scratch]) {
       makeDirectory(directory);
     }
@@ -26,7 +26,7 @@ export function openStorage(paths: StatePaths, readiness: Readiness): Database.D
 /** What a daemon does before it calls itself ready. */
 export function checkStorage(paths: StatePaths, database: Database.Database, readiness: Readiness): void {
   if (statSync(paths.ledger).size <= mostBytesChecked) {
-    attempt(readiness, paths, () => {
+    attempt(readiness, 'checking the ledger', () => {
       const verdict = database.pragma('quick_check(1)', { simple: true });
       if (verdict !== 'ok') {
         throw Object.assign(new Error(String(verdict).replaceAll('\n', ' ')), { code: 'SQLITE_CORRUPT' });
@@ -34,7 +34,7 @@ export function checkStorage(paths: StatePaths, database: Database.Database, rea
     });
   }
   if (readiness.ready) {
-    attempt(readiness, paths, () => proveStorage(paths));
+    attempt(readiness, `a test write to ${paths.state}`, () => proveStorage(paths));
   }
   // The socket and the supervisor's status need a little room, and a reserve that is not whole is of no other use.
   if (!readiness.ready && readiness.mayFreeSpace) {
@@ -55,7 +55,7 @@ export function asRefusal(paths: StatePaths, error: unknown): unknown {
 }
 
 function openWithLittleRoom(paths: StatePaths, readiness: Readiness): Database.Database {
-  const open = () => attempt(readiness, paths, () => openLedger(paths.ledger));
+  const open = () => attempt(readiness, 'opening the ledger', () => openLedger(paths.ledger));
   return (
     open() ??
     (readiness.mayFreeSpace && releaseReserve(paths) ? open() : undefined) ??
@@ -63,14 +63,14 @@ function openWithLittleRoom(paths: StatePaths, readiness: Readiness): Database.D
   );
 }
 
-function attempt<T>(readiness: Readiness, paths: StatePaths, work: () => T): T | undefined {
+function attempt<T>(readiness: Readiness, doing: string, work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
     if (!isStorageFailure(error)) {
       throw error;
     }
-    readiness.afterFailedWrite(`to ${paths.state}`, error);
+    readiness.afterFailure(doing, error);
     return undefined;
   }
 }

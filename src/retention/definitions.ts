@@ -36,10 +36,11 @@ function definitionsAfter({ ledger }: Core, after: number, cutoff: number): Ende
     `SELECT seq, lineage_id, artifact,
             status = 'cancelled' AND updated_at <= :cutoff
               AND NOT EXISTS (SELECT 1 FROM occurrences WHERE definition_id = ended.id AND resolved_at IS NULL) AS is_over,
-            NOT EXISTS (SELECT 1 FROM definitions AS kin
-                        WHERE kin.lineage_id = ended.lineage_id
-                          AND (kin.status <> 'cancelled' OR kin.updated_at > :cutoff
-                               OR EXISTS (SELECT 1 FROM occurrences WHERE definition_id = kin.id))) AS is_forgettable
+            NOT EXISTS (
+              SELECT 1 FROM definitions AS kin
+              WHERE kin.lineage_id = ended.lineage_id
+                AND (kin.status <> 'cancelled' OR kin.updated_at > :cutoff
+                     OR EXISTS (SELECT 1 FROM occurrences WHERE definition_id = kin.id))) AS is_forgettable
      FROM definitions AS ended WHERE seq > :after ORDER BY seq LIMIT :batchSize`,
     { after, cutoff, batchSize },
   );

@@ -5,7 +5,7 @@ import type { Call } from '../core/handlers.js';
 import { cancelTask } from '../jobs/cancel.js';
 import { getOccurrence, transition } from '../jobs/occurrences.js';
 import { runRecords } from '../jobs/views.js';
-import type { RunRecords } from '../protocol/records.js';
+import type { Occurrence, RunRecords } from '../protocol/records.js';
 import { requireNoLeftovers } from '../runs/leftovers.js';
 import { isForLackOfSpace, removeAll, setAside, withReserve } from './reclaim.js';
 import { discarded, privateRoot } from './roots.js';
@@ -25,11 +25,16 @@ export async function discard(core: Core, call: Call, id: string, hasRunner: boo
     await removeRoot(core, id);
     return commit();
   });
-  const isOver = () => !hasRunner || !core.readiness.ready || getOccurrence(core, id).resolved_at !== null;
+  const isOver = () => !hasRunner || !core.readiness.ready || isDrained(getOccurrence(core, id));
   if (await core.wakeups.until(id, { ms: limits.waitMs, signal: call.signal }, isOver, Boolean)) {
     await removeRoot(core, id);
   }
   return reply;
+}
+
+/** One whose effect has an unknown outcome stays unresolved, with that as its reason. */
+function isDrained({ resolved_at, reason }: Occurrence): boolean {
+  return resolved_at !== null || reason !== discarded;
 }
 
 function cancelAsDiscarded(core: Core, id: string): RunRecords {

@@ -86,6 +86,9 @@ async function settleRoot({ run, action }: LiveAttempt, halt?: Halt): Promise<vo
   if (['interrupted', 'processes_survive'].includes(halt?.transition.reason ?? '')) {
     return;
   }
+  if (halt && getOccurrence(run.core, run.occurrence.id).reason === 'discarded') {
+    return;
+  }
   const isLast = action.kind === 'verify' || (action.kind === 'step' && action.step === run.plan.steps.at(-1));
   // An agent's step may have been opened again, with no step left to follow it.
   const mayBeLast = isLast || (action.kind === 'step' && action.step.instruction !== undefined);

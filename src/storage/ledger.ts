@@ -82,7 +82,8 @@ export class Ledger {
       this.#statement('BEGIN IMMEDIATE').run();
       actions = batch.flatMap((write) => this.#apply(write));
       committing = true;
-      this.#statement('COMMIT').run();
+      // A commit would write and sync even the pages of changes that were refused and undone.
+      this.#statement(batch.some((write) => this.#mayChange(write)) ? 'COMMIT' : 'ROLLBACK').run();
     } catch (error) {
       this.#fail(batch, error, committing);
       return;
@@ -95,7 +96,7 @@ export class Ledger {
   /** Returns what is to be done once the batch has committed. */
   #apply(write: Write): (() => void)[] {
     const actions: (() => void)[] = [];
-    const guarded = !this.readiness.ready && !(write.evenIfUnready && this.readiness.mayFreeSpace);
+    const guarded = !this.#mayChange(write);
     const changesBefore = guarded ? this.#totalChanges() : 0;
     this.#statement('SAVEPOINT write').run();
     this.#afterCommit = actions;
@@ -116,6 +117,10 @@ export class Ledger {
     } finally {
       this.#afterCommit = undefined;
     }
+  }
+
+  #mayChange({ evenIfUnready = false }: WriteOptions): boolean {
+    return this.readiness.ready || (evenIfUnready && this.readiness.mayFreeSpace);
   }
 
   #fail(batch: Write[], error: unknown, committing: boolean): void {
