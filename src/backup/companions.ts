@@ -9,6 +9,9 @@ import { snapshot, withDatabase } from './databases.js';
 import { dataDirectories, settingsName } from './format.js';
 import { checkDatabase } from './verify.js';
 
+/** How long a plugin may keep its storage locked before a backup gives up. */
+const busyPluginMs = 60_000;
+
 /** Copies the settings, job files and plugin storage. Returns the storage that is too damaged to copy. */
 export function copyCompanions(state: string, backup: string): string[] {
   const { databases, files } = filesToBackUp(state);
@@ -36,7 +39,7 @@ function copyPlainFile(state: string, backup: string, path: string): void {
 
 function copyDatabase(state: string, backup: string, path: string): void {
   // Writable, so that SQLite can roll back what a plugin that was killed left half done.
-  withDatabase(join(state, path), {}, (database) => snapshot(database, join(backup, path)));
+  withDatabase(join(state, path), { timeout: busyPluginMs }, (database) => snapshot(database, join(backup, path)));
   checkDatabase(backup, path);
 }
 

@@ -6,6 +6,7 @@ import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { sweep } from '../executors/sweep.js';
 import { raiseAttention } from '../inbox/items.js';
+import { effectOf } from '../jobs/effects.js';
 import { getJob, setJobStatus } from '../jobs/jobs.js';
 import { getOccurrence, isAdmitted, recordRoot, rootRecordOf, transition } from '../jobs/occurrences.js';
 import { hasSpentKey } from '../jobs/spent-keys.js';
@@ -79,16 +80,13 @@ function block(core: Core, occurrence: Occurrence, why: string): void {
   for (const attempt of attemptsOf(core, id).filter(({ state }) => state === 'dispatched')) {
     endAttempt(core, occurrence, attempt.id, { state: 'interrupted', reason: 'restored' });
   }
-  const isAdmittedNow = isAdmitted(occurrence);
-  const canGoOn = isAdmittedNow && reconcileRoot(core, occurrence);
-  const verbs = ['logs', ...(canGoOn ? ['continue'] : []), ...(isAdmittedNow ? ['retry'] : [])];
-  const message = isAdmittedNow && !canGoOn ? `${why} Its root is gone.` : why;
-  transition(core, id, {
-    state: 'blocked',
-    reason: 'restored',
-    message,
-    remedies: verbs.map((verb) => `sal ${verb} ${id}`),
-  });
+  const hasTask = isAdmitted(occurrence);
+  const hasLostWork = hasTask && !reconcileRoot(core, occurrence);
+  const canGoOn = !hasLostWork && !effectOf(core, id);
+  const verbs = ['logs', ...(canGoOn ? ['continue'] : []), ...(hasTask ? ['retry'] : [])];
+  const remedies = verbs.map((verb) => `sal ${verb} ${id}`);
+  const message = hasLostWork ? `${why} Its root is gone.` : why;
+  transition(core, id, { state: 'blocked', reason: 'restored', message, remedies });
 }
 
 /** Roots are as the forgotten period left them. Returns whether `continue` has something to go on from. */

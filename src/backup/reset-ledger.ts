@@ -2,8 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { pluginPlaces } from '../plugins/places.js';
-import { removeTree } from '../storage/durable.js';
+import { dropScanData } from '../queue/reset.js';
 import { migrate } from '../storage/migrations.js';
 import { storedSchema } from '../storage/stored-schema.js';
 import { createBackup } from './create.js';
@@ -22,7 +21,7 @@ export function resetLedger(paths: StatePaths): { backup: Backup | null; reset: 
         closeSync(openSync(join(staging, ledgerName), 'wx', 0o600));
         withDatabase(join(staging, ledgerName), {}, migrate);
       });
-      removeTree(pluginPlaces(paths.state).scans);
+      dropScanData(paths.state);
       return { backup, reset };
     }),
   );

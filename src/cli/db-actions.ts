@@ -1,15 +1,17 @@
-import { createBackup } from '../backup/create.js';
+import { resolve } from 'node:path';
 import type { Backup } from '../backup/format.js';
 import { resetLedger } from '../backup/reset-ledger.js';
 import { asOwner, withDaemonStopped } from '../backup/state-access.js';
-import { rehearseUpgrade, requireLedger, schemaStatus, upgradeLedger } from '../backup/upgrade.js';
+import { rehearseUpgrade, schemaStatus, upgradeLedger } from '../backup/upgrade.js';
 import { printable } from '../base/printable.js';
-import { dropEntriesAndPluginStorage, dropScanData } from '../queue/reset.js';
-import { openLedger } from '../storage/open-ledger.js';
-import { gapsOf } from './backup-actions.js';
+import { formatCount } from '../base/quantities.js';
+import { realPath } from '../base/state-paths.js';
+import { dropScanData } from '../queue/reset.js';
+import { gapsOf, takeBackup } from './backup-actions.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
 import { fields, nextCommands, sections } from './format.js';
+import { freeSpace } from './free-space.js';
 
 export interface MigrateOptions {
   status?: boolean;
@@ -53,38 +55,35 @@ export function migrate(cli: Context, { status, dryRun }: MigrateOptions): void 
   );
 }
 
-export async function reset(cli: Context, options: ResetOptions): Promise<void> {
-  if (options.hard) {
-    await resetHard(cli, options);
-  } else if (options.data) {
-    await resetData(cli, options);
+export async function reset(cli: Context, { cwd, data, hard, yes = false }: ResetOptions): Promise<void> {
+  const project = cwd === undefined ? undefined : realPath(resolve(cwd));
+  if (hard) {
+    await resetHard(cli, yes);
+  } else if (data) {
+    await resetData(cli, project, yes);
   } else {
-    dropScanData(cli.paths.state);
-    cli.print({ reset: { scope: 'scan' }, backup: null }, () => 'Dropped the scan data.');
+    dropScanData(cli.paths.state, project);
+    const document = { reset: { scope: 'scan', project: project ?? null }, backup: null };
+    cli.print(document, () => `Dropped the scan data of ${printable(project ?? 'every project')}.`);
   }
 }
 
-async function resetData(cli: Context, { yes }: ResetOptions): Promise<void> {
-  const { paths } = cli;
+async function resetData(cli: Context, project: string | undefined, yes: boolean): Promise<void> {
+  const owner = printable(project ?? 'every project');
   if (!yes) {
-    await confirm(cli, `This would drop every queue entry, and all plugin storage, in ${paths.state}.`);
+    await confirm(cli, `This would drop the scan data, queue entries and plugin storage of ${owner}.`);
   }
-  const backup = withDaemonStopped(paths, () => {
-    requireLedger(paths);
-    const taken = createBackup(paths, { reason: 'reset' });
-    const database = openLedger(paths.ledger);
-    try {
-      dropScanData(paths.state);
-      dropEntriesAndPluginStorage(database, paths.state);
-    } finally {
-      database.close();
-    }
-    return taken;
-  });
-  cli.print({ reset: { scope: 'data' }, backup }, () => sections('Dropped.', backupLine(backup)));
+  const backup = await takeBackup(cli, { reason: 'reset' });
+  cli.warn(gapsOf(backup));
+  const { entries } = await freeSpace(cli, 'db.reset', { project });
+  dropScanData(cli.paths.state, project);
+  const dropped = `the scan data, ${formatCount(entries, 'queue entry', 'queue entries')} and the plugin storage`;
+  cli.print({ reset: { scope: 'data', project: project ?? null, entries }, backup }, () =>
+    sections(`Dropped ${dropped} of ${owner}.`, backupLine(backup)),
+  );
 }
 
-async function resetHard(cli: Context, { yes }: ResetOptions): Promise<void> {
+async function resetHard(cli: Context, yes: boolean): Promise<void> {
   if (!yes) {
     withDaemonStopped(cli.paths, () => {});
     await confirm(

@@ -5,7 +5,7 @@ import type { storageMethods } from '../protocol/storage.js';
 import type { Context } from './context.js';
 
 /** Sends a request that frees space to the daemon or, if none runs, carries it out in this process. */
-export async function freeSpace<Name extends keyof typeof storageMethods>(
+export async function freeSpace<Name extends keyof typeof storageMethods | 'db.reset'>(
   cli: Context,
   name: Name,
   params: Params<Name>,

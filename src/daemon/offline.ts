@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { backupHandlers } from '../backup/handlers.js';
 import { SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import type { Handlers } from '../core/handlers.js';
@@ -15,7 +16,7 @@ import { createCore } from './open-core.js';
 import { asRefusal } from './open-storage.js';
 
 /** Answers a request that frees space as a daemon would, while none runs. It starts no work, and never migrates. */
-export async function serveOffline<Name extends keyof typeof storageMethods>(
+export async function serveOffline<Name extends keyof typeof storageMethods | 'db.reset'>(
   paths: StatePaths,
   name: Name,
   params: Params<Name>,
@@ -45,7 +46,8 @@ async function dispatch(paths: StatePaths, name: string, params: object): Promis
       const unfinished = readdirSync(paths.scratch).map((entry) => join(paths.scratch, entry));
       await removeAll(core, unfinished);
     }
-    const dispatcher = new Dispatcher(core, new Retention(core).handlers as Handlers<Methods>);
+    const handlers = { ...new Retention(core).handlers, ...backupHandlers(core) };
+    const dispatcher = new Dispatcher(core, handlers as Handlers<Methods>);
     return await dispatcher.dispatch(name, params, { signal: new AbortController().signal, progress() {} });
   } finally {
     core.files.close();

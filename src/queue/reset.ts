@@ -1,29 +1,83 @@
-import type Database from 'better-sqlite3';
-import { pluginPlaces } from '../plugins/places.js';
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { settleAttention } from '../inbox/items.js';
+import { pluginPlaces, projectKey } from '../plugins/places.js';
 import { removeTree, syncPath } from '../storage/durable.js';
 
-export function dropScanData(state: string): void {
-  removeTree(pluginPlaces(state).scans);
+/* Without a project, each of these acts on all of them. */
+
+const entriesAtOnce = 256;
+
+/** Stays clear of the ledger, so it needs neither the daemon nor its lock. */
+export function dropScanData(state: string, project?: string): void {
+  for (const path of filesOf(pluginPlaces(state).scans, project)) {
+    removeTree(path);
+  }
 }
 
-/** Drops every entry with its inbox item and job file, and all plugin storage. The caller holds the daemon's lock. */
-export function dropEntriesAndPluginStorage(ledger: Database.Database, state: string): void {
-  ledger.transaction(() =>
-    ledger.exec(`
-      DELETE FROM queue_entries;
-      DELETE FROM queue_counts;
-      DELETE FROM queue_report_schemas;
-      UPDATE inbox SET state = 'resolved', resolved_at = unixepoch() * 1000
-      WHERE source_key GLOB 'entry:*' AND state <> 'resolved';
-    `),
-  )();
-  dropQueueAndPluginFiles(state);
+/** An action that the daemon runs could write to its plugin's storage, or report on an entry that is gone. */
+export function requireNoActionRunning({ ledger, workerId }: Core, project?: string): void {
+  const running = ledger.get<{ id: string }>(
+    `SELECT id FROM queue_entries
+     WHERE state = 'running' AND worker_id = :workerId AND project = coalesce(:project, project)`,
+    { workerId, project: project ?? null },
+  );
+  if (running) {
+    const hint = `Wait for it, or use \`sal queue cancel ${running.id}\`.`;
+    throw new SalError('conflict', `The daemon is running the entry ${running.id}.`, hint);
+  }
 }
 
-/** The files alone, for when the whole ledger is set aside. Plugins stay enabled. */
-export function dropQueueAndPluginFiles(state: string): void {
-  const { jobFiles, storage } = pluginPlaces(state);
-  removeTree(jobFiles);
-  removeTree(storage);
-  syncPath(state);
+/** Drops the entries that there are now, with their inbox items and job files. Returns how many. */
+export async function dropEntries(core: Core, project?: string): Promise<number> {
+  const { jobFiles } = pluginPlaces(core.paths.state);
+  const newest = core.ledger.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM queue_entries')?.seq ?? 0;
+  for (let dropped = 0; ; ) {
+    const ids = await core.ledger.write(() => deleteSome(core, newest, project));
+    await removeFiles(
+      core,
+      ids.map((id) => join(jobFiles, `${id}.md`)),
+    );
+    dropped += ids.length;
+    if (ids.length < entriesAtOnce) {
+      return dropped;
+    }
+  }
+}
+
+function deleteSome(core: Core, newest: number, project?: string): string[] {
+  const rows = core.ledger.all<{ id: string }>(
+    `DELETE FROM queue_entries
+     WHERE seq IN (SELECT seq FROM queue_entries
+                   WHERE seq <= :newest ${project ? 'AND project = :project' : ''} LIMIT :entriesAtOnce)
+     RETURNING id`,
+    { newest, project, entriesAtOnce },
+  );
+  for (const { id } of rows) {
+    settleAttention(core, `entry:${id}`);
+  }
+  return rows.map(({ id }) => id);
+}
+
+export async function dropPluginStorage(core: Core, project?: string): Promise<void> {
+  const { storage } = pluginPlaces(core.paths.state);
+  await removeFiles(core, filesOf(storage, project));
+  if (existsSync(storage)) {
+    syncPath(storage);
+  }
+}
+
+async function removeFiles({ files }: Core, paths: string[]): Promise<void> {
+  const [failure] = Object.entries(paths.length > 0 ? await files.run('removeAll', { paths }) : {});
+  if (failure) {
+    throw new SalError('internal', `Can't remove ${failure.join(': ')}.`);
+  }
+}
+
+function filesOf(directory: string, project?: string): string[] {
+  return (existsSync(directory) ? readdirSync(directory) : [])
+    .filter((name) => project === undefined || name.includes(projectKey(project)))
+    .map((name) => join(directory, name));
 }

@@ -15,8 +15,9 @@ export function addDb(program: Command): void {
     .action(action(async (cli: Context, options: MigrateOptions) => (await actions()).migrate(cli, options)));
 
   mutating(db, 'reset')
-    .description("Drop a project's scan data, which `sal graph scan` makes again")
-    .addOption(new Option('--data', 'also drop its queue entries and plugin storage').conflicts('hard'))
+    .description('Drop the scan data, which `sal graph scan` makes again')
+    .addOption(new Option('--cwd <dir>', 'only of this project (default: of all)').conflicts('hard'))
+    .addOption(new Option('--data', 'also drop queue entries and plugin storage').conflicts('hard'))
     .option('--hard', 'set the whole ledger aside, keeping spent keys. The daemon must be stopped')
     .option('--yes', "don't ask")
     .action(action(async (cli: Context, options: ResetOptions) => (await actions()).reset(cli, options)));
