@@ -9,6 +9,6 @@ CREATE TABLE notifications (
 
 CREATE INDEX notifications_in_order ON notifications (needs_action, due_at);
 
--- For retention. Only a query that says `resolved_at > 0` can use it, so it lures no other into sorting all history.
-CREATE INDEX occurrences_by_resolution ON occurrences (resolved_at) WHERE resolved_at > 0;
+-- For retention. Only a query that says `resolved_at <> 0` can use it, so it lures no other into sorting all history.
+CREATE INDEX occurrences_by_resolution ON occurrences (resolved_at) WHERE resolved_at <> 0;
 CREATE INDEX definitions_by_session ON definitions (session_id);

@@ -1,10 +1,11 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { shellQuote } from '../dist/base/shell-words.js';
 import { identityOf } from '../dist/executors/process-table.js';
-import { scratchDirectory } from './support/files.ts';
-import { startHost } from './support/host.ts';
+import { projectRoot, scratchDirectory, writeTree } from './support/files.ts';
+import { salPath, startHost } from './support/host.ts';
 import { mailbox } from './support/mailbox.ts';
 
 const failing = { steps: [{ command: 'exit 3' }] };
@@ -89,4 +90,28 @@ test('`sal notify test` says how the command ended', async () => {
   await host.ok('config', 'set', 'notify.command', box.command);
   expect(await host.ok('notify', 'test')).toMatchObject({ notification: { delivered: true } });
   expect(box.items()).toMatchObject([{ kind: 'test' }]);
+});
+
+test('the recipes of the manual give their programs the item', async () => {
+  const programs = ['notify-send', 'osascript', 'mail', 'curl'];
+  const recording = '#!/bin/sh\n{ printf "%s\\n" "$@"; cat; } > "$0.got"\n';
+  const bin = writeTree(scratchDirectory(), Object.fromEntries(programs.map((name) => [name, recording])));
+  const host = await startHost({ env: { PATH: `${bin}:${process.env.PATH}` } });
+  writeTree(host.env.HOME, { '.sal-webhook': 'http://127.0.0.1/hook\n' });
+  const manual = readFileSync(join(projectRoot, 'docs/notifications.md'), 'utf8').split('## Recipes')[1];
+  const recipes = Array.from(manual.matchAll(/```sh\n(.*?)```/gs), ([, commands]) => commands);
+  const sal = `sal() { ${shellQuote(process.execPath)} ${shellQuote(salPath)} "$@"; }`;
+  const received = [];
+  for (const [index, name] of programs.entries()) {
+    chmodSync(join(bin, name), 0o755);
+    execFileSync('sh', ['-c', `${sal}\n${recipes[index]}`], { env: host.env });
+    await host.client.query('notify.test', {});
+    received.push(readFileSync(join(bin, `${name}.got`), 'utf8'));
+  }
+  expect(received).toEqual([
+    expect.stringContaining('--\nTest from sal\nNotifications work.\n'),
+    expect.stringContaining('end run\nsal: Test from sal\nNotifications work.\n'),
+    expect.stringContaining('-s\nsal: Test from sal\nyou@example.com\n{'),
+    expect.stringContaining('--url\nhttp://127.0.0.1/hook\n{'),
+  ]);
 });

@@ -26,7 +26,7 @@ export const selectResolved = `
   SELECT occurrences.id, occurrences.seq, resolved_at, session_id, occurrences.task_id, root_digest, result_artifact,
          jobs.artifact AS capture
   FROM occurrences LEFT JOIN jobs ON jobs.id = job_id
-  WHERE resolved_at > 0`;
+  WHERE resolved_at <> 0`;
 
 /** A running total of history. An artifact that many occurrences share counts once. */
 export class Tally {

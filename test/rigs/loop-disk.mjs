@@ -24,6 +24,7 @@ export class LoopDisk {
     const layout = ['-b', '4096', '-m', '0', '-N', inodes, '-E', 'lazy_itable_init=0,lazy_journal_init=0'];
     this.run('mkfs.ext4', '-q', ...layout, this.#image, `${megabytes}M`);
     this.run('mount', '-o', mountOptions, this.#image, this.path);
+    this.run('mkdir', join(this.path, 'ballast'));
   }
 
   /** The name by which the test's own process, outside the namespace, reaches a path. */
@@ -52,8 +53,7 @@ export class LoopDisk {
 
   /** Undoes `fill` and `exhaustInodes`. */
   free() {
-    rmSync(this.reach(join(this.path, 'ballast')), { recursive: true });
-    this.run('sync', '-f', this.path);
+    this.#inBallast('find . -type f -delete; sync -f .');
   }
 
   /** From now on the device fails: writes still reach the page cache, and fsync gives EIO. Call it between writes. */
@@ -91,7 +91,7 @@ export class LoopDisk {
 
   #inBallast(script) {
     this.#ownDevice();
-    this.run('sh', '-c', `mkdir -p "$1" && cd "$1" || exit 1; ${script}`, 'sh', join(this.path, 'ballast'));
+    this.run('sh', '-c', `cd "$1" || exit 1; ${script}`, 'sh', join(this.path, 'ballast'));
   }
 
   #keepSurvivor() {
