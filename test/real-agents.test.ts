@@ -16,9 +16,7 @@ async function addClaude(host, url, key = 'dummy-key') {
 }
 
 async function addCodex(host, url) {
-  const provider = `name = "scripted"\nbase_url = "${url}/v1"\nwire_api = "responses"\nenv_key = "OPENAI_API_KEY"\n`;
-  const config = `model = "scripted"\nmodel_provider = "scripted"\n[model_providers.scripted]\n${provider}`;
-  writeTree(host.env.HOME, { '.codex/config.toml': config });
+  writeTree(host.env.HOME, { '.codex/config.toml': `model = "scripted"\nopenai_base_url = "${url}/v1"\n` });
   await host.ok('secrets', 'set', 'OPENAI_API_KEY', { input: 'dummy-key' });
   await host.ok('agents', 'add', 'codex', '--secret=OPENAI_API_KEY');
 }
@@ -46,6 +44,7 @@ test('Codex repairs a test through a real approval, and carries its conversation
   const source = host.workspace(brokenSum);
   const id = await submit(host, { ...plan, steps: [...plan.steps, { instruction: 'Look it over.' }] }, source);
 
+  await host.output(id, /waiting for leave/);
   const { data } = await host.event('approval.requested');
   expect(data.summary).toBe('execute: touch approved.txt');
   await host.ok('approvals', 'approve', data.approval_id);

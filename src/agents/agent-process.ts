@@ -25,6 +25,8 @@ export interface ProcessEvents {
 /** An agent's process, as a stream of messages. It names the ways in which that goes wrong. */
 export class AgentProcess {
   readonly stream: Stream;
+  /** The names in its environment. */
+  readonly variables: string[];
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #stop = new AbortController();
   readonly #exit: Promise<Exit>;
@@ -39,6 +41,7 @@ export class AgentProcess {
   ) {
     const { command, secrets } = host.route;
     const launch = host.launch({ command, cwd: '.', env: host.route.env, secrets });
+    this.variables = Object.keys(launch.env);
     const commandId = newId('cmd');
     this.#child = start({ ...launch, env: { ...launch.env, SAL_COMMAND_ID: commandId } });
     this.#child.stdin.on('error', () => {});

@@ -6,7 +6,7 @@ import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { AgentProcess } from './agent-process.js';
 import { ClientServices } from './client-services.js';
-import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
+import { AgentFailure, loginByVariables, loginFailure, speaksOfLogin } from './failure.js';
 import type { AgentHost } from './host.js';
 import { Transcript } from './transcript.js';
 import { type TurnUsage, UsageMeter } from './usage-meter.js';
@@ -58,6 +58,7 @@ export class Conversation {
   readonly #connection: acp.ClientConnection;
   /** Set during a turn. What comes outside one is an earlier session being played back. */
   #onUsage: ((usage: TurnUsage) => void) | undefined;
+  #unusedLogin: string | undefined;
   #patience: { limitMs: number; stopwatch: Stopwatch } | undefined;
 
   constructor(private readonly host: AgentHost) {
@@ -73,16 +74,20 @@ export class Conversation {
 
   async open(earlier?: EarlierSession): Promise<void> {
     const { root: cwd, route } = this.host;
-    const { agentCapabilities, agentInfo, protocolVersion } = await this.#setUp<acp.InitializeResponse>('initialize', {
-      protocolVersion: acp.PROTOCOL_VERSION,
-      clientInfo: { name: 'sal', version },
-      clientCapabilities: { fs: { readTextFile: true, writeTextFile: true }, terminal: true },
-    });
+    const { agentCapabilities, agentInfo, authMethods, protocolVersion } = await this.#setUp<acp.InitializeResponse>(
+      'initialize',
+      {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        clientInfo: { name: 'sal', version },
+        clientCapabilities: { fs: { readTextFile: true, writeTextFile: true }, terminal: true },
+      },
+    );
     if (protocolVersion !== acp.PROTOCOL_VERSION) {
       const message = `The agent speaks ACP version ${protocolVersion}, and sal version ${acp.PROTOCOL_VERSION}.`;
       throw new AgentFailure('agent_protocol', message);
     }
     this.agentInfo = agentInfo ?? null;
+    this.#unusedLogin = loginByVariables(authMethods, this.#process.variables);
     if (!earlier || !(await this.#resume(earlier, agentCapabilities))) {
       this.sessionId = (await this.#setUp<acp.NewSessionResponse>('session/new', { cwd, mcpServers: [] })).sessionId;
     }
@@ -167,8 +172,18 @@ export class Conversation {
   }
 
   async #setUp<Answer>(method: string, params: object): Promise<Answer> {
-    const answered = this.#connection.agent.request(method, params);
-    return Object(await this.#await(answered, this.host.route.startTimeoutMs));
+    try {
+      return Object(await this.#await(this.#connection.agent.request(method, params), this.host.route.startTimeoutMs));
+    } catch (error) {
+      // Only once it is demanded, because a login by key may replace one that a person made.
+      const methodId = error instanceof AgentFailure && error.reason === 'agent_login' && this.#unusedLogin;
+      if (!methodId) {
+        throw error;
+      }
+      this.#unusedLogin = undefined;
+      await this.#setUp('authenticate', { methodId });
+      return this.#setUp(method, params);
+    }
   }
 
   /** Waits for an answer, unless the conversation ends or the agent is silent for too long. */

@@ -27,3 +27,11 @@ export function loginFailure(said: string): AgentFailure {
   const advice = 'Log in as the user that sal runs as, or give the route a valid key.';
   return new AgentFailure('agent_login', `The agent needs a login. It said: ${said}\n${advice}`);
 }
+
+/** A way to log in that needs no person: one that the agent says it does with variables that it has been given. */
+export function loginByVariables(methods: unknown, variables: string[]): string | undefined {
+  const offered: ({ id?: string; vars?: unknown } | null)[] = Array.isArray(methods) ? methods : [];
+  const areSet = (needed: unknown) =>
+    Array.isArray(needed) && needed.length > 0 && needed.every((one) => one?.optional || variables.includes(one?.name));
+  return offered.find((method) => areSet(method?.vars))?.id;
+}

@@ -10,7 +10,7 @@ export interface Preset {
 export const presets: Record<string, Preset> = {
   claude: { command: ['claude-code-acp'], mode: 'default', package: '@zed-industries/claude-code-acp' },
   codex: { command: ['codex-acp'], mode: 'read-only', package: '@zed-industries/codex-acp' },
-  gemini: { command: ['gemini', '--acp'], package: '@google/gemini-cli' },
+  gemini: { command: ['gemini', '--acp'], mode: 'default', package: '@google/gemini-cli' },
   opencode: {
     command: ['opencode', 'acp'],
     env: { OPENCODE_CONFIG_CONTENT: JSON.stringify({ permission: { edit: 'ask', bash: 'ask', webfetch: 'ask' } }) },

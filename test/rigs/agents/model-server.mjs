@@ -77,4 +77,6 @@ const server = createServer(async (request, response) => {
   response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
 });
 
+// Codex tries a WebSocket first, and this status sends it straight to HTTP.
+server.on('upgrade', (_request, socket) => socket.end('HTTP/1.1 426 Upgrade Required\r\n\r\n'));
 server.listen(0, '127.0.0.1', () => console.log(server.address().port));
