@@ -23,6 +23,10 @@ export function projectKey(project: string): string {
   return sha256(project).slice(0, 24);
 }
 
+export function jobFile(state: string, entryId: string): string {
+  return join(state, 'queue', `${entryId}.md`);
+}
+
 export function storageFile(state: string, project: string, pluginId: string): string {
   return join(pluginPlaces(state).storage, `${encodeURIComponent(pluginId)}.${projectKey(project)}.db`);
 }

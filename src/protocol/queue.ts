@@ -77,7 +77,7 @@ export const queueMethods = {
   'queue.run': mutation({
     cwd: absolutePath,
     agent: id.optional(),
-    environment: z.record(text, text).optional(),
+    environment: z.record(z.string().regex(/^(PATH|LANG|LANGUAGE|LC_\w+)$/), text).optional(),
   }).returns<{ entry: Entry | null }>(),
   'queue.cancel': mutation({ entry_id: id }).returns<{ entry: Entry }>(),
   /** Fails a thousand expired entries at most. */

@@ -1,0 +1,56 @@
+import { printable, printableLines } from '../base/printable.js';
+import type { Entry, EntryDetail, FanOut } from '../protocol/queue.js';
+import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell } from './format.js';
+
+export const entryHeadings = ['ENTRY', 'STATE', 'ACTION', 'PRIORITY', 'SUBMITTED', 'NODE'];
+
+export function entryRow(entry: Entry): Cell[] {
+  return [
+    entry.id,
+    stateCell(entry),
+    entry.action,
+    entry.priority,
+    formatTime(entry.created_at),
+    entry.node ?? '(batch)',
+  ];
+}
+
+export function entryLine(entry: Entry): string {
+  const { text, colour } = stateCell(entry);
+  const what = `${entry.action} ${entry.node ?? '(batch)'}${entry.error ? `: ${entry.error}` : ''}`;
+  return `${entry.id}  ${paint(text, colour)}  ${printable(what)}`;
+}
+
+export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }): string {
+  const time = (at: number | null) => at && formatTime(at);
+  return sections(
+    fields({
+      Entry: entry.id,
+      State: stateCell(entry),
+      Error: entry.error,
+      Action: `${entry.action} ${entry.action_version}`,
+      Node: entry.node ?? entry.nodes?.join(', '),
+      Project: entry.project,
+      Priority: entry.priority,
+      TTL: `${entry.ttl_seconds}s`,
+      'Job file': entry.file,
+      Submitted: time(entry.created_at),
+      Claimed: time(entry.claimed_at),
+      Expires: entry.state === 'running' ? time(entry.expires_at) : null,
+      Finished: time(entry.finished_at),
+    }),
+    entry.report !== undefined && entry.report !== null && printableLines(JSON.stringify(entry.report, null, 2)),
+    entry.state === 'queued' && nextCommands([runCommandFor(entry)]),
+  );
+}
+
+export function describeFanOut({ submitted, refused, entries: [first] }: FanOut): string {
+  const summary = `Queued ${submitted}; refused ${refused} already queued or running.`;
+  return submitted + refused === 0
+    ? 'No node meets the preconditions of this action.'
+    : sections(summary, first && nextCommands([runCommandFor(first)]));
+}
+
+function runCommandFor({ mode }: Entry): string {
+  return `sal queue run --all${mode === 'local' ? '' : ' --agent NAME'}`;
+}

@@ -1,0 +1,123 @@
+import { printable, printableLines } from '../base/printable.js';
+import { formatCount } from '../base/quantities.js';
+import { runAudit } from '../graph/audit.js';
+import { parseFilter } from '../graph/filter.js';
+import { nodePath, noSuchNode } from '../graph/find-node.js';
+import { renderGraph } from '../graph/render.js';
+import { changesBetween, savedNodes, saveNodes } from '../graph/saved-scan.js';
+import { scanProject } from '../graph/scan.js';
+import type { Graph, Issue, Link } from '../plugins/api.js';
+import type { Context } from './context.js';
+import { fields, nextCommands, sections, table } from './format.js';
+import { openProject, pageOf } from './open-project.js';
+import type { InProject } from './project-option.js';
+
+type Filtered = InProject & { filter?: string[] };
+
+const severityColours = { error: 'red', warn: 'yellow', info: 'dim' } as const;
+
+async function graphOf(cli: Context, { cwd, filter = [] }: Filtered): Promise<Graph> {
+  const keep = parseFilter(filter);
+  return keep((await scanProject(await openProject(cli, cwd))).graph);
+}
+
+export async function scan(cli: Context, { cwd, filter = [] }: Filtered): Promise<void> {
+  const keep = parseFilter(filter);
+  const project = await openProject(cli, cwd);
+  const { graph } = await scanProject(project);
+  const earlier = cli.json ? [] : savedNodes(project.registry.options);
+  saveNodes(project.registry.options, graph.nodes);
+  cli.print(keep(graph), ({ nodes, links, issues }) => {
+    const { added, changed, removed } = changesBetween(earlier, graph.nodes);
+    return sections(
+      `${formatCount(nodes.length, 'node')}, ${formatCount(links.length, 'link')}; ${tally(issues)}.\n` +
+        `Since the last scan: ${added} added, ${changed} changed, ${removed} removed.`,
+      nextCommands([issues.length > 0 ? 'sal graph check' : 'sal graph list']),
+    );
+  });
+}
+
+export async function list(cli: Context, options: Filtered & { offset?: number }): Promise<void> {
+  const page = pageOf((await graphOf(cli, options)).nodes, options.offset);
+  cli.printPage(page, 'There are no nodes.', ['PATH', 'KIND', 'NAME'], ({ path, kind, name }) => [path, kind, name]);
+}
+
+export async function show(cli: Context, typed: string, { cwd }: InProject): Promise<void> {
+  const project = await openProject(cli, cwd);
+  const { graph } = await scanProject(project);
+  const path = nodePath(project.registry.options.project, typed);
+  const node = graph.nodes.find((each) => each.path === path);
+  const issues = graph.issues.filter((issue) => issue.nodes.includes(path));
+  if (!node) {
+    throw noSuchNode(typed, issues[0]?.message);
+  }
+  const links = graph.links.filter(({ source, target }) => source === path || target === path);
+  const row = ({ source, kind, target, resolved }: Link) => [source, kind, resolved ? target : `${target} (missing)`];
+  cli.print({ node, links, issues }, () =>
+    sections(
+      fields({
+        Path: path,
+        Kind: node.kind,
+        Name: node.name,
+        Description: node.description,
+        Triggers: node.triggers.join(' '),
+        Tools: node.tools && (node.tools.join(', ') || 'none'),
+        'Allowed tools': node.allowed_tools?.join(', '),
+        Adapter: node.adapter,
+        'Body hash': node.body_hash,
+        'Front matter hash': node.frontmatter_hash,
+      }),
+      links.length > 0 && table(['FROM', 'LINK', 'TO'], links.map(row)),
+      issueTable(issues),
+    ),
+  );
+}
+
+export async function check(cli: Context, options: Filtered & { strict?: boolean }): Promise<void> {
+  const { nodes, issues } = await graphOf(cli, options);
+  const passed = !issues.some(({ severity }) => severity === 'error' || (options.strict && severity === 'warn'));
+  cli.print({ passed, issues }, () =>
+    sections(issueTable(issues), `${formatCount(nodes.length, 'node')}; ${tally(issues)}.`),
+  );
+  process.exitCode = passed ? 0 : 1;
+}
+
+export async function render(cli: Context, options: Filtered & { format?: string }): Promise<void> {
+  const { cwd, filter = [], format = cli.json ? 'json' : 'ascii' } = options;
+  const rendering = await renderGraph(await openProject(cli, cwd), format, filter);
+  if (cli.json) {
+    cli.print(format === 'json' ? JSON.parse(rendering.text) : { rendering }, () => '');
+  } else {
+    process.stdout.write(process.stdout.isTTY ? printableLines(rendering.text) : rendering.text);
+  }
+}
+
+export async function audit(cli: Context, id: string, { cwd }: InProject): Promise<void> {
+  const result = await runAudit(await openProject(cli, cwd), id);
+  const { steps, status, exit_code } = result.audit;
+  cli.print(result, ({ issues }) =>
+    sections(
+      table(
+        ['STEP', 'KIND', 'RESULT'],
+        steps.map((step) => [step.id, step.kind, step.status]),
+      ),
+      issueTable(issues),
+      `${printable(id)} ${status === 'pass' ? 'passed' : 'failed'}: ${tally(issues)}.`,
+    ),
+  );
+  process.exitCode = exit_code;
+}
+
+function issueTable(issues: Issue[]): string {
+  const rows = issues.map((issue) => [
+    { text: issue.severity, colour: severityColours[issue.severity] },
+    issue.rule_id,
+    issue.message,
+  ]);
+  return issues.length > 0 ? table(['SEVERITY', 'RULE', 'ISSUE'], rows) : '';
+}
+
+function tally(issues: Issue[]): string {
+  const count = (wanted: Issue['severity']) => issues.filter(({ severity }) => severity === wanted).length;
+  return `${formatCount(count('error'), 'error')}, ${formatCount(count('warn'), 'warning')}`;
+}

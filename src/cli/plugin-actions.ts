@@ -1,0 +1,109 @@
+import { printable, printableLines } from '../base/printable.js';
+import {
+  disablePlugin,
+  enablePlugin,
+  examinePlugins,
+  extensionRecord,
+  findPlugin,
+  type PluginRecord,
+  pluginRecord,
+} from '../graph/manage-plugins.js';
+import type { Context } from './context.js';
+import { type Cell, fields, nextCommands, sections, table } from './format.js';
+import { openProject, pageOf, registryOptions } from './open-project.js';
+import type { InProject } from './project-option.js';
+
+type Paged = InProject & { offset?: number };
+
+const headings = ['PLUGIN', 'VERSION', 'FROM', 'STATUS', 'WHY'];
+
+function pluginRow({ id, version, origin, status, enabled, reason }: PluginRecord): Cell[] {
+  return [id, version, origin, { text: status, colour: enabled ? 'green' : reason ? 'red' : 'dim' }, reason];
+}
+
+export async function list(cli: Context, { cwd, offset }: Paged): Promise<void> {
+  const { registry } = await openProject(cli, cwd);
+  const records = registry.plugins.map((plugin) => pluginRecord(plugin, registry));
+  cli.printPage(pageOf(records, offset), 'There are no more plugins.', headings, pluginRow);
+}
+
+export async function show(cli: Context, id: string, { cwd }: InProject): Promise<void> {
+  const { registry } = await openProject(cli, cwd);
+  cli.print({ plugin: pluginRecord(findPlugin(registry.plugins, id), registry) }, describePlugin);
+}
+
+export async function enable(cli: Context, id: string, { cwd }: InProject): Promise<void> {
+  cli.print({ plugin: await enablePlugin(registryOptions(cli, cwd), id) }, describePlugin);
+}
+
+export function disable(cli: Context, id: string, { cwd }: InProject): void {
+  cli.print({ plugin: disablePlugin(registryOptions(cli, cwd), id) }, describePlugin);
+}
+
+export async function doctor(cli: Context, { cwd }: InProject): Promise<void> {
+  const findings = await examinePlugins(await openProject(cli, cwd));
+  cli.print(findings, ({ items, warnings }) =>
+    sections(table(headings, items.map(pluginRow)), warnings.map((text) => `Warning: ${printable(text)}`).join('\n')),
+  );
+  process.exitCode = findings.healthy ? 0 : 1;
+}
+
+export async function listAudits(cli: Context, { cwd, offset }: Paged): Promise<void> {
+  const audits = (await openProject(cli, cwd)).registry.all('audit').map(extensionRecord);
+  cli.printPage(pageOf(audits, offset), 'There are no more audits.', ['AUDIT', 'PLUGIN', 'DESCRIPTION'], (audit) => [
+    audit.id,
+    audit.plugin,
+    audit.description,
+  ]);
+}
+
+export async function listActions(cli: Context, { cwd, offset }: Paged): Promise<void> {
+  const actions = (await openProject(cli, cwd)).registry.all('action').map(extensionRecord);
+  const columns = ['ACTION', 'MODE', 'PLUGIN', 'DESCRIPTION'];
+  cli.printPage(pageOf(actions, offset), 'There are no more actions.', columns, (each) => [
+    each.id,
+    each.mode,
+    each.plugin,
+    each.description,
+  ]);
+}
+
+export async function showAction(cli: Context, id: string, { cwd }: InProject): Promise<void> {
+  const loaded = (await openProject(cli, cwd)).registry.get('action', id);
+  cli.print({ action: { ...extensionRecord(loaded), report_schema: loaded.schema.root } }, ({ action }) =>
+    sections(
+      fields({
+        Action: action.id,
+        Version: action.version,
+        Plugin: action.plugin,
+        Description: action.description,
+        Mode: action.mode,
+        Stability: action.stability,
+        'Fan-out': action.fanOutPolicy,
+        'Expected seconds': action.expectedDurationSeconds,
+        'Expected tools': action.expectedTools?.join(', '),
+        Priority: action.defaultPriority,
+        Precondition: JSON.stringify(action.precondition),
+        Preconditions: action.preconditions.join(', '),
+      }),
+      printableLines(`Its report must fit:\n${JSON.stringify(action.report_schema, null, 2)}`),
+      nextCommands([`sal queue submit ${action.id} --all`]),
+    ),
+  );
+}
+
+function describePlugin({ plugin }: { plugin: PluginRecord }): string {
+  const extensions = plugin.extensions.map(({ kind, id, version, description }) => [kind, id, version, description]);
+  return sections(
+    fields({
+      Plugin: plugin.id,
+      Version: plugin.version,
+      Description: plugin.description,
+      Status: plugin.status,
+      Why: plugin.reason,
+      Folder: plugin.directory,
+      Storage: plugin.storage,
+    }),
+    extensions.length > 0 && table(['KIND', 'ID', 'VERSION', 'DESCRIPTION'], extensions),
+  );
+}

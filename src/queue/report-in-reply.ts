@@ -1,0 +1,19 @@
+const mostTries = 2000;
+
+/**
+ * The JSON object with which an agent's reply ends, fenced or not, and perhaps followed by a closing remark.
+ * A reply that holds none is returned as it is, which no schema accepts.
+ */
+export function reportInReply(reply: string): unknown {
+  const fenced = [...reply.matchAll(/^```(?:json)?[ \t]*\r?\n([\s\S]*?)^```/gim)].at(-1)?.[1] ?? '';
+  const toLastBrace = reply.slice(0, reply.lastIndexOf('}') + 1);
+  const starts = [...toLastBrace.matchAll(/\{\s*"/g)].slice(-mostTries).map(({ index }) => index);
+  for (const candidate of [...starts.map((start) => toLastBrace.slice(start)), fenced]) {
+    try {
+      return JSON.parse(candidate);
+    } catch {
+      // The next brace may be the one that opens the report.
+    }
+  }
+  return reply;
+}
