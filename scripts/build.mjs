@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { build } from 'esbuild';
 
@@ -11,6 +11,12 @@ const compiled = spawnSync(join(root, 'node_modules/.bin/tsc'), ['-p', root], { 
 if (compiled.status !== 0) {
   process.exit(1);
 }
+
+// The built-in plugin is a folder like any other, with a manifest, schemas and a template beside its modules.
+cpSync(join(root, 'src/plugins/builtin'), join(root, 'dist/plugins/builtin'), {
+  recursive: true,
+  filter: (path) => !path.endsWith('.ts'),
+});
 
 /** Whatever a command loads with `import()` stays out of the launcher, so that other commands don't pay for it. */
 const keepLazyImportsApart = {

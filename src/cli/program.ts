@@ -10,12 +10,14 @@ import { addDaemon } from './commands/daemon.js';
 import { addDb } from './commands/db.js';
 import { addEffects } from './commands/effects.js';
 import { addEvents } from './commands/events.js';
+import { addActions, addAudit, addGraph, addPlugins } from './commands/graph.js';
 import { addHost } from './commands/host.js';
 import { addInbox } from './commands/inbox.js';
 import { addJobs } from './commands/jobs.js';
 import { addOccurrenceCommands } from './commands/occurrences.js';
 import { addOutbox } from './commands/outbox.js';
 import { addPlanCommands } from './commands/plans.js';
+import { addQueue } from './commands/queue.js';
 import { addRemote } from './commands/remote.js';
 import { addResultCommands } from './commands/results.js';
 import { addRun } from './commands/run.js';
@@ -43,6 +45,11 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['jobs'], addJobs],
   [['secrets'], addSecrets],
   [['agents'], addAgents],
+  [['graph'], addGraph],
+  [['audit'], addAudit],
+  [['actions'], addActions],
+  [['queue'], addQueue],
+  [['plugins'], addPlugins],
   [['config'], addConfig],
   [['notify'], addNotify],
   [['du', 'prune', 'doctor'], addStorageCommands],

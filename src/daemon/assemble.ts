@@ -9,6 +9,7 @@ import { jobHandlers } from '../jobs/job-handlers.js';
 import { taskHandlers } from '../jobs/task-handlers.js';
 import { Notifier } from '../notify/notifier.js';
 import type { Methods } from '../protocol/methods.js';
+import { actionQueue } from '../queue/handlers.js';
 import { Retention } from '../retention/retention.js';
 import { effectHandlers } from '../runs/effects/handlers.js';
 import { EffectLookups } from '../runs/effects/lookups.js';
@@ -24,7 +25,16 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
   const notifier = new Notifier(core);
   const retention = new Retention(core);
   const lookups = new EffectLookups(core);
-  const duties: Duty[] = [afterRestore(core), runner, new ApprovalLapse(core), lookups, notifier, retention];
+  const queue = actionQueue(core);
+  const duties: Duty[] = [
+    afterRestore(core),
+    runner,
+    new ApprovalLapse(core),
+    lookups,
+    notifier,
+    retention,
+    ...queue.duties,
+  ];
   const handlers: Handlers<Methods> = {
     ...daemonHandlers(core, lifetime),
     ...sessionHandlers(core),
@@ -34,6 +44,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...occurrenceHandlers(core),
     ...resultHandlers(core),
     ...inboxHandlers(core),
+    ...queue.handlers,
     ...notifier.handlers,
     ...retention.handlers,
     ...backupHandlers(core),

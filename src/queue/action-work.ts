@@ -19,7 +19,7 @@ export interface Answer {
   failure?: { message: string; code: string };
 }
 
-interface Place {
+export interface Place {
   cwd: string;
   timeoutMs: number;
 }

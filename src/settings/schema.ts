@@ -3,6 +3,7 @@ import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import { label } from '../protocol/method.js';
+import { queueSettings } from './queue-settings.js';
 import { notifySettings, retentionSettings } from './storage-settings.js';
 
 const positive = z.int().min(1);
@@ -24,6 +25,7 @@ export const settingsSchema = z.strictObject({
     .prefault({}),
   retention: retentionSettings,
   notify: notifySettings,
+  ...queueSettings,
   agents: z.record(label, agentRoute).default({}),
   policies: z
     .record(label, agentPolicy)
