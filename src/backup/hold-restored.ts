@@ -12,6 +12,7 @@ import { getOccurrence, isAdmitted, recordRoot, rootRecordOf, transition } from 
 import { hasSpentKey } from '../jobs/spent-keys.js';
 import { triggerJob } from '../jobs/trigger.js';
 import type { Occurrence } from '../protocol/records.js';
+import { type EntryRow, entryColumns, recordEntryEvent } from '../queue/entries.js';
 import { attemptsOf, endAttempt } from '../tasks/attempts.js';
 import { type RestoreNote, restoreNoteName } from './restore-note.js';
 
@@ -105,13 +106,18 @@ function reconcileRoot(core: Core, { id, root }: Occurrence): boolean {
 }
 
 /** An entry has no state in which it could wait for a person, so it fails, and can be submitted again. */
-function abandonEntries({ ledger, clock }: Core): number {
-  return ledger.run(
+function abandonEntries(core: Core): number {
+  const entries = core.ledger.all<EntryRow>(
     `UPDATE queue_entries SET state = 'failed', reason = 'abandoned', error = ?, finished_at = ?
-     WHERE finished_at IS NULL`,
+     WHERE finished_at IS NULL
+     RETURNING ${entryColumns}`,
     'It was unfinished in the backup that was restored, and may have been done since.',
-    clock.now(),
+    core.clock.now(),
   );
+  for (const entry of entries) {
+    recordEntryEvent(core, 'queue.failed', entry);
+  }
+  return entries.length;
 }
 
 function tellOperator(core: Core, note: RestoreNote, held: Record<'blocked' | 'paused' | 'abandoned', number>): void {

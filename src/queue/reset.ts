@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { settleAttention } from '../inbox/items.js';
-import { pluginPlaces, projectKey } from '../plugins/places.js';
+import { jobFile, pluginPlaces, projectKey } from '../plugins/places.js';
 import { removeTree, syncPath } from '../storage/durable.js';
 
 /* Without a project, each of these acts on all of them. */
@@ -32,13 +32,12 @@ export function requireNoActionRunning({ ledger, workerId }: Core, project?: str
 
 /** Drops the entries that there are now, with their inbox items and job files. Returns how many. */
 export async function dropEntries(core: Core, project?: string): Promise<number> {
-  const { jobFiles } = pluginPlaces(core.paths.state);
   const newest = core.ledger.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM queue_entries')?.seq ?? 0;
   for (let dropped = 0; ; ) {
     const ids = await core.ledger.write(() => deleteSome(core, newest, project));
     await removeFiles(
       core,
-      ids.map((id) => join(jobFiles, `${id}.md`)),
+      ids.map((id) => jobFile(core.paths.state, id)),
     );
     dropped += ids.length;
     if (ids.length < entriesAtOnce) {
