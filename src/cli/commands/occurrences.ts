@@ -45,7 +45,12 @@ export function addOccurrenceCommands(program: Command): void {
         const { occurrence } = await cli
           .query('occurrences.wait', { occurrence_id, wait_ms: 60_000 })
           .catch(() => accepted);
-        cli.print({ ...accepted, occurrence }, () => describeOutcome(occurrence));
+        const awaitsStart = occurrence.reason === 'discarded' && occurrence.resolved_at === null;
+        cli.print({ ...accepted, occurrence }, () =>
+          awaitsStart
+            ? `${occurrence.id} is cancelled, and its root given up. The daemon's next start resolves it.`
+            : describeOutcome(occurrence),
+        );
       }),
     );
 

@@ -16,6 +16,7 @@ interface PruneOptions {
   requestId?: string;
 }
 
+const nearlyFullBytes = 1024 * 1024;
 const severityColours = { ok: 'green', warning: 'yellow', error: 'red' } as const;
 
 export function addStorageCommands(program: Command): void {
@@ -78,7 +79,9 @@ export function addNotify(program: Command): void {
 function describeUsage({ state, bytes, free_bytes, parts, roots }: Usage): string {
   const taken = Object.entries(parts).filter(([, size]) => size > 0);
   const partRows = taken.sort(([, left], [, right]) => right - left).map(([part, size]) => [part, formatBytes(size)]);
-  const stopped = roots.find(({ occurrence }) => ['failed', 'blocked'].includes(occurrence?.state ?? ''))?.occurrence;
+  // On a full disk, what is listed as running has been stopped.
+  const givenUpStates = free_bytes < nearlyFullBytes ? ['failed', 'blocked', 'running'] : ['failed', 'blocked'];
+  const stopped = roots.find(({ occurrence }) => givenUpStates.includes(occurrence?.state ?? ''))?.occurrence;
   return sections(
     `${printable(state)} takes ${formatBytes(bytes)}. Its disk has ${formatBytes(free_bytes)} free.`,
     partRows.length > 0 && table(['PART', 'SIZE'], partRows),
