@@ -25,4 +25,7 @@ is_rollback() {
 if [ -d "$previous" ] && is_rollback "$@"; then
   release=$previous
 fi
-exec "$release"/{{runtime}} "$release"/{{cli}} "$@"
+# The optimising compiler would be a tenth of the supervisor's memory, and has nothing to do there.
+lean=
+[ "${1:-} ${2:-}" != 'host run' ] || lean=--no-opt
+exec "$release"/{{runtime}} $lean "$release"/{{cli}} "$@"

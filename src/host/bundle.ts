@@ -1,4 +1,5 @@
 import { existsSync, mkdtempSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { create } from 'tar';
 import { SalError } from '../base/errors.js';
@@ -38,7 +39,9 @@ export async function createBundle(options: BundleOptions): Promise<Bundle> {
   const ownTarget = presentTarget();
   const target = options.target === undefined ? ownTarget : parseTarget(options.target);
   const { build, runtime } = chooseParts(options, target);
-  const staging = mkdtempSync(join(dirname(path), '.sal-bundle-'));
+  // Not beside the archive, which may be on a stick where nothing can run.
+  const staging = mkdtempSync(join(tmpdir(), 'sal-bundle-'));
+  const file = `${path}.${process.pid}.partial`;
   try {
     const directory = join(staging, topDirectory);
     layOut(directory, build, runtime);
@@ -48,13 +51,13 @@ export async function createBundle(options: BundleOptions): Promise<Bundle> {
     if (proven) {
       await proveStarts(directory, null, 'The runtime must be Node 20.19 or later, and --sqlite-addon built for it.');
     }
-    const file = join(staging, 'archive');
     await create({ file, cwd: staging, portable: true, gzip: !path.endsWith('.tar') }, [topDirectory]);
     syncPath(file);
     publish(file, path);
     return { path, version, target, bytes: statSync(path).size, sha256: hashFile(path), proven };
   } finally {
     removeTree(staging);
+    removeTree(file);
   }
 }
 

@@ -42,7 +42,8 @@ async function forkSupervisor({ state }: StatePaths): Promise<ErrorRecord | unde
     detached: true,
     // A command that some other systemd service runs must not speak for that service.
     env: { ...process.env, NOTIFY_SOCKET: undefined },
-    execArgv: [],
+    // The optimising compiler would be a tenth of the supervisor's memory, and has nothing to do there.
+    execArgv: ['--no-opt'],
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
   const { error } = await new Promise<{ error?: ErrorRecord }>((resolve) => {
@@ -83,6 +84,10 @@ export function failureSince(paths: StatePaths, since: number): SalError | undef
 /** Stops the daemon and its supervisor, and returns once both have gone. False if neither was running. */
 export async function stopDaemon(paths: StatePaths, { now = false, note }: StopOptions): Promise<boolean> {
   const reply = await withDaemon(paths, async (client) => {
+    if ((await client.hello()).worker_id === process.env.SAL_WORKER_ID) {
+      const hint = 'It would wait for itself, and then be ended. Run the command outside sal.';
+      throw new SalError('not_allowed', "A step can't stop the daemon that runs it.", hint);
+    }
     const { daemon } = await client.query('daemon.status', {});
     const pids = [daemon.pid, daemon.supervisor_pid].filter((pid) => pid !== null);
     const processes = pids.map((pid) => ({ pid, identity: identityOf(pid) }));

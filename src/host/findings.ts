@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { StatePaths } from '../base/state-paths.js';
 import { type Installation, installationFor, releaseOf } from './installation.js';
-import { pinRemedy, releaseDifferences } from './pins.js';
+import { pinRemedy } from './pin-refusal.js';
+import { releaseDifferences } from './pins.js';
 import { isUnitCurrent, serviceOf } from './unit-file.js';
 
 export interface HostFinding {

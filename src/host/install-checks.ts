@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { SalError } from '../base/errors.js';
@@ -8,6 +8,7 @@ import { addonFile, listBuild } from './build-files.js';
 import { type Installation, installationAt, installationFor, prefixPaths } from './installation.js';
 import { requireIntactSource } from './pins.js';
 import { presentTarget, requirePinnable } from './targets.js';
+import { renderUnit } from './units.js';
 
 /** Everything that can be refused before anything changes. */
 export function requireInstallable(wanted: Installation, existing: Installation | undefined): void {
@@ -59,13 +60,15 @@ function requireSamePlacement(wanted: Installation, existing: Installation): voi
 }
 
 /** Uninstalling removes these paths, so none may be somebody else's. */
-function requireVacant({ prefix, unit }: Installation): void {
+function requireVacant(wanted: Installation): void {
+  const { prefix, unit } = wanted;
   const { lock, record, ...own } = prefixPaths(prefix);
   const taken = Object.values(own).find((path) => lstatSync(path, { throwIfNoEntry: false }));
   if (taken && !installationAt(prefix)) {
     throw new SalError('conflict', `${taken} exists, and is not part of an installation.`, 'Choose another --prefix.');
   }
-  if (existsSync(unit)) {
+  // The same text is the unit of this very prefix, which was deleted by hand.
+  if (existsSync(unit) && readFileSync(unit, 'utf8') !== renderUnit(wanted)) {
     const hint = 'Uninstall that service, or give this one another --name.';
     throw new SalError('conflict', `${unit} belongs to another installation.`, hint);
   }

@@ -1,9 +1,5 @@
 import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
-import { packageRoot, version } from '../base/installation.js';
-import { latestSchema } from '../storage/migrations.js';
-import { listBuild } from './build-files.js';
-import { buildDigest, checksumsOf, runtimeDigest } from './checksums.js';
 import { readJson } from './installation.js';
 
 export interface Manifest {
@@ -12,24 +8,6 @@ export interface Manifest {
   build: { path: string; version: string; digest: string };
   schema: number;
   state: string;
-}
-
-export const timezoneDatabase = process.versions.tz ?? 'none';
-
-/** The manifest of this very process. */
-export function presentManifest(state: string): Manifest {
-  return {
-    version: 1,
-    runtime: {
-      path: process.execPath,
-      version: process.version,
-      digest: runtimeDigest(process.execPath),
-      timezone_database: timezoneDatabase,
-    },
-    build: { path: packageRoot, version, digest: buildDigest(checksumsOf(listBuild(packageRoot))) },
-    schema: latestSchema(),
-    state,
-  };
 }
 
 export function manifestPath(release: string): string {

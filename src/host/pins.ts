@@ -1,16 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, SalError } from '../base/errors.js';
+import { messageOf } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { realPath } from '../base/state-paths.js';
 import { latestSchema } from '../storage/migrations.js';
 import { checksumsFile, listBuild, runtimeFile } from './build-files.js';
 import { buildDigest, type Checksums, checksumsOf, parseChecksums, runtimeDigest } from './checksums.js';
-import { type Manifest, manifestPath, readManifest, timezoneDatabase } from './manifest.js';
+import { type Manifest, manifestPath, readManifest } from './manifest.js';
+import { requireNoDifferences } from './pin-refusal.js';
+import { timezoneDatabase } from './present-manifest.js';
 
 const filesNamed = 5;
-
-export const pinRemedy = 'Run `sal host install` from an intact copy or bundle, then `sal host restart`.';
 
 /** How the files of a release differ from its own manifest. Empty if it is intact. */
 export function releaseDifferences(release: string): string[] {
@@ -28,12 +28,6 @@ export function processDifferences(manifest: Manifest): string[] {
     ...compare('the timezone database', timezoneDatabase, runtime.timezone_database),
     ...compare('the schema version', latestSchema(), manifest.schema),
   ];
-}
-
-export function requireNoDifferences(subject: string, differences: string[]): void {
-  if (differences.length > 0) {
-    throw new SalError('pin_changed', `${subject}: ${differences.join('; ')}.`, pinRemedy, { differences });
-  }
 }
 
 export function requireIntact(release: string): void {

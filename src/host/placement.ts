@@ -94,6 +94,9 @@ function requireWritableInUnit({ prefix, state, name }: Installation): void {
     const hint = 'Use up to 64 letters, digits, dashes and underscores.';
     throw new SalError('invalid_input', `${JSON.stringify(name)} can't be the name of a service.`, hint);
   }
+  if (prefix.includes('\\')) {
+    throw new SalError('invalid_input', `Node can't load from ${prefix}, which has a backslash.`, 'Choose another.');
+  }
   const unusable = [prefix, state].find((path) => printable(path) !== path);
   if (unusable) {
     const message = `${JSON.stringify(unusable)} has a control character, which a unit can't hold.`;

@@ -1,11 +1,14 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
 import { type StatePaths, statePaths } from '../base/state-paths.js';
 import { appendToHostLog } from '../supervisor/host-log.js';
 import { showStatus } from '../supervisor/notify-systemd.js';
 import { liveSupervisorStatus, writeSupervisorStatus } from '../supervisor/status-file.js';
 import { installationFor } from './installation.js';
-import { readManifest } from './manifest.js';
-import { processDifferences, requireNoDifferences } from './pins.js';
+import { type Manifest, readManifest } from './manifest.js';
+import { requireNoDifferences } from './pin-refusal.js';
 
 export interface RunOptions {
   manifest?: string;
@@ -48,13 +51,24 @@ async function checkPins(defaultPaths: StatePaths, file: string, options: RunOpt
     const stateDifferences = isOtherState ? [`the state directory is ${defaultPaths.state}, not ${paths.state}`] : [];
     requireNoDifferences(`Refusing to run what ${file} does not pin`, [
       ...stateDifferences,
-      ...processDifferences(manifest),
+      ...differencesFrom(manifest),
     ]);
     return paths;
   } catch (error) {
     await recordRefusal(paths, SalError.from(error));
     throw error;
   }
+}
+
+function differencesFrom(manifest: Manifest): string[] {
+  const checker = join(packageRoot, 'dist/host/check-pins.js');
+  const input = JSON.stringify(manifest);
+  const { status, signal, stdout, stderr, error } = spawnSync(process.execPath, [checker], { input, encoding: 'utf8' });
+  if (status === null) {
+    // Not a refusal: the host may be short of memory or of processes, and the next try may work.
+    throw error ?? new Error(`The check of the pins was ended by ${signal}.`);
+  }
+  return status === 0 ? JSON.parse(stdout) : [`the build can't check itself (${/^\w*Error.*/m.exec(stderr)?.[0]})`];
 }
 
 async function recordRefusal(paths: StatePaths, { message, hint }: SalError): Promise<void> {

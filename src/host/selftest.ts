@@ -7,6 +7,7 @@ import { shellQuote } from '../base/shell-words.js';
 import { statePaths } from '../base/state-paths.js';
 import { SalClient } from '../client/client.js';
 import { waitForOccurrence } from '../client/follow.js';
+import { definingEnvironment } from '../executors/environment.js';
 import { identityOf, isAlive } from '../executors/process-table.js';
 import { removeTree } from '../storage/durable.js';
 import { daemonStatus } from './daemon-control.js';
@@ -127,7 +128,7 @@ class Trial {
     const cwd = join(this.directory, 'workspace');
     mkdirSync(cwd, { recursive: true });
     const plan = { steps: [{ key: 'selftest', command }] };
-    return (await this.#client.mutate('jobs.submit', { cwd, plan })).occurrence.id;
+    return (await this.#client.mutate('jobs.submit', { cwd, plan, environment: definingEnvironment() })).occurrence.id;
   }
 
   async #until(failure: string, isSo: () => boolean | Promise<boolean>): Promise<void> {

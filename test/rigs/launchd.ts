@@ -9,6 +9,8 @@ import { needs } from '../support/needs.ts';
 
 const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : []);
 
+export const commandIn = (build) => [process.execPath, join(build, 'dist/cli/sal.cjs')];
+
 /** A test host whose `launchctl` is the recording stand-in, so that it can install a service on any platform. */
 export function createLaunchdHost(context, { prefixName = 'prefix', ...options } = {}) {
   needs(context, 'python3');
@@ -27,25 +29,27 @@ export function createLaunchdHost(context, { prefixName = 'prefix', ...options }
     }
   });
 
-  /** Runs some copy of the command with `--json`, and returns the document with `exitCode` and `stderr` added. */
+  /** Runs some copy of the command with `--json`, and returns the document with how it ended. */
   async function runCopy([program, ...first], args, env = host.env) {
     const how = { env, extendEnv: false, reject: false };
-    const { stdout, stderr, exitCode } = await execa(program, [...first, '--json', ...args], how);
-    return { ...JSON.parse(stdout || '{}'), exitCode, stderr };
+    const { stdout, stderr, exitCode, signal } = await execa(program, [...first, '--json', ...args], how);
+    return { ...JSON.parse(stdout || '{}'), exitCode, signal, stderr };
   }
 
+  const build = copyBuild(host.path('build'));
   const installArgs = ['host', 'install', '--platform', 'launchd', '--prefix', prefix];
   return Object.assign(host, {
     prefix,
     domain,
     installArgs,
+    build,
     launchctl,
     runCopy,
     plist: join(HOME, 'Library/LaunchAgents/local.sal.plist'),
     launcher: (...args) => runCopy([join(prefix, 'bin/sal')], args),
-    /** Installs from the project's build, or from a `laterBuild`. */
-    async install(root = projectRoot, ...flags) {
-      const installed = await runCopy([process.execPath, join(root, 'dist/cli/sal.cjs')], [...installArgs, ...flags]);
+    /** Installs from `build`, or from another `copyBuild`. */
+    async install(root = build, ...flags) {
+      const installed = await runCopy(commandIn(root), [...installArgs, ...flags]);
       expect(installed.exitCode, JSON.stringify(installed)).toBe(0);
       return installed;
     },
@@ -59,13 +63,18 @@ export function createLaunchdHost(context, { prefixName = 'prefix', ...options }
   });
 }
 
+/** Its packages are most of the files that each install copies and hashes. */
+function withoutTerminalUi(text) {
+  return JSON.stringify(JSON.parse(text), (name, value) => (['ink', 'react'].includes(name) ? undefined : value));
+}
+
 /** A copy of the project's build, with each file of `changes` rewritten from its text, or from nothing. */
-export function laterBuild(directory, changes) {
+export function copyBuild(directory, changes = {}) {
   for (const part of ['package.json', 'dist', 'host', 'migrations', 'units']) {
     cpSync(join(projectRoot, part), join(directory, part), { recursive: true });
   }
   symlinkSync(join(projectRoot, 'node_modules'), join(directory, 'node_modules'));
-  for (const [file, change] of Object.entries(changes)) {
+  for (const [file, change] of Object.entries({ 'package.json': withoutTerminalUi, ...changes })) {
     const path = join(directory, file);
     writeFileSync(path, change(existsSync(path) ? readFileSync(path, 'utf8') : ''));
   }

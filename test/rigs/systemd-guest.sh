@@ -102,6 +102,7 @@ mkdir "$GUEST_GROUP/visitors"
   exec setsid unshare --mount --pid --net --uts --ipc --cgroup --propagation private --kill-child bash "$0" "$@"
 ) </dev/null &
 guest=$!
+disown
 exec >/dev/null
 trap '' INT TERM HUP
 

@@ -36,7 +36,7 @@ function addInstalling(host: Command): void {
     .description('Print the manifest of this runtime and build, for review')
     .action(
       action(async (cli) => {
-        const { presentManifest } = await import('../../host/manifest.js');
+        const { presentManifest } = await import('../../host/present-manifest.js');
         cli.print({ manifest: presentManifest(cli.paths.state) }, ({ manifest }) => JSON.stringify(manifest, null, 2));
       }),
     );
