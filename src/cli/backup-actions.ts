@@ -38,7 +38,7 @@ export function list(cli: Context, offset: number): void {
   const backups = listBackups(cli.paths, (message) => cli.warn([message]));
   const end = offset + limits.pageItems;
   const page = { items: backups.slice(offset, end), next_offset: end < backups.length ? end : null };
-  const empty = 'No backups. Take one with `sal backup create`.';
+  const empty = 'The state directory has no backups. Those taken with --out are not listed.';
   cli.printPage(page, empty, ['TAKEN', 'REASON', 'SCHEMA', 'SIZE', 'PATH'], (backup) => [
     formatTime(backup.created_at),
     backup.reason,
