@@ -106,8 +106,9 @@ process.on('message', async (request: Request) => {
     fail(error);
   }
 });
-process.on('disconnect', () => process.kill(-process.pid, 'SIGKILL'));
+const endGroup = () => process.kill(-process.pid, 'SIGKILL');
+process.on('disconnect', endGroup);
 
 // Code that hangs never hears the disconnection, so a second thread watches for the parent's death.
 const watchdog = `setInterval(() => process.ppid === ${Number(process.argv[2])} || process.kill(-process.pid, 9), 500)`;
-new Worker(watchdog, { eval: true });
+new Worker(watchdog, { eval: true }).on('error', endGroup);

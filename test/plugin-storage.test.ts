@@ -1,0 +1,118 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { openStorage } from '../dist/plugins/open-storage.js';
+import { scratchDirectory } from './support/files.ts';
+import { startHost } from './support/host.ts';
+import { extension, installPlugin } from './support/plugins.ts';
+
+function open(spec, file = join(scratchDirectory(), 'plugin.db')) {
+  const { access, close } = openStorage({ file, tables: [], ...spec });
+  onTestFinished(close);
+  return access;
+}
+
+test('keys are kept apart by node, and listed in order', async () => {
+  const { store } = open({ mode: 'kv' });
+  const scope = { nodePath: 'a.md' };
+  await Promise.all([
+    store.set('b%', 1),
+    store.set('a', { deep: [null] }),
+    store.set('b', 2),
+    store.set('a', 3, scope),
+  ]);
+  await store.set('b', false);
+  expect([await store.get('a'), await store.get('a', scope), await store.get('b', scope)]).toEqual([
+    { deep: [null] },
+    3,
+    null,
+  ]);
+  expect((await store.list()).map(({ key, value }) => [key, value])).toEqual([
+    ['a', { deep: [null] }],
+    ['b', false],
+    ['b%', 1],
+  ]);
+  expect(await store.list({ prefix: 'b%' })).toMatchObject([{ key: 'b%', nodePath: null }]);
+  expect(await store.list(scope)).toMatchObject([{ key: 'a', nodePath: 'a.md' }]);
+  expect([await store.delete('a', scope), await store.delete('a', scope)]).toEqual([true, false]);
+});
+
+test('limits are in bytes, and each fault has its type', async () => {
+  const { store } = open({ mode: 'kv' });
+  const outcome = (key, value, scope) =>
+    store.set(key, value, scope).then(
+      () => 'saved',
+      ({ name }) => name,
+    );
+  const cycle = [];
+  cycle.push(cycle);
+  expect(await outcome('é'.repeat(128), 'x'.repeat(1024 ** 2 - 2))).toBe('saved');
+  expect(await outcome('k', 'x'.repeat(1024 ** 2 - 1))).toBe('KvValueTooLargeError');
+  expect(await outcome('k', 1, { nodePath: {} })).toBe('KvOperationFailedError');
+  for (const key of ['', 'é'.repeat(129), 5]) {
+    expect(await outcome(key, 1)).toBe('KvKeyInvalidError');
+  }
+  for (const value of [undefined, cycle, 1n, { run() {} }, Number.NaN, new Map()]) {
+    expect(await outcome('k', value)).toBe('KvValueNotSerializableError');
+  }
+  expect(await store.list()).toHaveLength(1);
+});
+
+test('dedicated tables are migrated once, all or nothing, and reach no other database', () => {
+  const file = join(scratchDirectory(), 'plugin.db');
+  const version = (...scripts) =>
+    open({ mode: 'dedicated', migrations: scripts.map((sql) => ({ file: 'm.sql', sql })) }, file);
+  const first = `CREATE TABLE notes (text); INSERT INTO notes VALUES ('; attach')`;
+  const second = 'ALTER TABLE notes ADD seen DEFAULT 0';
+  version(first);
+  expect(() => version(first, second, 'NONSENSE')).toThrow(/m\.sql/);
+  const { db } = version(first, second);
+  expect(db.all('SELECT * FROM notes')).toEqual([{ text: '; attach', seen: 0 }]);
+  expect(() => version(first)).toThrow(/2 migrations/);
+  expect(() => db.transaction(() => db.run('DELETE FROM notes') && db.run('NONSENSE'))).toThrow();
+  expect(db.get('SELECT count(*) AS count FROM notes')).toEqual({ count: 1 });
+  expect(() => db.all('SELECT * FROM queue_entries')).toThrow(/no such table/);
+  for (const sql of [`-- note\nATTACH '${file}.2' AS other`, `VACUUM INTO '${file}.2'`, 'PRAGMA user_version = 0']) {
+    expect(() => db.run(sql)).toThrow(/may not use/);
+  }
+});
+
+test('storage is kept by plugin and project, and only `db reset --data` drops it, after a backup', async () => {
+  const host = await startHost();
+  const [cwd, other] = [1, 2].map(() => host.workspace({ 'agents/a.md': '' }));
+  const inStore = `async (_, { store }) => {
+    await store.set('runs', (await store.get('runs')) + 1);
+    return { ...clean, runs: await store.get('runs') };
+  }`;
+  const inTable = `(_, { db }) => db.run('INSERT INTO runs VALUES (1)') && { ...clean, runs: db.all('SELECT * FROM runs').length }`;
+  const kv = (project, id) =>
+    installPlugin(host.state, project, id, [extension('action', id, { run: inStore })], { storage: { mode: 'kv' } });
+  await kv(cwd, 'one');
+  await kv(other, 'one');
+  await installPlugin(host.state, cwd, 'two', [extension('action', 'two', { run: inTable })], {
+    storage: { mode: 'dedicated', tables: ['runs'], migrations: ['1.sql'] },
+    files: { '1.sql': 'CREATE TABLE runs (run)' },
+  });
+  const runs = async (action, project = cwd) => {
+    await host.client.mutate('queue.submit_all', { cwd: project, action });
+    const { entry } = await host.client.mutate('queue.run', { cwd: project });
+    return (await host.client.query('queue.show', { entry_id: entry.id, wait_ms: 60_000 })).entry.report.runs;
+  };
+  expect([await runs('one'), await runs('two'), await runs('one', other)]).toEqual([1, 1, 1]);
+
+  await host.ok('graph', 'scan', { cwd });
+  await host.ok('db', 'reset');
+  expect(existsSync(join(host.state, 'scans'))).toBe(false);
+  expect([await runs('one'), await runs('two')]).toEqual([2, 2]);
+
+  let reset;
+  await host.restart(async () => {
+    reset = await host.ok('db', 'reset', '--data', '--yes');
+  });
+  expect((await host.client.query('queue.list', {})).items).toEqual([]);
+  expect([await runs('one'), await runs('two')]).toEqual([1, 1]);
+
+  await host.restart(() => host.ok('db', 'restore', reset.backup.path, '--yes'));
+  expect((await host.client.query('queue.status', {})).counts.completed).toBe(5);
+  expect([await runs('one'), await runs('two')]).toEqual([3, 3]);
+});
