@@ -145,7 +145,9 @@ export class Conversation {
     const options = { bytes: outputShownBytes, everyMs, signal: this.#stopped.signal };
     try {
       for await (const { text } of tailLog(this.host.client, id, options)) {
-        await this.send(outputUpdate(id, text));
+        if (text !== '') {
+ await this.send(outputUpdate(id, text));
+}
       }
     } catch (error) {
       process.stderr.write(`The output of ${id} can't be read now: ${messageOf(error)}\n`);

@@ -12,21 +12,21 @@ export interface TailOptions {
   signal: AbortSignal;
 }
 
-/** The end of a run's output each time that it grows, until the run stops. A long log costs what a short one does. */
+/** The end of a run's output, at once and as it grows, until the run stops. A long log costs what a short one does. */
 export async function* tailLog(client: SalClient, occurrence_id: string, { bytes, everyMs, signal }: TailOptions) {
   let kept = Buffer.alloc(0);
   for (let offset = 0, attempts_seen = 0, wait_ms = 0; !signal.aborted; wait_ms = waitMs) {
     const page = await client.query('occurrences.log', { occurrence_id, offset, tail: bytes, attempts_seen, wait_ms });
-    if (page.done || signal.aborted) {
-      return;
-    }
     const earlier = page.offset === offset ? [kept] : [];
     kept = Buffer.concat([...earlier, Buffer.from(page.data, 'base64')]).subarray(-bytes);
     offset = page.next_offset;
     attempts_seen = page.attempts.length;
-    if (page.data !== '') {
+    if ((page.data !== '' || wait_ms === 0) && !signal.aborted) {
       yield { text: kept.toString(), isCut: kept.length < offset };
-      await delay(everyMs);
     }
+    if (page.done) {
+      return;
+    }
+    await delay(everyMs);
   }
 }

@@ -1,0 +1,33 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { SalError } from '../../base/errors.js';
+import { validate } from '../../base/validation.js';
+import { readPlan } from '../../client/read-plan.js';
+import { type PlanInput, plan as planSchema } from '../../protocol/plan.js';
+import type { Dashboard } from '../dashboard.js';
+
+/** The fields that say what to run, and where. */
+export function workFields({ host: { remote } }: Dashboard, cwd = remote ? '' : process.cwd()) {
+  return {
+    command: { label: 'Command', hint: 'a line for /bin/sh; or leave it empty, and give a plan file' },
+    check: { label: 'Check', hint: 'optional: a command that must pass for the run to succeed' },
+    file: { label: 'Plan file', hint: `in place of a command${remote ? '; a file on this machine' : ''}` },
+    cwd: { label: 'Directory', value: cwd, hint: remote ? `an absolute path on ${remote.host}` : 'the one to work on' },
+  };
+}
+
+export async function workFrom(ui: Dashboard, values: Record<'command' | 'check' | 'file' | 'cwd', string>) {
+  const { command, check, file, cwd } = values;
+  if ((command === '') === (file === '')) {
+    throw new SalError('invalid_input', 'Give either a command or a plan file.');
+  }
+  const written = file === '' ? { steps: [{ key: 'run', command }] } : await readPlan(localPath(file));
+  const plan: PlanInput = check === '' ? written : { ...written, acceptance: [written.acceptance ?? [], { command: check }].flat() };
+  validate(planSchema, plan, 'plan');
+  return { plan, cwd: ui.host.remote ? cwd : localPath(cwd) };
+}
+
+/** No shell has seen what is typed into a form. */
+function localPath(typed: string): string {
+  return resolve(typed.replace(/^~(?=\/|$)/, homedir));
+}

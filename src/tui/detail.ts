@@ -1,0 +1,96 @@
+import { SalError } from '../base/errors.js';
+import type { Colour } from '../cli/format.js';
+import type { SalClient } from '../client/client.js';
+import { tailLog } from '../client/log-tail.js';
+import type { Occurrence } from '../protocol/records.js';
+import { contextLines } from './context-lines.js';
+import type { Focus } from './focus.js';
+import { Pager } from './pager.js';
+import { dim, type Line, linesOf } from './text.js';
+
+export const detailTabs = ['Context', 'Log', 'Diff'] as const;
+
+type Tab = (typeof detailTabs)[number];
+
+const logShownBytes = 32 * 1024;
+const logEveryMs = 200;
+
+/** The panel beside the list: the context, the live log or the diff of what is selected. */
+export class Detail {
+  tab: Tab = 'Context';
+  pager = new Pager();
+  #subject = '';
+  #reading = { of: '', cancellation: new AbortController() };
+
+  constructor(
+    private readonly client: SalClient,
+    private readonly onChange: () => void,
+  ) {}
+
+  turn(step: number): void {
+    this.tab = detailTabs.at((detailTabs.indexOf(this.tab) + step) % detailTabs.length) ?? 'Context';
+  }
+
+  /** A log or a diff is read again only when its run has moved on. */
+  show(key: string | undefined, focus: Focus): void {
+    const { occurrence, task } = focus;
+    const subject = `${this.tab} ${key}`;
+    if (subject !== this.#subject) {
+      this.#subject = subject;
+      this.pager = new Pager([], this.tab === 'Log');
+    }
+    const version = [subject, occurrence?.id, occurrence?.state, task?.attempts.length].join();
+    if (this.tab === 'Context' || !occurrence) {
+      this.stop();
+      this.pager.show(this.tab === 'Context' ? contextLines(focus) : [[dim('Select a run to see this.')]]);
+    } else if (version !== this.#reading.of) {
+      this.stop();
+      this.#reading.of = version;
+      void this.#read(occurrence, this.#reading.cancellation.signal);
+    }
+  }
+
+  stop(): void {
+    this.#reading.cancellation.abort();
+    this.#reading = { of: '', cancellation: new AbortController() };
+  }
+
+  async #read({ id }: Occurrence, signal: AbortSignal): Promise<void> {
+    const show = (lines: Line[]) => {
+      if (!signal.aborted) {
+        this.pager.show(lines);
+        this.onChange();
+      }
+    };
+    try {
+      await (this.tab === 'Log' ? this.#followLog(id, signal, show) : this.#readDiff(id).then(show));
+    } catch (caught) {
+      const { code, message } = SalError.from(caught);
+      if (code !== 'unreachable') {
+        show([[dim(message)]]);
+      } else if (!signal.aborted) {
+        this.stop();
+      }
+    }
+  }
+
+  async #followLog(id: string, signal: AbortSignal, show: (lines: Line[]) => void): Promise<void> {
+    for await (const { text, isCut } of tailLog(this.client, id, { bytes: logShownBytes, everyMs: logEveryMs, signal })) {
+      // As on a terminal, a carriage return starts its line again, which is how progress bars work.
+      const redrawn = text.split('\n').map((line) => line.split('\r').findLast((part) => part !== '') ?? '');
+      const lines = text === '' ? [[dim('No output.')]] : linesOf(redrawn.join('\n'));
+      show(isCut ? [[dim(`For the earlier output: sal logs ${id}`)], ...lines] : lines);
+    }
+  }
+
+  async #readDiff(occurrence_id: string): Promise<Line[]> {
+    const { data, next_offset, size } = await this.client.query('occurrences.diff', { occurrence_id });
+    const lines = size === 0 ? [[dim('No changes.')]] : linesOf(Buffer.from(data, 'base64').toString(), patchColour);
+    return next_offset < size ? [...lines, [dim(`For the rest: sal diff ${occurrence_id}`)]] : lines;
+  }
+}
+
+function patchColour(line: string): Colour | undefined {
+  const colours: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };
+  return /^(\+\+\+|---|index) /.test(line) ? 'dim' : colours[line[0] ?? ''];
+}

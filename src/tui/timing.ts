@@ -1,0 +1,49 @@
+import { SalError } from '../base/errors.js';
+import { formatDuration, parseDuration } from '../base/quantities.js';
+import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
+import type { Field } from './dialogs.js';
+
+type TimingValues = Record<'timing' | 'zone' | 'missed' | 'catchUp', string>;
+
+const forms = 'every 15m, daily 09:00, cron 0 3 * * mon, or manual';
+
+/** A schedule in the words that `scheduleFrom` reads. */
+export function timingText(schedule: Schedule | null): string {
+  if (schedule?.kind !== 'interval') {
+    return schedule === null ? 'manual' : schedule.kind === 'daily' ? `daily ${schedule.time}` : `cron ${schedule.expression}`;
+  }
+  const short = formatDuration(schedule.every_ms);
+  return `every ${parseDuration(short) === schedule.every_ms ? short : `${schedule.every_ms / 1000}s`}`;
+}
+
+export function timingFields(schedule: Schedule | null): Record<keyof TimingValues, Field> {
+  const zone = schedule && 'timezone' in schedule ? schedule.timezone : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return {
+    timing: { label: 'Timing', value: timingText(schedule), hint: forms },
+    zone: { label: 'Time zone', value: zone, hint: 'for daily and cron timing, such as Asia/Kolkata' },
+    missed: { label: 'Missed', value: schedule?.missed, options: ['catch_up', 'skip'], hint: 'after downtime' },
+    catchUp: { label: 'Catch up', value: String(schedule?.max_catch_up ?? 1), hint: 'on at most this many slots, 1 to 8' },
+  };
+}
+
+/** What the fields don't cover stays as it was `before`: the anchor of an unchanged interval, and the DST choices. */
+export function scheduleFrom(values: TimingValues, before: Schedule | null = null): ScheduleInput | null {
+  const [, kind = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(values.timing) ?? [];
+  const missed = { missed: values.missed as Schedule['missed'], max_catch_up: Number(values.catchUp) };
+  const changes = before && 'gap' in before ? { gap: before.gap, fold: before.fold } : {};
+  switch (kind.toLowerCase()) {
+    case 'manual':
+      return null;
+    case 'every': {
+      const every_ms = parseDuration(rest);
+      const anchor = before?.kind === 'interval' && before.every_ms === every_ms ? before.anchor : undefined;
+      return { kind: 'interval', every_ms, anchor, ...missed };
+    }
+    case 'daily':
+      return { kind: 'daily', time: rest, timezone: values.zone, ...changes, ...missed };
+    case 'cron':
+      return { kind: 'cron', expression: rest, timezone: values.zone, ...changes, ...missed };
+    default:
+      throw new SalError('invalid_input', `${JSON.stringify(values.timing)} is not a timing.`, `Write ${forms}.`);
+  }
+}
