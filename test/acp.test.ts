@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { expect, onTestFinished, test } from 'vitest';
+import { scriptedAgent } from './support/agents.ts';
 import { createHost, startHost } from './support/host.ts';
 
 const inboxKey = 'salaam.dev/inbox';
@@ -117,4 +118,36 @@ test('the inbox is listed in pages, and acknowledged only with control of the so
   await editor.hear('nothing is open');
   expect((await host.wait(occurrence.id)).occurrence.state).toBe('failed');
   await expect(editor.load('ses_none')).rejects.toMatchObject({ data: { code: 'not_found' } });
+});
+
+test('approvals arrive as permission requests, each bound to its operation', async () => {
+  const commands = ['make dismissed', 'make denied', 'make elsewhere'];
+  const actions = commands.map((command) => ({ ask: { kind: 'execute', command }, granted: [{ say: `may ${command}` }] }));
+  const host = await startHost({ settings: { agents: { scripted: scriptedAgent([actions]).route } } });
+  const asked = [];
+  const editor = await openEditor(host, async ({ params: { toolCall, options }, signal }) => {
+    const { command } = toolCall.rawInput;
+    const choose = (kind) => ({ outcome: 'selected', optionId: options.find((option) => option.kind === kind).optionId });
+    asked.push(command);
+    if (command === 'make elsewhere') {
+      const withdrawn = once(signal, 'abort');
+      await host.ok('approvals', 'deny', toolCall.toolCallId, '--takeover');
+      await withdrawn;
+    } else if (asked.length > 1) {
+      return { outcome: choose(command === 'make denied' ? 'reject_once' : 'allow_once') };
+    }
+    return { outcome: { outcome: 'cancelled' } };
+  });
+  const { id, session_id } = await host.submit({ agent: 'scripted', steps: [{ instruction: 'Build.' }] });
+  await editor.load(session_id);
+
+  // A dismissed request is made again at the next command.
+  while (asked.length < 2) {
+    await editor.prompt(session_id, '/status');
+  }
+  await host.wait(id);
+  expect(asked).toEqual([commands[0], ...commands]);
+  expect((await host.output(id)).match(/may make \w+/g)).toEqual(['may make dismissed']);
+  const { items } = await host.client.query('approvals.list', { all: true });
+  expect(items.map(({ state }) => state).sort()).toEqual(['approved', 'denied', 'denied']);
 });

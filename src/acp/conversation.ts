@@ -146,8 +146,8 @@ export class Conversation {
     try {
       for await (const { text } of tailLog(this.host.client, id, options)) {
         if (text !== '') {
- await this.send(outputUpdate(id, text));
-}
+          await this.send(outputUpdate(id, text));
+        }
       }
     } catch (error) {
       process.stderr.write(`The output of ${id} can't be read now: ${messageOf(error)}\n`);

@@ -21,7 +21,9 @@ export function contextLines(focus: Focus): Line[] {
   const why = occurrence?.message?.split('\n')[0];
   return [
     ...(approval ? [labelled('Asks', approval.summary, 'yellow')] : []),
-    ...(outcome && !approval ? [labelled('Outcome', `${stateCell(outcome).text}${why ? `: ${why}` : ''}`, stateCell(outcome).colour)] : []),
+    ...(outcome && !approval
+      ? [labelled('Outcome', `${stateCell(outcome).text}${why ? `: ${why}` : ''}`, stateCell(outcome).colour)]
+      : []),
     ...(item && !occurrence ? linesOf(item.detail) : []),
     ...(definition && !occurrence ? definitionLines(definition) : []),
     ...(session ? idLines(focus) : []),
@@ -32,7 +34,10 @@ export function contextLines(focus: Focus): Line[] {
 
 function idLines({ definition, occurrence, job, task, session }: Focus): Line[] {
   const attempt = task?.attempts.at(-1);
-  const id = (label: string, value?: string | null) => [dim(label), (value ? plain : dim)((value ?? '-').padEnd(idColumns))];
+  const id = (label: string, value?: string | null) => [
+    dim(label),
+    (value ? plain : dim)((value ?? '-').padEnd(idColumns)),
+  ];
   const control = session?.controlled ? 'controlled' : 'free';
   return [
     [...id('Definition ', definition?.id), ...id('Job  ', job?.id), dim('Attempt '), plain(attempt?.id ?? '-')],
@@ -50,7 +55,9 @@ function taskLines({ steps, plan, receipts, charges, limits, usage }: Task): Lin
   const budgets = [
     `${spent} of ${formatDuration(limits.runtime_ms)}`,
     `${charges.verification_runs ?? 0}/${limits.verification_runs} verifications`,
-    ...(usage ? [`${charges.requests ?? 0}/${limits.requests} turns`, `${charges.tokens ?? 0}/${limits.tokens} tokens`] : []),
+    ...(usage
+      ? [`${charges.requests ?? 0}/${limits.requests} turns`, `${charges.tokens ?? 0}/${limits.tokens} tokens`]
+      : []),
     ...(usage ? [`$${(charges.cost_usd ?? 0).toFixed(2)}${limits.cost_usd ? `/$${limits.cost_usd}` : ''}`] : []),
     ...(usage?.tokens.unknown || usage?.cost_usd.unknown ? ['partly unreported'] : []),
   ];
@@ -67,7 +74,15 @@ function attentionLine({ inbox }: Focus): Line {
   return labelled('Attention', titles || 'none', titles ? 'yellow' : undefined);
 }
 
-export function definitionLines({ status, revision, schedule, next_slot, held_by, source, on_failure }: Definition): Line[] {
+export function definitionLines({
+  status,
+  revision,
+  schedule,
+  next_slot,
+  held_by,
+  source,
+  on_failure,
+}: Definition): Line[] {
   const zone = schedule && 'timezone' in schedule ? ` ${schedule.timezone}` : '';
   return [
     labelled('Schedule', `${timingText(schedule)}${zone} · ${status} · revision ${revision}`),

@@ -110,12 +110,14 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
     this.tell(`${action.label}…`);
     try {
       const reply = await this.host.send(action, { epoch: this.epoch, onProgress });
-      const warnings = 'warnings' in reply ? (reply.warnings as string[]) : [];
+      const { warnings = [] } = reply as { warnings?: string[] };
       this.tell([`Done: ${action.label}.`, ...warnings].join(' '), warnings.length > 0 ? 'yellow' : 'green');
       return reply;
     } catch (error) {
       const isSaved = isUndecided(error) && this.host.hello;
-      throw isSaved ? new SalError('acceptance_unknown', `No reply to "${action.label}". The outbox will deliver it.`) : error;
+      throw isSaved
+        ? new SalError('acceptance_unknown', `No reply to "${action.label}". The outbox will deliver it.`)
+        : error;
     } finally {
       void this.refresh();
     }

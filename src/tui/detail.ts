@@ -75,7 +75,11 @@ export class Detail {
   }
 
   async #followLog(id: string, signal: AbortSignal, show: (lines: Line[]) => void): Promise<void> {
-    for await (const { text, isCut } of tailLog(this.client, id, { bytes: logShownBytes, everyMs: logEveryMs, signal })) {
+    for await (const { text, isCut } of tailLog(this.client, id, {
+      bytes: logShownBytes,
+      everyMs: logEveryMs,
+      signal,
+    })) {
       // As on a terminal, a carriage return starts its line again, which is how progress bars work.
       const redrawn = text.split('\n').map((line) => line.split('\r').findLast((part) => part !== '') ?? '');
       const lines = text === '' ? [[dim('No output.')]] : linesOf(redrawn.join('\n'));

@@ -20,7 +20,9 @@ export async function readHome(client: SalClient, overview: Overview, sessionId:
   const pressing = inbox.items.filter((item) => item.needs_action);
   const others = overview.unresolved.filter(({ id }) => !pressing.some((item) => item.occurrence_id === id));
   const isStuck = ({ state }: { state: string }) => ['failed', 'blocked', 'waiting'].includes(state);
-  const running = others.filter((run) => !isStuck(run)).sort((a, b) => (a.started_at ?? Infinity) - (b.started_at ?? Infinity));
+  const running = others
+    .filter((run) => !isStuck(run))
+    .sort((a, b) => (a.started_at ?? Infinity) - (b.started_at ?? Infinity));
   const upcoming = schedules.items
     .filter(({ next_slot }) => next_slot !== null)
     .sort((a, b) => (a.next_slot ?? 0) - (b.next_slot ?? 0));

@@ -13,7 +13,12 @@ export function layoutOf({ columns, rows }: Size) {
   const body = { columns, rows: rows - frameRows };
   if (columns >= sideBySideColumns) {
     const width = Math.max(detailColumns, Math.floor(columns / 2));
-    return { body, isSideBySide: true, list: { ...body, columns: columns - width }, detail: { ...body, columns: width } };
+    return {
+      body,
+      isSideBySide: true,
+      list: { ...body, columns: columns - width },
+      detail: { ...body, columns: width },
+    };
   }
   const height = Math.ceil(body.rows / 2);
   return { body, isSideBySide: false, list: { columns, rows: body.rows - height }, detail: { columns, rows: height } };

@@ -40,7 +40,14 @@ export class LineEditor {
   #move(key: string): void {
     const all = [...this.#before, ...this.#after];
     const now = this.#before.length;
-    const places = { left: Math.max(0, now - 1), right: now + 1, home: 0, 'ctrl+a': 0, end: all.length, 'ctrl+e': all.length };
+    const places = {
+      left: Math.max(0, now - 1),
+      right: now + 1,
+      home: 0,
+      'ctrl+a': 0,
+      end: all.length,
+      'ctrl+e': all.length,
+    };
     const cursor = places[key as keyof typeof places] ?? now;
     this.#before = all.slice(0, cursor);
     this.#after = all.slice(cursor);

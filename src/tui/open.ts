@@ -28,11 +28,13 @@ export async function openUi({ localState, remote, session }: UiOptions): Promis
     const ui = new Dashboard(host, link, session ?? null);
     const terminal = new Terminal(keyHandler(ui), (size) => ui.resize(size));
     const ink = draw(ui, terminal.frames);
-    process.exitCode = await Promise.race([ui.run(), terminal.signalled, ink.waitUntilExit().then(() => 1)]).finally(() => {
-      terminal.restore();
-      ui.stop();
-      ink.unmount();
-    });
+    process.exitCode = await Promise.race([ui.run(), terminal.signalled, ink.waitUntilExit().then(() => 1)]).finally(
+      () => {
+        terminal.restore();
+        ui.stop();
+        ink.unmount();
+      },
+    );
   } finally {
     host.end();
   }

@@ -33,7 +33,17 @@ export class Pager {
   /** False if the key is not one that scrolls. */
   scroll(key: string): boolean {
     const page = this.#height;
-    const steps = { up: -1, k: -1, down: 1, j: 1, pageup: -page, pagedown: page, ' ': page, home: -Infinity, end: Infinity };
+    const steps = {
+      up: -1,
+      k: -1,
+      down: 1,
+      j: 1,
+      pageup: -page,
+      pagedown: page,
+      ' ': page,
+      home: -Infinity,
+      end: Infinity,
+    };
     const step = steps[key as keyof typeof steps];
     if (step !== undefined) {
       const top = Math.max(0, Math.min(this.#top, this.#lastTop) + step);

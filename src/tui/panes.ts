@@ -79,6 +79,7 @@ export const wholeInbox: Source = {
 };
 
 export function occurrencesOf({ id: definition_id, name }: { id: string; name: string }): Source {
-  const read = ({ client }: Attendance, offset: number) => client.query('schedules.occurrences', { definition_id, offset });
+  const read = ({ client }: Attendance, offset: number) =>
+    client.query('schedules.occurrences', { definition_id, offset });
   return { ...source('It has not run yet.', read, occurrenceRow), title: `Occurrences of ${name}` };
 }

@@ -70,7 +70,14 @@ export function jobRow(job: Job): Row {
 
 export function sessionRow({ id, cwd, controlled, created_at }: Session): Row {
   const time = () => relativeTime(created_at);
-  return { key: id, mark: plain(controlled ? '●' : '○'), name: cwd, facts: [dim(id)], time, subject: { session_id: id } };
+  return {
+    key: id,
+    mark: plain(controlled ? '●' : '○'),
+    name: cwd,
+    facts: [dim(id)],
+    time,
+    subject: { session_id: id },
+  };
 }
 
 /** The latest outcomes, oldest first. */
@@ -109,7 +116,9 @@ export function savedRow(saved: OutboxEntry): Row {
     key: saved.id,
     mark: glyph(saved.error ? 'failed' : 'queued'),
     name: saved.label,
-    facts: [saved.error ? { text: `rejected (${saved.error.code})`, colour: 'red' } : { text: 'unsent', colour: 'yellow' }],
+    facts: [
+      saved.error ? { text: `rejected (${saved.error.code})`, colour: 'red' } : { text: 'unsent', colour: 'yellow' },
+    ],
     time: () => relativeTime(saved.created_at),
     subject: { saved },
   };

@@ -10,19 +10,28 @@ const forms = 'every 15m, daily 09:00, cron 0 3 * * mon, or manual';
 /** A schedule in the words that `scheduleFrom` reads. */
 export function timingText(schedule: Schedule | null): string {
   if (schedule?.kind !== 'interval') {
-    return schedule === null ? 'manual' : schedule.kind === 'daily' ? `daily ${schedule.time}` : `cron ${schedule.expression}`;
+    return schedule === null
+      ? 'manual'
+      : schedule.kind === 'daily'
+        ? `daily ${schedule.time}`
+        : `cron ${schedule.expression}`;
   }
   const short = formatDuration(schedule.every_ms);
   return `every ${parseDuration(short) === schedule.every_ms ? short : `${schedule.every_ms / 1000}s`}`;
 }
 
 export function timingFields(schedule: Schedule | null): Record<keyof TimingValues, Field> {
-  const zone = schedule && 'timezone' in schedule ? schedule.timezone : Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zone =
+    schedule && 'timezone' in schedule ? schedule.timezone : Intl.DateTimeFormat().resolvedOptions().timeZone;
   return {
     timing: { label: 'Timing', value: timingText(schedule), hint: forms },
     zone: { label: 'Time zone', value: zone, hint: 'for daily and cron timing, such as Asia/Kolkata' },
     missed: { label: 'Missed', value: schedule?.missed, options: ['catch_up', 'skip'], hint: 'after downtime' },
-    catchUp: { label: 'Catch up', value: String(schedule?.max_catch_up ?? 1), hint: 'on at most this many slots, 1 to 8' },
+    catchUp: {
+      label: 'Catch up',
+      value: String(schedule?.max_catch_up ?? 1),
+      hint: 'on at most this many slots, 1 to 8',
+    },
   };
 }
 

@@ -19,7 +19,9 @@ export function taskLines({ id, revision, plan }: Task) {
 }
 
 async function bind(ui: Dashboard, task: Task, { name, maxSteps }: Record<'name' | 'maxSteps', string>) {
-  const { job } = await ui.send(jobCreation(ui.host, task, { name: name || undefined, max_steps: optionalNumber(maxSteps) }));
+  const { job } = await ui.send(
+    jobCreation(ui.host, task, { name: name || undefined, max_steps: optionalNumber(maxSteps) }),
+  );
   await ui.show('Jobs', { key: job.id });
 }
 
@@ -91,7 +93,11 @@ export const jobCommands = [
     target: ({ job, occurrence }) => (job?.state === 'idle' || occurrence?.resolved_at === null) && job,
     run(ui, job) {
       const { id: job_id, name, revision, session_id } = job;
-      confirm(ui, { label: `Cancel ${name}`, method: 'jobs.cancel', params: { job_id, revision }, session_id }, jobLines(job));
+      confirm(
+        ui,
+        { label: `Cancel ${name}`, method: 'jobs.cancel', params: { job_id, revision }, session_id },
+        jobLines(job),
+      );
     },
   }),
 ];

@@ -21,7 +21,15 @@ const groups: Record<string, Command[]> = {
 };
 
 /** Where two share a key, the first that applies has it. */
-const byPrecedence = [runCommands, inboxCommands, scheduleCommands, jobCommands, queueCommands, outboxCommands, sessionCommands].flat();
+const byPrecedence = [
+  runCommands,
+  inboxCommands,
+  scheduleCommands,
+  jobCommands,
+  queueCommands,
+  outboxCommands,
+  sessionCommands,
+].flat();
 
 const navigation = {
   'Ctrl+K, :': 'Search all commands',
@@ -66,10 +74,15 @@ async function offerChoices(ui: Dashboard, command: Command, source: Source, off
   const focuses = await Promise.all(items.map(({ subject }) => readFocus(ui.host.client, subject ?? {})));
   const choices = items.flatMap(({ mark, name, key }, index): Choice[] => {
     const focus = focuses[index] ?? {};
-    return command.on(focus, ui) ? [{ line: [mark, plain(` ${name}`)], note: key, choose: () => runOn(ui, command, focus) }] : [];
+    return command.on(focus, ui)
+      ? [{ line: [mark, plain(` ${name}`)], note: key, choose: () => runOn(ui, command, focus) }]
+      : [];
   });
   if (next_offset !== null) {
-    choices.push({ line: [dim('Look among older ones…')], choose: () => offerChoices(ui, command, source, next_offset) });
+    choices.push({
+      line: [dim('Look among older ones…')],
+      choose: () => offerChoices(ui, command, source, next_offset),
+    });
   }
   if (choices.length === 0) {
     ui.tell(`There is nothing that "${command.title}" applies to.`, 'yellow');
@@ -95,5 +108,8 @@ export function openHelp(ui: Dashboard): void {
     [{ text: group, colour: 'bold' as const }],
     ...commands.flatMap(({ shortcut, title }) => (shortcut ? [labelled(shortcut[0], title)] : [])),
   ]);
-  ui.dialog = new Sheet('Keys', [...Object.entries(navigation).map(([keys, what]) => labelled(keys, what)), ...sections]);
+  ui.dialog = new Sheet('Keys', [
+    ...Object.entries(navigation).map(([keys, what]) => labelled(keys, what)),
+    ...sections,
+  ]);
 }

@@ -3,6 +3,7 @@ import { parseDuration } from '../../base/quantities.js';
 import { formatTime, stateCell } from '../../cli/format.js';
 import { isUnderWay } from '../../client/session-view.js';
 import type { Extensions, Occurrence } from '../../protocol/records.js';
+import type { Field } from '../dialogs.js';
 import type { Focus } from '../focus.js';
 import { unresolvedRuns as choices } from '../panes.js';
 import { labelled, linesOf } from '../text.js';
@@ -14,7 +15,10 @@ function stopped({ occurrence, task }: Focus) {
 }
 
 function runLines(occurrence: Occurrence) {
-  return [labelled('Occurrence', `${occurrence.id} · ${stateCell(occurrence).text}`), ...linesOf(occurrence.message ?? '')];
+  return [
+    labelled('Occurrence', `${occurrence.id} · ${stateCell(occurrence).text}`),
+    ...linesOf(occurrence.message ?? ''),
+  ];
 }
 
 function extensionsFrom(text: string): Extensions {
@@ -65,7 +69,7 @@ export const runCommands = [
         fields: {
           ...(plan.agent && { text: { label: 'Tell agent', hint: 'optional: a further instruction' } }),
           extend: { label: 'Extend', hint: 'optional: new totals, such as runtime_ms=2h max_steps=4' },
-        } as Record<'text' | 'extend', { label: string }>,
+        } as Record<'text' | 'extend', Field>,
         async submit({ extend, text }) {
           const params = { task_id, revision, extend: extensionsFrom(extend), text: text || undefined };
           await ui.send({ label: `Continue ${occurrence.name}`, method: 'tasks.continue', params, session_id });
@@ -84,7 +88,12 @@ export const runCommands = [
         body: runLines(occurrence),
         fields: { exception_reason: { label: 'Reason', hint: 'why the missing evidence is acceptable' } },
         submit: (reason) =>
-          ui.send({ label: `Finish ${occurrence.name}`, method: 'tasks.finish', params: { task_id, revision, ...reason }, session_id }),
+          ui.send({
+            label: `Finish ${occurrence.name}`,
+            method: 'tasks.finish',
+            params: { task_id, revision, ...reason },
+            session_id,
+          }),
       }),
   }),
 
@@ -97,6 +106,18 @@ export const runCommands = [
       const { id: occurrence_id, name, session_id } = occurrence;
       const action = { label: `Retry ${name}`, params: { occurrence_id }, session_id };
       confirm(ui, { ...action, method: 'occurrences.retry' }, runLines(occurrence));
+    },
+  }),
+
+  command({
+    title: 'Cancel a run',
+    shortcut: ['x', 'cancel'],
+    choices,
+    target: ({ occurrence }) => occurrence?.resolved_at === null && occurrence,
+    run(ui, occurrence) {
+      const { id: occurrence_id, name, session_id } = occurrence;
+      const action = { label: `Cancel ${name}`, params: { occurrence_id }, session_id };
+      confirm(ui, { ...action, method: 'occurrences.cancel' }, runLines(occurrence));
     },
   }),
 ];

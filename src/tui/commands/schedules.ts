@@ -80,7 +80,12 @@ export const scheduleCommands = [
             max_steps: optionalNumber(values.maxSteps),
             environment: bindingEnvironment(ui.host),
           };
-          await define(ui, { label: `Capture ${values.name || task_id}`, method: 'schedules.create', params, session_id });
+          await define(ui, {
+            label: `Capture ${values.name || task_id}`,
+            method: 'schedules.create',
+            params,
+            session_id,
+          });
         },
       }),
   }),
@@ -97,7 +102,12 @@ export const scheduleCommands = [
         body: summary(definition),
         fields: { key: keyField() },
         submit: ({ key }) =>
-          ui.send({ label: `Run ${name}`, method: 'schedules.run', params: { definition_id, revision, key }, session_id }),
+          ui.send({
+            label: `Run ${name}`,
+            method: 'schedules.run',
+            params: { definition_id, revision, key },
+            session_id,
+          }),
       });
     },
   }),
@@ -109,7 +119,12 @@ export const scheduleCommands = [
     target: changeable,
     run(ui, definition) {
       const { id: definition_id, name, revision, session_id, schedule, status } = definition;
-      const state = { label: 'State', value: status, options: ['active', 'paused', 'cancelled'], hint: 'cancelled is for good' };
+      const state = {
+        label: 'State',
+        value: status,
+        options: ['active', 'paused', 'cancelled'],
+        hint: 'cancelled is for good',
+      };
       ask(ui, {
         title: `Revise ${name}`,
         body: summary(definition),
@@ -138,7 +153,10 @@ export const scheduleCommands = [
     target: selected,
     async run(ui, { id }) {
       const { definition, binding } = await ui.host.client.query('schedules.inspect', { definition_id: id });
-      showWhole(ui, `The template of ${definition.name}`, summary(definition), { schedule: definition.schedule, binding });
+      showWhole(ui, `The template of ${definition.name}`, summary(definition), {
+        schedule: definition.schedule,
+        binding,
+      });
     },
   }),
 ];

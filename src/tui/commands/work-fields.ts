@@ -22,7 +22,8 @@ export async function workFrom(ui: Dashboard, values: Record<'command' | 'check'
     throw new SalError('invalid_input', 'Give either a command or a plan file.');
   }
   const written = file === '' ? { steps: [{ key: 'run', command }] } : await readPlan(localPath(file));
-  const plan: PlanInput = check === '' ? written : { ...written, acceptance: [written.acceptance ?? [], { command: check }].flat() };
+  const plan: PlanInput =
+    check === '' ? written : { ...written, acceptance: [written.acceptance ?? [], { command: check }].flat() };
   validate(planSchema, plan, 'plan');
   return { plan, cwd: ui.host.remote ? cwd : localPath(cwd) };
 }

@@ -40,7 +40,9 @@ function Screen({ ui }: { ui: Dashboard }) {
   const noticeLines = wrap([notice(ui)], columns - 2).slice(0, mostNoticeRows);
   const { body, list, detail, isSideBySide } = layoutOf({ columns, rows: rows - noticeLines.length + 1 });
   const title = [
-    ...detailTabs.map((tab) => (tab === ui.detail.tab ? { text: `[${tab}]`, colour: 'bold' as const } : dim(` ${tab} `))),
+    ...detailTabs.map((tab) =>
+      tab === ui.detail.tab ? { text: `[${tab}]`, colour: 'bold' as const } : dim(` ${tab} `),
+    ),
     dim(' ←→'),
   ];
   return (

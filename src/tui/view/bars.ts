@@ -49,7 +49,9 @@ export function header(ui: Dashboard): { left: Line; right: Line } {
 
 export function tabs({ listing }: Dashboard): Line {
   return paneNames.flatMap((pane, index) =>
-    pane === listing.pane ? [{ text: `[${index + 1} ${pane}]`, isInverse: true }] : [dim(` ${index + 1} `), plain(`${pane} `)],
+    pane === listing.pane
+      ? [{ text: `[${index + 1} ${pane}]`, isInverse: true }]
+      : [dim(` ${index + 1} `), plain(`${pane} `)],
   );
 }
 
@@ -80,9 +82,18 @@ export function footer(ui: Dashboard): { left: Line; right: Line } {
     return { left: keyLine([...enter, ...fields, ...options, ['Esc', 'close']]), right: [] };
   }
   if (dialog) {
-    const keys = dialog instanceof Menu ? [['↑↓', 'select'], ['Enter', 'choose']] : [['↑↓', 'scroll']];
+    const keys =
+      dialog instanceof Menu
+        ? [
+            ['↑↓', 'select'],
+            ['Enter', 'choose'],
+          ]
+        : [['↑↓', 'scroll']];
     return { left: keyLine([...keys, ['Esc', 'close']]), right: [] };
   }
   const moves = isZoomed ? [['Esc', 'back']] : [];
-  return { left: keyLine([...moves, ...liveShortcuts(ui)]), right: [...keyLine([['^K', 'commands']]), { text: '?', colour: 'bold' }, dim(' keys')] };
+  return {
+    left: keyLine([...moves, ...liveShortcuts(ui)]),
+    right: [...keyLine([['^K', 'commands']]), { text: '?', colour: 'bold' }, dim(' keys')],
+  };
 }

@@ -21,13 +21,20 @@ function MenuView({ menu, size: { columns, rows } }: { menu: Menu; size: Size })
   const { matches, index } = menu;
   return (
     <Box flexDirection="column" width={columns}>
-      <Rule title={heading(menu.title)} note={matches.length > rows - 2 ? `${index + 1} of ${matches.length}` : ''} columns={columns} />
+      <Rule
+        title={heading(menu.title)}
+        note={matches.length > rows - 2 ? `${index + 1} of ${matches.length}` : ''}
+        columns={columns}
+      />
       <Ends left={[dim('Search '), ...menu.search.line(columns - 12)]} right={[]} />
       {matches.length === 0 && <Ends left={[dim('  Nothing matches.')]} right={[]} />}
       {around([...matches.entries()], index, rows - 2).map(([place, { line, note = '' }]) => (
         <Ends
           key={place}
-          left={[plain(place === index ? '› ' : '  '), ...line.map((span) => ({ ...span, isInverse: place === index }))]}
+          left={[
+            plain(place === index ? '› ' : '  '),
+            ...line.map((span) => ({ ...span, isInverse: place === index })),
+          ]}
           right={[dim(note)]}
         />
       ))}
@@ -37,7 +44,9 @@ function MenuView({ menu, size: { columns, rows } }: { menu: Menu; size: Size })
 
 function FormView({ form, size: { columns, rows } }: { form: Form; size: Size }) {
   const advice = form.problem ?? form.fields[form.index]?.hint;
-  const below = advice ? [[], ...wrap([{ text: advice, colour: form.problem ? 'red' : 'dim' }], columns - 2).slice(0, 4)] : [];
+  const below = advice
+    ? [[], ...wrap([{ text: advice, colour: form.problem ? 'red' : 'dim' }], columns - 2).slice(0, 4)]
+    : [];
   const fields = form.fields.map((_, index) => fieldLine(form, index, columns - labelColumns - 3));
   const controls = [...around(fields, form.index, Math.max(1, rows - below.length - 2)), ...below];
   const room = rows - controls.length - 1;

@@ -14,7 +14,6 @@ export function TextLine({ line }: { line: Line }) {
   return (
     <Text wrap="truncate-end">
       {line.map((span, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a span has no state, and no identity but its place.
         <Text key={index} {...styleOf(span)}>
           {printable(span.text)}
         </Text>
@@ -25,7 +24,6 @@ export function TextLine({ line }: { line: Line }) {
 
 export function Lines({ lines }: { lines: Line[] }) {
   return lines.map((line, index) => (
-    // biome-ignore lint/suspicious/noArrayIndexKey: a line has no state, and no identity but its place.
     <Box key={index} height={1} flexShrink={0}>
       <TextLine line={line} />
     </Box>

@@ -32,13 +32,20 @@ function RowLine({ row, isSelected, columns }: { row: Row; isSelected: boolean; 
 export function List({ listing, size: { columns, rows: height } }: { listing: Listing; size: Size }) {
   const { rows = [], selected, source, offset, nextOffset } = listing;
   const place = selected ? rows.indexOf(selected) : 0;
-  const hasCaption = source !== null && (source.title !== undefined || offset > 0 || nextOffset !== null || rows.length > height);
+  const hasCaption =
+    source !== null && (source.title !== undefined || offset > 0 || nextOffset !== null || rows.length > height);
   const turns = [offset > 0 && '[ previous', nextOffset !== null && '] next'].filter(Boolean);
-  const position = [rows.length > 0 && `${offset + place + 1} of ${offset + rows.length}${nextOffset === null ? '' : '+'}`, ...turns];
+  const position = [
+    rows.length > 0 && `${offset + place + 1} of ${offset + rows.length}${nextOffset === null ? '' : '+'}`,
+    ...turns,
+  ];
   return (
     <Box flexDirection="column" width={columns} height={height} flexShrink={0}>
       {hasCaption && (
-        <Ends left={[{ text: source.title ?? '', colour: 'bold' }]} right={[dim(position.filter(Boolean).join(' · '))]} />
+        <Ends
+          left={[{ text: source.title ?? '', colour: 'bold' }]}
+          right={[dim(position.filter(Boolean).join(' · '))]}
+        />
       )}
       {listing.rows?.length === 0 && <Ends left={[dim(source?.empty ?? '')]} right={[]} />}
       {around(rows, place, hasCaption ? height - 1 : height).map((row) => (
