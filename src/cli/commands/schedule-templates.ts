@@ -1,0 +1,104 @@
+import { type Command, Option } from 'commander';
+import type { OnFailure } from '../../protocol/schedules.js';
+import { action } from '../context.js';
+import { describeChanges, describeWithCommands } from '../describe-schedules.js';
+import { ensureDaemon } from '../ensure-daemon.js';
+import { sections } from '../format.js';
+import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
+import {
+  bindingChoices,
+  type PlanOptions,
+  planFrom,
+  sourceOf,
+  withBindingOptions,
+  withOptions,
+  withPlanOptions,
+} from '../plan-input.js';
+import { scheduleFrom, type TimingOptions, timingChoices, withTimingOptions } from '../timing-input.js';
+
+interface TemplateOptions extends PlanOptions, TimingOptions {
+  source?: string;
+  onFailure?: OnFailure;
+}
+
+export function addTemplateCommands(schedules: Command): void {
+  withPlanOptions(withTemplateOptions(mutating(schedules, 'add [plan...]')))
+    .usage('[options] (PLAN | -- COMMAND…)')
+    .description('Run a plan or a command on a schedule')
+    .requiredOption('--name <name>', 'the name that the schedule answers to')
+    .action(
+      action(async (cli, operands: string[], options: TemplateOptions & { name: string }) => {
+        const plan = await planFrom(operands, options);
+        const template = await templateFrom(options);
+        if (!template.schedule) {
+          throw usageError(`Say when it runs, with ${timingChoices}.`);
+        }
+        if (!options.source && splitAtDashes(operands).commandLine.length > 0) {
+          const hint =
+            '`--source in-place` runs it in the directory itself, as cron does. ' +
+            'With `live`, `git:REF` or `frozen`, what it writes stays in a private copy until `sal apply`.';
+          throw usageError('Say where the command works, with --source.', hint);
+        }
+        await ensureDaemon(cli);
+        const reply = await cli.mutate('schedules.add', { cwd: sourceOf(options), plan, name: options.name, ...template });
+        cli.warn(reply.warnings);
+        cli.print(reply, describeWithCommands);
+      }),
+    );
+
+  withBindingOptions(withTemplateOptions(mutating(schedules, 'create <task>')))
+    .description('Make a template of an unstarted task. Without a timing, it runs only when asked')
+    .requiredOption('--revision <n>', 'the revision of the task that you reviewed', wholeNumber)
+    .option('--name <name>', 'the name that the schedule answers to')
+    .action(
+      action(async (cli, task_id: string, options: TemplateOptions & { revision: number; name?: string }) => {
+        const { revision, name } = options;
+        const reply = await cli.mutate('schedules.create', { task_id, revision, name, ...(await templateFrom(options)) });
+        cli.warn(reply.warnings);
+        cli.print(reply, describeWithCommands);
+      }),
+    );
+
+  withPlanOptions(withTemplateOptions(mutating(schedules, 'replace <schedule> [plan...]')))
+    .usage('[options] SCHEDULE [PLAN | -- COMMAND…]')
+    .description('Capture and bind a schedule afresh, under its name and history. What you leave out stays as it is')
+    .option('--revision <n>', 'the revision of the schedule that you reviewed', wholeNumber)
+    .option('--dry-run', 'only show how the binding would differ')
+    .action(
+      action(async (cli, definition_id: string, operands: string[], options: ReplaceOptions) => {
+        const { revision, dryRun } = options;
+        const plan =
+          operands.length > 0
+            ? await planFrom(operands, options)
+            : withOptions((await cli.query('schedules.inspect', { definition_id })).binding.plan, options);
+        const cwd = options.cwd === undefined ? undefined : sourceOf(options);
+        const template = await templateFrom(options);
+        const reply = await cli.mutate('schedules.replace', {
+          definition_id,
+          revision,
+          cwd,
+          plan,
+          dry_run: dryRun,
+          ...template,
+        });
+        cli.warn(reply.warnings);
+        cli.print(reply, () =>
+          sections(describeChanges(reply.changes), dryRun ? 'Nothing was replaced.' : describeWithCommands(reply)),
+        );
+      }),
+    );
+}
+
+type ReplaceOptions = TemplateOptions & { revision?: number; dryRun?: boolean };
+
+function withTemplateOptions(command: Command): Command {
+  const onFailure = new Option('--on-failure <policy>', 'hold the schedule for you, or close the run (default: hold)');
+  return withTimingOptions(command)
+    .option('--source <mode>', 'what each run works on: frozen, live, git:REF or in-place (default for a plan: frozen)')
+    .addOption(onFailure.choices(['hold', 'close']));
+}
+
+async function templateFrom(options: TemplateOptions) {
+  const { source, onFailure } = options;
+  return { schedule: await scheduleFrom(options), source, on_failure: onFailure, ...bindingChoices(options) };
+}

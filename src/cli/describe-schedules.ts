@@ -1,0 +1,107 @@
+import { printable } from '../base/printable.js';
+import { formatDuration } from '../base/quantities.js';
+import { shellQuote } from '../base/shell-words.js';
+import type { Definition, DefinitionRecords, Outcome, Schedule } from '../protocol/schedules.js';
+import { type Cell, fields, formatTime, nextCommands, sections, stateCell } from './format.js';
+
+const marks: Record<string, string> = {
+  succeeded: '+',
+  succeeded_with_exception: '~',
+  skipped: '.',
+  cancelled: '-',
+  failed: 'x',
+  blocked: '!',
+  waiting: '?',
+};
+
+const sourceNotes: Record<string, string> = {
+  frozen: 'each run gets a private copy of the directory as it was captured',
+  live: 'each run gets a private copy of the directory as it is then',
+  git: 'each run gets a clean checkout of that ref',
+  'in-place': 'runs work in the directory itself, with no capture or diff',
+};
+
+const failureNotes = {
+  hold: 'after a failed run, slots are skipped until you settle it (`--on-failure close` goes on instead)',
+  close: 'a definite failure is resolved, and the next slot runs',
+};
+
+export const definitionHeadings = ['NAME', 'STATUS', 'WHEN', 'NEXT', 'LAST', 'RECENT', 'HELD BY', 'SCHEDULE'];
+
+export function definitionRow({ id, name, status, schedule, next_slot, recent, held_by }: Definition): Cell[] {
+  const last = recent.find(({ state }) => !['reserved', 'queued', 'running'].includes(state));
+  return [
+    name,
+    stateCell({ state: status }),
+    describeTiming(schedule),
+    formatTime(next_slot),
+    last && stateCell(last),
+    outcomeStrip(recent) || null,
+    held_by && holderCell(held_by),
+    id,
+  ];
+}
+
+/** One mark for each run, oldest first. */
+function outcomeStrip(recent: Outcome[]): string {
+  return recent.reduce((later, { state }) => (marks[state] ?? '>') + later, '');
+}
+
+function holderCell(holder: Outcome): Cell {
+  const { text, colour } = stateCell(holder);
+  return { text: `${holder.id} ${text}`, colour };
+}
+
+export function describeTiming(schedule: Schedule | null): string {
+  if (!schedule) {
+    return 'on request';
+  }
+  if (schedule.kind === 'interval') {
+    return `every ${formatDuration(schedule.every_ms)}`;
+  }
+  return `${schedule.kind === 'daily' ? `daily at ${schedule.time}` : schedule.expression} (${schedule.timezone})`;
+}
+
+export function describeDefinition({ definition, next_slots }: DefinitionRecords): string {
+  const { schedule, source, on_failure, held_by } = definition;
+  return fields({
+    Schedule: definition.id,
+    Name: definition.name,
+    Revision: definition.revision,
+    Status: stateCell({ state: definition.status }),
+    When: describeTiming(schedule),
+    'Clock changes': schedule && schedule.kind !== 'interval' ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,
+    'Missed slots': schedule?.missed === 'catch_up' ? `catch up on ${schedule.max_catch_up}` : schedule?.missed,
+    'Next slots': next_slots.map(formatTime).join(', '),
+    'Catching up on': definition.backlog.map(formatTime).join(', '),
+    Directory: definition.cwd,
+    Source: `${source}: ${sourceNotes[source.replace(/:.*/, '')]}`,
+    'On failure': `${on_failure}: ${failureNotes[on_failure]}`,
+    'Held by': held_by && holderCell(held_by),
+    Recent: outcomeStrip(definition.recent),
+    Replaces: definition.predecessor_id,
+    'Replaced by': definition.successor_id,
+    Session: definition.session_id,
+    Binding: definition.binding_digest,
+  });
+}
+
+export function commandsForDefinition({ id, name, status, held_by, recent }: Definition): string[] {
+  const handle = name.startsWith('-') || status === 'cancelled' ? id : shellQuote(name);
+  if (held_by) {
+    return [`sal status ${held_by.id}`];
+  }
+  if (status === 'paused') {
+    return [`sal schedules resume ${handle}`];
+  }
+  return [`sal schedules ${recent.length === 0 && status === 'active' ? 'test' : 'occurrences'} ${handle}`];
+}
+
+export function describeWithCommands(records: DefinitionRecords): string {
+  return sections(describeDefinition(records), nextCommands(commandsForDefinition(records.definition)));
+}
+
+export function describeChanges(changes: string[]): string {
+  const lines = changes.map((change) => `  ${printable(change)}`);
+  return changes.length === 0 ? 'Nothing in the binding differs.' : ['Changes:', ...lines].join('\n');
+}
