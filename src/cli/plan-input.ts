@@ -72,7 +72,7 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
   return withOptions(plan, options);
 }
 
-function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
+export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
   const { check = [], executor, connector, secret, timeout } = options;
   const checks = check.map((command) => ({ command }));
   return {

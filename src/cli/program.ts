@@ -21,6 +21,7 @@ import { addQueue } from './commands/queue.js';
 import { addRemote } from './commands/remote.js';
 import { addResultCommands } from './commands/results.js';
 import { addRun } from './commands/run.js';
+import { addSchedules } from './commands/schedules.js';
 import { addSecrets } from './commands/secrets.js';
 import { addSession } from './commands/session.js';
 import { addStatus } from './commands/status.js';
@@ -36,6 +37,7 @@ const groups: [names: string[], add: (program: Command) => void][] = [
   [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
   [['diff', 'apply'], addResultCommands],
   [['init', 'check'], addPlanCommands],
+  [['schedules'], addSchedules],
   [['inbox'], addInbox],
   [['approvals'], addApprovals],
   [['effects'], addEffects],

@@ -22,6 +22,8 @@ export interface Signals {
   attention: [item: InboxItem];
   /** Inside the transaction that asked for it or ended it. */
   approval: [approval: Approval];
+  /** Inside a transaction that changed when a definition is next due. */
+  definition: [];
   /** Outside any transaction. */
   settings: [];
   /** Outside any transaction: how far the provisioning of a root has got. */

@@ -17,6 +17,8 @@ import { occurrenceHandlers } from '../runs/occurrence-handlers.js';
 import { recoveryHandlers } from '../runs/recovery-controls.js';
 import { resultHandlers } from '../runs/result-handlers.js';
 import type { Runner } from '../runs/runner.js';
+import { scheduleDuties } from '../schedules/duties.js';
+import { scheduleHandlers } from '../schedules/handlers.js';
 import { sessionHandlers } from '../tasks/session-handlers.js';
 import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 
@@ -43,6 +45,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...recoveryHandlers(core),
     ...occurrenceHandlers(core),
     ...resultHandlers(core),
+    ...scheduleHandlers(core),
     ...inboxHandlers(core),
     ...queue.handlers,
     ...notifier.handlers,

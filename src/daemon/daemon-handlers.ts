@@ -6,6 +6,7 @@ import { countNeedingAction } from '../inbox/items.js';
 import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../jobs/occurrences.js';
 import type { daemonMethods, Overview } from '../protocol/daemon.js';
 import type { DaemonStatus, OccurrenceState } from '../protocol/records.js';
+import { upcomingDefinitions } from '../schedules/views.js';
 import { schemaOf } from '../storage/migrations.js';
 
 export interface Lifetime {
@@ -69,6 +70,7 @@ function overview(core: Core): Omit<Overview, 'daemon'> {
     counts: Object.fromEntries(counts.map(({ state, count }) => [state, count])),
     unresolved: listOccurrences(core, 0, true).items,
     recent: recent.map(toOccurrence),
+    upcoming: upcomingDefinitions(core),
     attention: countNeedingAction(core),
     warnings: problem ? [`${problem.message} The last valid settings are in force.`] : [],
   };

@@ -50,7 +50,8 @@ export function raiseAttention(core: Core, attention: Attention): void {
      VALUES (:id, :source_key, :session_id, :occurrence_id, :definition_id, :kind, :needs_action,
              'open', 1, :evidence, :title, :detail, :commands, :now, :now)
      ON CONFLICT (source_key) DO UPDATE
-     SET session_id = :session_id, occurrence_id = :occurrence_id, kind = :kind, needs_action = :needs_action,
+     SET session_id = :session_id, occurrence_id = :occurrence_id, definition_id = :definition_id,
+         kind = :kind, needs_action = :needs_action,
          state = 'open', revision = revision + 1, evidence = :evidence, title = :title, detail = :detail,
          commands = :commands, raised_at = :now, resolved_at = NULL`,
     values,
@@ -89,6 +90,11 @@ export function getItem({ ledger }: Core, id: string): InboxItem {
     throw notFound('inbox item', id, 'See `sal inbox list --all`.');
   }
   return toItem(row);
+}
+
+/** Whether a source has ever been raised, whatever the state of its item now. */
+export function hasItem(core: Core, sourceKey: string): boolean {
+  return rowOfSource(core, sourceKey) !== undefined;
 }
 
 export function countNeedingAction({ ledger }: Core): number {

@@ -31,7 +31,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       ...source,
       source_key: `result:${definition_id ?? id}`,
       kind: 'result',
-      needs_action: false,
+      needs_action: state === 'failed',
       title,
       detail: message ?? '',
       commands: [`sal logs ${id}`, ...(occurrence.result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : [])],

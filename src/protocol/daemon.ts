@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { id, query, waitMs } from './method.js';
 import type { DaemonStatus, LedgerEvent, Occurrence, OccurrenceState } from './records.js';
+import type { Definition } from './schedules.js';
 
 export interface Hello {
   protocol: number;
@@ -15,6 +16,8 @@ export interface Overview {
   counts: Partial<Record<OccurrenceState, number>>;
   unresolved: Occurrence[];
   recent: Occurrence[];
+  /** The schedules whose slots come next. */
+  upcoming: Definition[];
   /** Open inbox items that need a person. */
   attention: number;
   warnings: string[];

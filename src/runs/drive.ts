@@ -3,6 +3,7 @@ import { messageOf } from '../base/errors.js';
 import { recordEvent } from '../core/events.js';
 import { reportFailure } from '../core/report.js';
 import { getOccurrence, transition } from '../jobs/occurrences.js';
+import { closeIfAsked } from '../schedules/controls.js';
 import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt } from '../tasks/attempts.js';
 import { nextAction, shortfalls, spentLimit } from '../tasks/progression.js';
 import { recordReceipt } from '../tasks/receipts.js';
@@ -30,6 +31,10 @@ export async function drive(run: Run, mayGrant: () => boolean): Promise<void> {
     }
   } catch (error) {
     const halt = asHalt(run, error);
+    if (halt.transition.reason === 'limit' && run.occurrence.definition_id) {
+      // Its schedule may close it, for which the result must be saved.
+      await haltOf(run, run.root.freeze());
+    }
     // Nothing is dispatched here, so a daemon that is stopping leaves the occurrence to resume by itself.
     if (halt.transition.reason !== 'interrupted') {
       await ledger.write(() => stop(run, halt));
@@ -130,11 +135,12 @@ function stop(run: Run, halt?: Halt): void {
   }
   if (halt && !run.isCancelled) {
     const { message } = halt.transition;
-    transition(run.core, run.occurrence.id, { ...halt.transition, message: message && run.secrets.mask(message) });
+    const end = { ...halt.transition, message: message && run.secrets.mask(message) };
+    transition(run.core, run.occurrence.id, run.root.result ? closeIfAsked(run.core, run.occurrence, end) : end);
   }
 }
 
-function haltOf(run: Run, work: Promise<void>): Promise<Halt | undefined> {
+function haltOf(run: Run, work: Promise<unknown>): Promise<Halt | undefined> {
   return work.then(
     () => undefined,
     (error) => asHalt(run, error),

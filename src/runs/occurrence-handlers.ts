@@ -3,10 +3,11 @@ import type { Core } from '../core/core.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { cancelOccurrence } from '../jobs/cancel.js';
 import { effectOf } from '../jobs/effects.js';
-import { getOccurrence, listOccurrences, requireAdmitted } from '../jobs/occurrences.js';
+import { getOccurrence, listOccurrences } from '../jobs/occurrences.js';
 import { runRecords } from '../jobs/views.js';
 import type { LogPage, occurrenceMethods } from '../protocol/jobs.js';
 import type { Progress } from '../protocol/records.js';
+import { continueReservation } from '../schedules/controls.js';
 import { readLog } from '../storage/run-log.js';
 import { attemptsOf } from '../tasks/attempts.js';
 import { continueTask } from './recovery-controls.js';
@@ -39,7 +40,13 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
       }),
 
     'occurrences.continue'({ occurrence_id, extend, text }, call) {
-      const { task_id } = requireAdmitted(getOccurrence(core, occurrence_id));
+      const { task_id } = getOccurrence(core, occurrence_id);
+      if (task_id === null) {
+        return call.commit(() => {
+          continueReservation(core, call, occurrence_id);
+          return runRecords(core, occurrence_id);
+        });
+      }
       return continueTask(core, call, { task_id, extend, text }, () => runRecords(core, occurrence_id));
     },
 

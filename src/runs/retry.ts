@@ -7,20 +7,25 @@ import { bindingOf, resolveScope } from '../jobs/binding.js';
 import { cancelOccurrence } from '../jobs/cancel.js';
 import { requireSettledEffect } from '../jobs/effects.js';
 import { getJob } from '../jobs/jobs.js';
-import { getOccurrence, requireAdmitted } from '../jobs/occurrences.js';
+import { getOccurrence, isAdmitted, requireAdmitted } from '../jobs/occurrences.js';
 import { accepted, defineJob, triggerJob } from '../jobs/trigger.js';
 import type { Accepted } from '../protocol/jobs.js';
-import type { Binding } from '../protocol/records.js';
+import type { Binding, Occurrence } from '../protocol/records.js';
+import { requireVacancy, reservationOf, reserve } from '../schedules/reservations.js';
 import { getTask } from '../tasks/tasks.js';
 import { hasArtifact } from '../workspace/artifacts.js';
 
 /** Cancels an occurrence and, once nothing of it runs, starts a fresh one from the same capture. */
 export async function retry(core: Core, call: Call, occurrenceId: string): Promise<Accepted> {
-  const { id, name, session_id, task_id, job_id, definition_id } = requireAdmitted(getOccurrence(core, occurrenceId));
+  const occurrence = getOccurrence(core, occurrenceId);
+  const { id, session_id, definition_id } = occurrence;
   call.control(session_id);
-  const binding = rebind(core, getJob(core, job_id).binding, task_id);
+  const startAfresh = freshStart(core, occurrence);
   await core.ledger.write(() => {
     requireSettledEffect(core, id);
+    if (definition_id) {
+      requireVacancy(core, definition_id, id);
+    }
     const present = getOccurrence(core, id);
     if (present.resolved_at === null) {
       cancelOccurrence(core, present, 'Cancelled for a retry.');
@@ -31,11 +36,24 @@ export async function retry(core: Core, call: Call, occurrenceId: string): Promi
     core.readiness.require();
     throw new SalError('conflict', `${id} is cancelled, but not yet resolved.`, 'Retry it again once it is.');
   }
-  return call.commit(() => {
+  return call.commit(() => accepted(core, startAfresh(), false));
+}
+
+/** Returns what the commit does. A reservation that never had a job is reserved again from its template. */
+function freshStart(core: Core, occurrence: Occurrence): () => Occurrence {
+  const { id, name, definition_id } = occurrence;
+  if (definition_id && !isAdmitted(occurrence)) {
+    return () => reserve(core, requireVacancy(core, definition_id), newId('retry'), reservationOf(core, id).isTest);
+  }
+  const { job_id, task_id } = requireAdmitted(occurrence);
+  const binding = rebind(core, getJob(core, job_id).binding, task_id);
+  return () => {
+    if (definition_id) {
+      requireVacancy(core, definition_id);
+    }
     const job = defineJob(core, binding, name);
-    const logical = { scope: `job:${job.id}`, key: newId('retry') };
-    return accepted(core, triggerJob(core, job, logical, { definition_id }), false);
-  });
+    return triggerJob(core, job, { scope: `job:${job.id}`, key: newId('retry') }, { definition_id });
+  };
 }
 
 /** A retry is a new definition by an operator, so it takes the task's plan and the settings as they are now. */

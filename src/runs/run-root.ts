@@ -2,12 +2,16 @@ import { existsSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
+import { getJob } from '../jobs/jobs.js';
 import { type RootRecord, recordRoot, rootRecordOf } from '../jobs/occurrences.js';
 import { secretsOf } from '../jobs/prove-scope.js';
 import type { Binding, Occurrence, Progress, RunResult } from '../protocol/records.js';
 import { presentSecrets } from '../storage/secrets-file.js';
+import { attemptsOf } from '../tasks/attempts.js';
 import type { RootState } from '../workspace/settle.js';
 import { Halt } from './halt.js';
+
+const freshMs = 250;
 
 /** The directory that an occurrence runs in, and what is known of its content. */
 export class RunRoot {
@@ -43,7 +47,7 @@ export class RunRoot {
     } else if (recorded === null) {
       const provisioned = writeFiles(this.core, 'provision', { artifact, root: this.path }, onProgress);
       this.#record.digest = await blockingAs('provisioning', provisioned);
-    } else {
+    } else if (recorded === 'adopt' || !this.#isJustPublished()) {
       const request = { root: this.path, changedSince: recorded === 'adopt' ? 0 : undefined };
       const present = await blockingAs('root_changed', writeFiles(this.core, 'settleRoot', request));
       if (recorded !== 'adopt' && present !== recorded) {
@@ -97,6 +101,16 @@ export class RunRoot {
   /** Inside a write. */
   record(): void {
     recordRoot(this.core, this.occurrence.id, this.#record);
+  }
+
+  /** A schedule publishes the root and then makes the job. Scanning that root again at once would only delay it. */
+  #isJustPublished(): boolean {
+    const { core, occurrence } = this;
+    if (!occurrence.definition_id || !occurrence.job_id || attemptsOf(core, occurrence.id).length > 0) {
+      return false;
+    }
+    const ageMs = core.clock.now() - getJob(core, occurrence.job_id).created_at;
+    return ageMs >= 0 && ageMs < Math.min(freshMs, performance.now());
   }
 
   async #freeze(): Promise<{ digest?: string; result: RunResult }> {

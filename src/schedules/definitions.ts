@@ -86,7 +86,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
     `UPDATE definitions
      SET revision = :revision, status = :status, schedule = :schedule, cursor = :cursor, backlog = :backlog,
          next_slot = :next_slot, stage_at = :stage_at, remind_at = :remind_at, successor_id = :successor_id,
-         artifact = iif(:status = 'cancelled', NULL, artifact), updated_at = :updated_at
+         updated_at = :updated_at
      WHERE id = :id`,
     {
       ...definition,

@@ -117,7 +117,11 @@ function rewind(core: Core, definition: StoredDefinition, now: number): void {
   });
 }
 
-function raiseTimingItem(core: Core, definition: StoredDefinition, words: Record<'title' | 'detail' | 'command', string>) {
+function raiseTimingItem(
+  core: Core,
+  definition: StoredDefinition,
+  words: Record<'title' | 'detail' | 'command', string>,
+) {
   raiseAttention(core, {
     source_key: `timing:${definition.lineage_id}`,
     kind: 'timing',

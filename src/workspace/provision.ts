@@ -21,11 +21,18 @@ export interface StagedRoot {
 }
 
 /** Makes `root` a durable copy of a capture, and returns its digest. A root that exists is only verified. */
-export function provision(context: FileContext, { artifact, root }: { artifact: string; root: string }): string {
+export function provision(
+  context: FileContext,
+  request: { artifact: string; root: string; staged?: StagedRoot },
+): string {
+  const { artifact, root } = request;
   if (fs.lstatSync(root, { throwIfNoEntry: false })) {
+    if (request.staged) {
+      removeTree(request.staged.directory);
+    }
     return verifyExisting(context, artifact, root);
   }
-  const staged = stageRoot(context, { artifact });
+  const staged = request.staged ?? stageRoot(context, { artifact });
   crashPoint('root-staged');
   try {
     publish(staged.directory, root);

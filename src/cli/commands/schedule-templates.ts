@@ -40,7 +40,12 @@ export function addTemplateCommands(schedules: Command): void {
           throw usageError('Say where the command works, with --source.', hint);
         }
         await ensureDaemon(cli);
-        const reply = await cli.mutate('schedules.add', { cwd: sourceOf(options), plan, name: options.name, ...template });
+        const reply = await cli.mutate('schedules.add', {
+          cwd: sourceOf(options),
+          plan,
+          name: options.name,
+          ...template,
+        });
         cli.warn(reply.warnings);
         cli.print(reply, describeWithCommands);
       }),
@@ -53,7 +58,12 @@ export function addTemplateCommands(schedules: Command): void {
     .action(
       action(async (cli, task_id: string, options: TemplateOptions & { revision: number; name?: string }) => {
         const { revision, name } = options;
-        const reply = await cli.mutate('schedules.create', { task_id, revision, name, ...(await templateFrom(options)) });
+        const reply = await cli.mutate('schedules.create', {
+          task_id,
+          revision,
+          name,
+          ...(await templateFrom(options)),
+        });
         cli.warn(reply.warnings);
         cli.print(reply, describeWithCommands);
       }),

@@ -4,6 +4,7 @@ import { formatCount } from '../../base/quantities.js';
 import type { Overview } from '../../protocol/daemon.js';
 import { action } from '../context.js';
 import { describeRun, occurrenceHeadings, occurrenceRow } from '../describe.js';
+import { definitionHeadings, definitionRow } from '../describe-schedules.js';
 import { paint, sections, table } from '../format.js';
 
 export function addStatus(program: Command): void {
@@ -21,7 +22,15 @@ export function addStatus(program: Command): void {
     );
 }
 
-function describeOverview({ daemon, counts, unresolved, recent, attention, warnings }: Overview): string {
+function describeOverview({
+  daemon,
+  counts,
+  unresolved,
+  recent,
+  upcoming = [],
+  attention,
+  warnings,
+}: Overview): string {
   const readiness = daemon.ready
     ? paint('Ready', 'green')
     : paint(`Not ready: ${printable(daemon.reason ?? '')}`, 'red');
@@ -31,6 +40,7 @@ function describeOverview({ daemon, counts, unresolved, recent, attention, warni
     `${readiness}. ${totals.join(', ') || 'Nothing is unresolved'}.`,
     warnings.map((warning) => `${paint('Warning:', 'yellow')} ${printable(warning)}`).join('\n'),
     runs.length > 0 ? table(occurrenceHeadings, runs.map(occurrenceRow)) : 'Nothing has run yet. Try `sal run -- ls`.',
+    upcoming.length > 0 && table(definitionHeadings, upcoming.map(definitionRow)),
     attention > 0 && `${formatCount(attention, 'item needs', 'items need')} you: sal inbox list`,
   );
 }
