@@ -122,12 +122,18 @@ test('the inbox is listed in pages, and acknowledged only with control of the so
 
 test('approvals arrive as permission requests, each bound to its operation', async () => {
   const commands = ['make dismissed', 'make denied', 'make elsewhere'];
-  const actions = commands.map((command) => ({ ask: { kind: 'execute', command }, granted: [{ say: `may ${command}` }] }));
+  const actions = commands.map((command) => ({
+    ask: { kind: 'execute', command },
+    granted: [{ say: `may ${command}` }],
+  }));
   const host = await startHost({ settings: { agents: { scripted: scriptedAgent([actions]).route } } });
   const asked = [];
   const editor = await openEditor(host, async ({ params: { toolCall, options }, signal }) => {
     const { command } = toolCall.rawInput;
-    const choose = (kind) => ({ outcome: 'selected', optionId: options.find((option) => option.kind === kind).optionId });
+    const choose = (kind) => ({
+      outcome: 'selected',
+      optionId: options.find((option) => option.kind === kind).optionId,
+    });
     asked.push(command);
     if (command === 'make elsewhere') {
       const withdrawn = once(signal, 'abort');

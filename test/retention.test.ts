@@ -239,3 +239,36 @@ test('with no daemon, `prune` bounds every table but that of spent keys, and the
   expect(counts).toEqual([0, 0, 0, 0, 0, 0, 0, 1, 100, 1]);
   expect(['artifacts', 'logs', 'cache', 'roots'].flatMap((directory) => inState(host, directory))).toEqual([]);
 });
+
+async function runSchedule(host, name, source, cwd) {
+  await host.client.mutate('schedules.add', { cwd, plan: changing, name, source });
+  const { occurrence } = await host.client.mutate('schedules.run', { definition_id: name });
+  expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
+  return occurrence;
+}
+
+test('the directory of an in-place run is never removed', async () => {
+  const host = await startHost();
+  const source = host.workspace();
+  const occurrence = await runSchedule(host, 'here', 'in-place', source);
+  await host.ok('cancel', '--discard', occurrence.id);
+  expect((await prune(host, { max_count: 0 })).occurrences.count).toBe(1);
+  expect(readdirSync(source)).toEqual(['a.txt', 'made.txt']);
+});
+
+test('a schedule keeps its session and capture until it is cancelled', async () => {
+  const host = await startHost();
+  await runSchedule(host, 'nightly', 'frozen', host.workspace());
+  await host.restart(() => withLedger(host, (database) => database.exec('UPDATE sessions SET created_at = 1')));
+  await prune(host, { max_age_ms: 0 });
+  expect([await keptIds(host), inState(host, 'artifacts').length]).toEqual([[], 1]);
+  const { occurrence, definition } = await host.client.mutate('schedules.run', { definition_id: 'nightly' });
+  expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
+  await host.client.query('sessions.inspect', { session_id: definition.session_id });
+
+  await host.client.mutate('schedules.cancel', { definition_id: 'nightly' });
+  expect((await prune(host, { max_age_ms: 0, dry_run: true })).artifacts.count).toBe(2);
+  await prune(host, { max_age_ms: 0 });
+  expect(inState(host, 'artifacts')).toEqual([]);
+  expect((await host.client.query('schedules.list', {})).items).toEqual([]);
+});

@@ -176,3 +176,12 @@ test.for(['fill', 'exhaustInodes'])(
     expect(readdirSync(host.disk.reach(host.state)).filter((name) => /^config\.json\.\d+$/.test(name))).toEqual([]);
   },
 );
+
+test('an artifact that could not be synced gets no name, and ends readiness', async (context) => {
+  const host = await startHostOnDisk(context);
+  host.disk.failDevice();
+  const { exitCode, error } = await submitAnother(host);
+  expect([exitCode, error.code, error.message]).toEqual([6, 'not_ready', expect.stringContaining('EIO')]);
+  expect(readdirSync(host.disk.reach(join(host.state, 'artifacts')))).toEqual([]);
+  expect((await host.ok('status')).unresolved).toEqual([]);
+});

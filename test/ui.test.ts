@@ -171,7 +171,11 @@ test('escape sequences and pasted keys stay text, the screen resizes, and the te
   expect(await ui.tmux('capture-pane', '-p', '-e')).not.toMatch(/\[3[1-6]m[^字]/);
 
   await ui.tmux('set-buffer', 'q\n', ';', 'paste-buffer', '-p');
-  for (const [columns, rows] of [[160, 40], [50, 14], [80, 24]]) {
+  for (const [columns, rows] of [
+    [160, 40],
+    [50, 14],
+    [80, 24],
+  ]) {
     await ui.tmux('resize-window', '-x', columns, '-y', rows);
     await ui.see(new RegExp(`^ sal .*\\n(.*\\n){${rows - 2}}(?=.{${columns - 1}}$).*\\? keys$`));
   }

@@ -33,6 +33,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     runner,
     new ApprovalLapse(core),
     lookups,
+    ...scheduleDuties(core),
     notifier,
     retention,
     ...queue.duties,
