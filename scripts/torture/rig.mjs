@@ -1,0 +1,126 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { execa } from 'execa';
+import { acrossRestarts } from '../../dist/client/follow.js';
+import { SalClient } from '../../dist/client/index.js';
+import { identityOf } from '../../dist/executors/process-table.js';
+import { removeTree } from '../../dist/storage/durable.js';
+import { LoopDisk } from '../../test/rigs/loop-disk.mjs';
+import { projectRoot, sabotagedBuild } from './sabotage.mjs';
+import { Witness } from './witness.mjs';
+
+export const logCapBytes = 16_384;
+
+/** A real supervised daemon, with its state on a small disk of its own and the witness on another filesystem. */
+export class Rig {
+  /** Commands of the campaign that are running, and may be using the disk. */
+  commands = new Set();
+  /** Runs of earlier rounds on this disk, with the outcomes that were seen. */
+  history = [];
+
+  static async create(sabotage) {
+    const rig = new Rig(sabotage);
+    await rig.start();
+    await rig.sal('graph', 'scan', '--cwd', rig.project);
+    return rig;
+  }
+
+  constructor(sabotage) {
+    this.directory = realpathSync(mkdtempSync(join(tmpdir(), 'sal-torture-')));
+    this.build = sabotage ? sabotagedBuild(sabotage, join(this.directory, 'build')) : projectRoot;
+    this.disk = new LoopDisk(this.directory, process.pid, 96, 8192);
+    this.witness = new Witness(join(this.directory, 'witness'));
+    this.state = join(this.disk.path, 'state');
+    this.project = join(this.directory, 'project');
+    this.client = new SalClient({ state: this.state });
+    const settings = {
+      concurrency: 6,
+      killGraceMs: 50,
+      logs: { maxBytes: logCapBytes },
+      executors: { drifting: { env: { ROUND: 'none' } } },
+      connectors: this.witness.connectors,
+    };
+    mkdirSync(this.state, { mode: 0o700 });
+    mkdirSync(this.project);
+    writeFileSync(join(this.project, 'note.md'), '# A note\n');
+    writeFileSync(join(this.state, 'config.json'), JSON.stringify(settings));
+    this.disk.run('sync', '-f', this.state);
+  }
+
+  async sal(...args) {
+    const launcher = join(this.build, 'dist/cli/sal.cjs');
+    const command = execa(process.execPath, [launcher, ...args, '--state', this.state, '--json'], { cwd: '/' });
+    this.commands.add(command.pid);
+    try {
+      return JSON.parse((await command).stdout);
+    } finally {
+      this.commands.delete(command.pid);
+    }
+  }
+
+  async start() {
+    await this.sal('daemon', 'start');
+    return this.status();
+  }
+
+  async status() {
+    this.daemon = (await acrossRestarts(() => this.client.query('daemon.status', {}))).daemon;
+    return this.daemon;
+  }
+
+  async kill(...pids) {
+    signal(pids, 'SIGKILL');
+    await this.gone(...pids);
+  }
+
+  async gone(...pids) {
+    while (pids.some((pid) => identityOf(pid) !== null)) {
+      await delay(5);
+    }
+  }
+
+  /** Calls `change` while nothing that syncs is running. */
+  async whileFrozen(change) {
+    const pids = [this.daemon.pid, this.daemon.supervisor_pid, ...this.commands];
+    signal(pids, 'SIGSTOP');
+    while (!pids.every(isFrozen)) {
+      await delay(1);
+    }
+    change();
+    signal(pids, 'SIGCONT');
+  }
+
+  logTail() {
+    try {
+      return readFileSync(join(this.state, 'host.log'), 'utf8').slice(-2000);
+    } catch (error) {
+      return error.message;
+    }
+  }
+
+  async remove() {
+    this.client.close();
+    await this.sal('daemon', 'stop', '--now');
+    this.disk.run('umount', '--lazy', this.disk.path);
+    removeTree(this.directory);
+  }
+}
+
+function signal(pids, name) {
+  for (const pid of pids.filter((pid) => identityOf(pid) !== null)) {
+    process.kill(pid, name);
+  }
+}
+
+function isFrozen(pid) {
+  try {
+    const stats = readdirSync(`/proc/${pid}/task`).map((task) =>
+      readFileSync(`/proc/${pid}/task/${task}/stat`, 'utf8'),
+    );
+    return stats.every((stat) => /\) [TZ] /.test(stat));
+  } catch {
+    return identityOf(pid) === null;
+  }
+}

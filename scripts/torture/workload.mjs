@@ -1,0 +1,171 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { readOccurrenceLog } from '../../dist/client/index.js';
+import { setSetting } from '../../dist/settings/edit-settings.js';
+import { Courier } from './courier.mjs';
+import { plansFor } from './plans.mjs';
+import { hold } from './violation.mjs';
+
+const runsPerLane = 4;
+/** More than a round makes, so that pruning takes only records that have been audited. */
+const keptByPrune = 30;
+
+/** The clients of one round, and all that they were told. */
+export class Round {
+  runs = [];
+  replies = [];
+  entries = [];
+  backups = [];
+  isLosingReplies = false;
+  isDiskFailed = false;
+  #isRecovered = false;
+
+  constructor(rig, number, random, count) {
+    Object.assign(this, { rig, number, random, count });
+    this.seed = `seed-${number}`;
+    this.source = join(rig.directory, `source-${number}`);
+    this.plans = plansFor(rig.witness, this.seed);
+    this.recovery = new Promise((resolve) => {
+      this.recovered = () => {
+        this.#isRecovered = true;
+        resolve();
+      };
+    });
+  }
+
+  /** With no fault yet: a job whose executor is then changed, and a run that will be under way whenever one comes. */
+  async prepare() {
+    mkdirSync(this.source);
+    writeFileSync(join(this.source, 'seed'), this.seed);
+    await this.#withCourier(async (courier) => {
+      this.drifted = await this.#define(courier, { ...this.plans.quick, executor: 'drifting' });
+      setSetting(join(this.rig.state, 'config.json'), ['executors', 'drifting', 'env', 'ROUND'], this.seed);
+      const plan = {
+        steps: [{ ...this.plans.endless.steps[0], command: `echo; ${this.plans.endless.steps[0].command}` }],
+      };
+      const { occurrence } = await courier.send('jobs.submit', { cwd: this.source, plan, key: `${this.seed}-endless` });
+      this.runs.push({ id: occurrence.id, kind: 'endless' });
+      for await (const item of readOccurrenceLog(courier.client, occurrence.id, { follow: true })) {
+        if (item.bytes) {
+          break;
+        }
+      }
+    });
+  }
+
+  work() {
+    const lanes = [this.#submit, this.#submit, this.#trigger, this.#schedule, this.#queue, this.#prune, this.#backUp];
+    return Promise.all(lanes.map((lane, index) => this.#withCourier((courier) => lane.call(this, courier, index))));
+  }
+
+  /** Lets the work get under way. It rejects if a client has failed meanwhile. */
+  untilFault(working) {
+    return Promise.race([delay(20 + this.random.below(300)), working.then(() => new Promise(() => {}))]);
+  }
+
+  async #withCourier(lane) {
+    const courier = new Courier(this.rig, this);
+    try {
+      await lane(courier);
+    } finally {
+      courier.client.close();
+    }
+  }
+
+  async *#turns(turns = runsPerLane) {
+    for (let turn = 0; turn < turns && !this.#isRecovered; turn++) {
+      await delay(this.random.below(100));
+      yield turn;
+    }
+  }
+
+  async #submit(courier, lane) {
+    for await (const turn of this.#turns()) {
+      const kind = this.random.pick(Object.keys(this.plans));
+      const request = { cwd: this.source, plan: this.plans[kind], key: `${this.seed}-${lane}-${turn}` };
+      await this.#accept(courier, kind, 'jobs.submit', request);
+    }
+  }
+
+  async #trigger(courier, lane) {
+    for await (const turn of this.#turns()) {
+      const kind = this.random.pick(Object.keys(this.plans));
+      const job = await this.#define(courier, this.plans[kind]);
+      await this.#accept(courier, kind, 'jobs.run', {
+        job_id: job.id,
+        key: `${this.seed}-${lane}-${turn}`,
+        revision: 1,
+      });
+    }
+  }
+
+  async #define(courier, plan) {
+    const { session } = await courier.send('sessions.create', { cwd: this.source });
+    const { task } = await courier.send('tasks.create', { session_id: session.id, plan });
+    return (await courier.send('jobs.create', { task_id: task.id, revision: 1 })).job;
+  }
+
+  async #accept(courier, kind, method, request) {
+    const { id } = (await courier.send(method, request)).occurrence;
+    const run = { id, kind, method, request };
+    this.runs.push(run);
+    if (this.random.chance(30)) {
+      const repeat = await courier.send(method, request);
+      hold(2, repeat.occurrence.id === id, `the key ${request.key} gave ${id} and then ${repeat.occurrence.id}`);
+    }
+    if (kind === 'endless' || this.random.chance(15)) {
+      await delay(this.random.below(60));
+      run.isCancelled = await courier.send('occurrences.cancel', { occurrence_id: id }).then(Boolean, unlessConflict);
+    }
+  }
+
+  async #schedule(courier) {
+    const schedule = { kind: 'interval', anchor: Date.now() + 50 + this.random.below(250), every_ms: 1000 };
+    const request = { cwd: this.source, plan: this.plans.quick, name: this.seed, schedule };
+    const source = this.random.pick(['frozen', 'live']);
+    this.definition = (await courier.send('schedules.add', { ...request, source })).definition;
+  }
+
+  async #queue(courier) {
+    const { project: cwd } = this.rig;
+    for await (const _ of this.#turns()) {
+      const { entry } = await courier.send('queue.submit', { cwd, action: 'summarize', node: 'note.md', force: true });
+      this.entries.push(entry.id);
+      const claimed = (await courier.send('queue.claim', { cwd })).entry;
+      hold(1, claimed?.id === entry.id, `${entry.id} was submitted, and then ${claimed?.id} was claimed`);
+      await courier.send('queue.record', {
+        entry_id: claimed.id,
+        nonce: claimed.nonce,
+        status: 'failed',
+        error: this.seed,
+      });
+    }
+  }
+
+  async #prune(courier) {
+    for await (const _ of this.#turns(2)) {
+      const { prune } = await courier.send('storage.prune', { max_count: keptByPrune });
+      this.count('occurrences pruned', prune.occurrences.count);
+    }
+  }
+
+  /** Onto the disk that is about to fail. One that was reported must be whole; one that wasn't may have failed. */
+  async #backUp() {
+    if (this.random.chance(30)) {
+      const path = join(this.rig.disk.path, `backup-${this.number}`);
+      this.backups.push({
+        path,
+        wasReported: await this.rig.sal('backup', 'create', '--out', path).then(Boolean, () => false),
+      });
+    }
+  }
+}
+
+/** A run may end before its cancellation arrives. */
+export function unlessConflict(error) {
+  if (error.code !== 'conflict') {
+    throw error;
+  }
+  return false;
+}
