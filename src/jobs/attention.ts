@@ -26,11 +26,12 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
     settleAttention(core, `occurrence:${id}`);
   }
   if (hasResult) {
-    // The results of a schedule share one item, so that a month of them is one line.
+    // The results of a schedule share one item, so that a month of them is one line. Its closed failures share
+    // another, so that the next success doesn't hide them.
     raiseAttention(core, {
       ...source,
-      source_key: `result:${definition_id ?? id}`,
-      kind: 'result',
+      source_key: `${state === 'failed' ? 'failure' : 'result'}:${definition_id ?? id}`,
+      kind: state === 'failed' ? 'failed' : 'result',
       needs_action: state === 'failed',
       title,
       detail: message ?? '',

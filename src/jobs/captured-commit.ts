@@ -2,7 +2,7 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import type { Plan } from '../protocol/plan.js';
 
-function publishesToBranch(core: Core, { connector }: Plan): boolean {
+export function publishesToBranch(core: Core, { connector }: Plan): boolean {
   return connector !== undefined && core.settings.current.connectors[connector]?.builtin === 'git-branch';
 }
 

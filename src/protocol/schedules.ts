@@ -7,6 +7,8 @@ import type { Binding, Occurrence } from './records.js';
 /** The end of the year 9999. */
 export const latestInstant = 253_402_300_799_999;
 
+const notATime = 'must be a 24-hour time such as 09:00';
+
 const missedPolicy = {
   missed: z.enum(['skip', 'catch_up']).default('catch_up'),
   max_catch_up: z.int().min(1).max(8).default(1),
@@ -24,13 +26,13 @@ export const schedule = z.discriminatedUnion(
     z.strictObject({
       kind: z.literal('interval'),
       /** The first slot. Without it, the interval counts from when the schedule is set. */
-      anchor: z.int().min(0).max(latestInstant).optional(),
+      anchor: z.int('must be a time in UTC milliseconds').min(0).max(latestInstant).optional(),
       every_ms: z.int().min(1000, 'must be at least one second').max(latestInstant),
       ...missedPolicy,
     }),
     z.strictObject({
       kind: z.literal('daily'),
-      time: z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a 24-hour time such as 09:00'),
+      time: z.string(notATime).regex(/^([01]?\d|2[0-3]):[0-5]\d$/, notATime),
       ...zonePolicy,
       ...missedPolicy,
     }),

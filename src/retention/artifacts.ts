@@ -51,7 +51,6 @@ export async function pruneArtifacts(core: Core, amount: Amount, forgone?: Forgo
 function isReferred({ ledger }: Core, digest: string, forgone?: Forgone): boolean {
   const sql = `SELECT 1 FROM definitions WHERE artifact = :digest
                UNION ALL SELECT 1 FROM reservations WHERE artifact = :digest
-               UNION ALL SELECT 1 FROM reservations WHERE artifact = :digest
                UNION ALL SELECT 1 FROM jobs WHERE artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE result_artifact = :digest
                LIMIT 1 OFFSET :forgone`;

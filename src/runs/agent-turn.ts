@@ -4,6 +4,7 @@ import { recordEvent } from '../core/events.js';
 import { reportFailure } from '../core/report.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
 import type { UsageBasis } from '../protocol/records.js';
+import { getDefinition } from '../schedules/definitions.js';
 import { type AgentLimit, type Amounts, agentLimitSpent, agentLimits, remaining } from '../tasks/agent-limits.js';
 import { addDailyUse, dailyUse } from '../tasks/daily-use.js';
 import { charge } from '../tasks/tasks.js';
@@ -151,8 +152,9 @@ function amountToCharge(reserved: number, measure: Measure | undefined, isOver: 
   return { amount: isUsable ? Math.min(measure.amount, largestAmount) : reserved, basis };
 }
 
-function capScope({ occurrence }: Run): string {
-  return occurrence.definition_id ?? occurrence.id;
+function capScope({ core, occurrence: { id, definition_id } }: Run): string {
+  // A successor carries on the day's use of the schedule that it replaced.
+  return definition_id ? getDefinition(core, definition_id).lineage_id : id;
 }
 
 function roomToday(run: Run, at: number): Amounts {

@@ -11,7 +11,7 @@ import { getOccurrence, isAdmitted, requireAdmitted } from '../jobs/occurrences.
 import { accepted, defineJob, triggerJob } from '../jobs/trigger.js';
 import type { Accepted } from '../protocol/jobs.js';
 import type { Binding, Occurrence } from '../protocol/records.js';
-import { requireVacancy, reservationOf, reserve } from '../schedules/reservations.js';
+import { recordReservation, requireVacancy, reservationOf, reserve } from '../schedules/reservations.js';
 import { getTask } from '../tasks/tasks.js';
 import { hasArtifact } from '../workspace/artifacts.js';
 
@@ -42,8 +42,9 @@ export async function retry(core: Core, call: Call, occurrenceId: string): Promi
 /** Returns what the commit does. A reservation that never had a job is reserved again from its template. */
 function freshStart(core: Core, occurrence: Occurrence): () => Occurrence {
   const { id, name, definition_id } = occurrence;
+  const { isTest } = reservationOf(core, id);
   if (definition_id && !isAdmitted(occurrence)) {
-    return () => reserve(core, requireVacancy(core, definition_id), newId('retry'), reservationOf(core, id).isTest);
+    return () => reserve(core, requireVacancy(core, definition_id), newId('retry'), isTest);
   }
   const { job_id, task_id } = requireAdmitted(occurrence);
   const binding = rebind(core, getJob(core, job_id).binding, task_id);
@@ -52,7 +53,11 @@ function freshStart(core: Core, occurrence: Occurrence): () => Occurrence {
       requireVacancy(core, definition_id);
     }
     const job = defineJob(core, binding, name);
-    return triggerJob(core, job, { scope: `job:${job.id}`, key: newId('retry') }, { definition_id });
+    const fresh = triggerJob(core, job, { scope: `job:${job.id}`, key: newId('retry') }, { definition_id });
+    if (definition_id) {
+      recordReservation(core, fresh.id, isTest);
+    }
+    return fresh;
   };
 }
 

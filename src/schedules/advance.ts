@@ -1,4 +1,5 @@
 import type { Core } from '../core/core.js';
+import { settleAttention } from '../inbox/items.js';
 import type { Occurrence } from '../protocol/records.js';
 import type { SkipReason } from '../protocol/schedules.js';
 import { attemptsOf } from '../tasks/attempts.js';
@@ -44,6 +45,10 @@ export function followOccurrence(core: Core, occurrence: Occurrence): void {
     skipOverlapping(core, definition, occurrence, occurrence.resolved_at);
     if (endsSkipping(core, definition, occurrence)) {
       settleSkipping(core, definition);
+    }
+    // A success that a person asked for shows that they have seen to the failures before it.
+    if (occurrence.state === 'succeeded' && !occurrence.key.startsWith('schedule:')) {
+      settleAttention(core, `failure:${occurrence.definition_id}`);
     }
     reserveFromBacklog(core, definition);
   }

@@ -105,14 +105,19 @@ export class Provisioner implements Duty {
   async #block(id: string, { code, message, hint }: SalError): Promise<void> {
     const { core } = this;
     const reason = code === 'scope_changed' ? code : 'provisioning';
+    const advice = reason === 'scope_changed' ? 'Undo the change, or replace the schedule.' : hint;
+    const told = [message, advice, 'It is tried again by itself.'].filter(Boolean).join(' ');
     await core.ledger.write(() => {
       const occurrence = findOccurrence(core, id);
-      if (awaitsAdmission(occurrence) && occurrence.reason !== reason) {
-        const advice = reason === 'scope_changed' ? 'Undo the change, or replace the schedule.' : hint;
+      if (awaitsAdmission(occurrence) && gistOf(occurrence.message ?? '') !== gistOf(told)) {
         const remedy = reason === 'scope_changed' ? `schedules replace ${occurrence.definition_id}` : `continue ${id}`;
-        const told = [message, advice, 'It is tried again by itself.'].filter(Boolean).join(' ');
         transition(core, id, { state: 'blocked', reason, message: told, remedies: [`sal ${remedy}`] });
       }
     });
   }
+}
+
+/** Without the amounts and the names of scratch directories, which differ from one try to the next. */
+function gistOf(message: string): string {
+  return message.slice(0, 1024).replace(/_\w{12}|[\d.]+/g, '');
 }

@@ -29,9 +29,13 @@ export function reserve(core: Core, definition: StoredDefinition, key: string, i
     definition_id: definition.id,
     root: definition.template.source === 'in-place' ? source : undefined,
   });
-  core.ledger.run('INSERT INTO reservations (occurrence_id, is_test) VALUES (?, ?)', occurrence.id, Number(isTest));
+  recordReservation(core, occurrence.id, isTest);
   spendKey(core, keyOf(definition, key), occurrence.id);
   return occurrence;
+}
+
+export function recordReservation({ ledger }: Core, occurrenceId: string, isTest: boolean): void {
+  ledger.run('INSERT INTO reservations (occurrence_id, is_test) VALUES (?, ?)', occurrenceId, Number(isTest));
 }
 
 /** Whether any revision ran this instant, which can be so only after the clock was set back. */

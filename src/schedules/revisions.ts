@@ -54,6 +54,7 @@ export function supersede(core: Core, retired: StoredDefinition, template: Templ
   const successorId = newId('def');
   endRevision(core, retired, status === 'paused' ? 'paused' : 'revised');
   saveDefinition(core, { ...retired, status: 'cancelled', successor_id: successorId });
+  settleAttention(core, `failure:${id}`);
   const successor = createDefinition(core, {
     id: successorId,
     lineage_id,

@@ -2,7 +2,9 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { definingEnvironment } from '../executors/environment.js';
 import { bindingOf, differences, resolveScope } from '../jobs/binding.js';
+import { publishesToBranch } from '../jobs/captured-commit.js';
 import { proveScope } from '../jobs/prove-scope.js';
+import { requireRoles } from '../jobs/roles.js';
 import type { BindingChoices } from '../protocol/jobs.js';
 import type { Plan } from '../protocol/plan.js';
 import type { BoundWorkspace, Progress } from '../protocol/records.js';
@@ -20,9 +22,8 @@ export interface TemplateRequest {
 
 export async function makeTemplate(core: Core, request: TemplateRequest, onProgress: (progress: Progress) => void) {
   const { cwd, plan, source, on_failure, choices } = request;
-  if (source === 'in-place' && plan.protect.length > 0) {
-    const hint = 'Remove `protect`, or use `--source live`.';
-    throw new SalError('invalid_input', '`protect` needs a capture to compare with, and in place there is none.', hint);
+  if (source === 'in-place') {
+    requireNoNeedOfCapture(core, plan);
   }
   core.readiness.require();
   const scope = resolveScope(plan, core.settings.requireValid());
@@ -30,6 +31,14 @@ export async function makeTemplate(core: Core, request: TemplateRequest, onProgr
   const { workspace, warnings } = await templateWorkspace(core, request, onProgress);
   const template: Template = { binding: bindingOf(plan, scope, workspace, choices), source, on_failure, choices };
   return { template, warnings };
+}
+
+function requireNoNeedOfCapture(core: Core, plan: Plan): void {
+  const need = plan.protect.length > 0 ? '`protect`' : publishesToBranch(core, plan) && 'The git-branch connector';
+  if (need) {
+    const message = `${need} needs a capture to compare with, and in place there is none.`;
+    throw new SalError('invalid_input', message, 'Leave it out, or use `--source live`.');
+  }
 }
 
 /** A source that is captured for each occurrence is captured once now too, so that a problem shows while someone looks. */
@@ -40,10 +49,12 @@ async function templateWorkspace(
 ): Promise<{ workspace: BoundWorkspace; warnings: string[] }> {
   const uncaptured = { source: cwd, tree_digest: null, files: 0, bytes: 0 };
   if (source === 'in-place') {
+    await requireRoles(core, uncaptured, plan);
     return { workspace: uncaptured, warnings: [] };
   }
   const environment = definingEnvironment(choices.environment);
   const captured = await captureSource(core, { mode: source, directory: cwd, plan, environment }, onProgress);
+  await requireRoles(core, captured.workspace, plan);
   return source === 'frozen' ? captured : { workspace: uncaptured, warnings: captured.warnings };
 }
 

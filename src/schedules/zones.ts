@@ -15,6 +15,11 @@ export interface Shift {
   at: number;
 }
 
+/** ICU takes some that IANA doesn't, and reads them as few would expect: BST is Dhaka, and IST is not Dublin. */
+function isAbbreviation(name: string): boolean {
+  return /^(?!UTC|UCT|GMT|[CEMW]ET|[EMH]ST|PRC|RO[CK])[A-Z]{3}$/i.test(name);
+}
+
 export class Zone {
   readonly #midnightOffsets = new Map<number, number>();
 
@@ -27,9 +32,9 @@ export class Zone {
     }
     const { IANAZone } = require('luxon') as typeof import('luxon');
     const rules = IANAZone.create(name);
-    if (!rules.isValid) {
+    if (!rules.isValid || isAbbreviation(name)) {
       const hint = 'Give an IANA name, such as Europe/Paris or UTC.';
-      throw new SalError('invalid_input', `${JSON.stringify(name)} is not a time zone.`, hint);
+      throw new SalError('invalid_input', `${JSON.stringify(name)} is not the name of a time zone.`, hint);
     }
     const zone = new Zone((instant) => Math.round(rules.offset(instant) * 60_000));
     zones.set(name, zone);

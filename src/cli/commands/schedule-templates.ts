@@ -78,7 +78,7 @@ export function addTemplateCommands(schedules: Command): void {
       action(async (cli, definition_id: string, operands: string[], options: ReplaceOptions) => {
         const { revision, dryRun } = options;
         const plan =
-          operands.length > 0
+          operands.length > 0 || options.prompt !== undefined
             ? await planFrom(operands, options)
             : withOptions((await cli.query('schedules.inspect', { definition_id })).binding.plan, options);
         const cwd = options.cwd === undefined ? undefined : sourceOf(options);

@@ -2,8 +2,9 @@ import { requestApproval } from '../../approvals/approvals.js';
 import { digestOf } from '../../base/digest.js';
 import { commandText } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
-import { transition } from '../../jobs/occurrences.js';
+import { getOccurrence, transition } from '../../jobs/occurrences.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
+import { closeIfAsked } from '../../schedules/controls.js';
 import { branchOf, type Publication } from './connector-call.js';
 
 export function askToPublish(publication: Publication): void {
@@ -29,7 +30,8 @@ export function followAnswer(core: Core, { id, occurrence_id, attempt_id, state,
     transition(core, occurrence_id, { state: 'queued' });
   } else if (state === 'denied' || state === 'expired') {
     const message = `Nothing was published: the approval ${id} ${state === 'denied' ? 'was denied' : 'expired'}.`;
-    transition(core, occurrence_id, { state: 'failed', reason: 'approval_denied', message });
+    const end = { state: 'failed', reason: 'approval_denied', message } as const;
+    transition(core, occurrence_id, closeIfAsked(core, getOccurrence(core, occurrence_id), end));
   }
 }
 

@@ -4,6 +4,7 @@ import { getJob } from '../../jobs/jobs.js';
 import { getOccurrence, isAdmitted, type Transition, transition } from '../../jobs/occurrences.js';
 import type { Connector, Effect } from '../../protocol/effects.js';
 import type { Occurrence } from '../../protocol/records.js';
+import { closeIfAsked } from '../../schedules/controls.js';
 
 export function connectorOf(core: Core, occurrence: Occurrence) {
   return isAdmitted(occurrence) ? getJob(core, occurrence.job_id).binding.connector : undefined;
@@ -20,9 +21,10 @@ export function unknownOutcome(connector: Connector | undefined, detail: string)
 /** Inside a write: records what was found out about an effect, and moves its occurrence to match. */
 export function concludeEffect(core: Core, effectId: string, finding: Finding): Effect {
   const effect = recordFinding(core, effectId, finding);
-  const { id, state, reason } = getOccurrence(core, effect.occurrence_id);
+  const occurrence = getOccurrence(core, effect.occurrence_id);
+  const { id, state, reason } = occurrence;
   if (state !== 'cancelled') {
-    transition(core, id, outcomeOf(effect));
+    transition(core, id, closeIfAsked(core, occurrence, outcomeOf(effect)));
   } else if (reason === 'outcome_unknown') {
     // Any other reason means that the cancellation is still being carried out, which ends by looking at the effect.
     transition(core, id, cancellationWith(effect));
