@@ -43,8 +43,8 @@ export class Rig {
       connectors: this.witness.connectors,
     };
     mkdirSync(this.state, { mode: 0o700 });
-    mkdirSync(this.project);
-    writeFileSync(join(this.project, 'note.md'), '# A note\n');
+    mkdirSync(join(this.project, '.claude/agents'), { recursive: true });
+    writeFileSync(join(this.project, '.claude/agents/note.md'), '# A note\n');
     writeFileSync(join(this.state, 'config.json'), JSON.stringify(settings));
     this.disk.run('sync', '-f', this.state);
   }

@@ -130,7 +130,12 @@ export class Round {
   async #queue(courier) {
     const { project: cwd } = this.rig;
     for await (const _ of this.#turns()) {
-      const { entry } = await courier.send('queue.submit', { cwd, action: 'summarize', node: 'note.md', force: true });
+      const { entry } = await courier.send('queue.submit', {
+        cwd,
+        action: 'summarize',
+        node: '.claude/agents/note.md',
+        force: true,
+      });
       this.entries.push(entry.id);
       const claimed = (await courier.send('queue.claim', { cwd })).entry;
       hold(1, claimed?.id === entry.id, `${entry.id} was submitted, and then ${claimed?.id} was claimed`);
