@@ -9,6 +9,7 @@ import { identityOf } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
 import { LoopDisk } from '../../test/rigs/loop-disk.mjs';
 import { projectRoot, sabotagedBuild } from './sabotage.mjs';
+import { hold } from './violation.mjs';
 import { Witness } from './witness.mjs';
 
 export const logCapBytes = 16_384;
@@ -61,7 +62,9 @@ export class Rig {
   }
 
   async start() {
-    await this.sal('daemon', 'start');
+    await this.sal('daemon', 'start').catch(({ stdout, message }) => {
+      hold(1, false, `the daemon does not start on sound storage: ${stdout || message}`);
+    });
     return this.status();
   }
 
