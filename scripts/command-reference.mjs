@@ -22,10 +22,7 @@ const cell = (text) => text.replaceAll('|', '\\|');
 const nameOf = (command) => (command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name());
 
 function subcommandsOf(command) {
-  return command
-    .createHelp()
-    .visibleCommands(command)
-    .filter((subcommand) => subcommand.name() !== 'help');
+  return command.createHelp().visibleCommands(command);
 }
 
 function table(headings, rows) {
@@ -66,7 +63,7 @@ export function commandReference() {
   const commands = subcommandsOf(program);
   const contents = commands.map((command) => [
     `[\`${command.name()}\`](#sal-${command.name()})`,
-    command.description(),
+    program.createHelp().subcommandDescription(command),
   ]);
   const parts = [
     introduction,

@@ -2,15 +2,24 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { commandText } from '../dist/base/shell-words.js';
+import { buildProgram } from '../dist/cli/program.js';
 import { commandReference, referencePath } from '../scripts/command-reference.mjs';
 import { openTerminal } from './rigs/terminal.ts';
 import { writeTree } from './support/files.ts';
-import { salPath, startHost } from './support/host.ts';
+import { createHost, salPath, startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
 
 test('the command reference is current', () => {
   const advice = 'docs/commands.md is stale. Regenerate it with `npm run docs:commands`';
   expect(readFileSync(referencePath, 'utf8') === commandReference(), advice).toBe(true);
+});
+
+test('the help lists every command under a heading, with one line each at 80 columns', async () => {
+  const { stdout } = await createHost().sal('--help');
+  const listed = stdout.slice(stdout.indexOf('Run work:'), stdout.indexOf('Examples:')).match(/^ .*/gm);
+  const names = buildProgram().commands.map((command) => command.name());
+  expect(listed.map((line) => line.split(' ')[2])).toEqual(names.filter((name) => !/^(bridge|complete)$/.test(name)));
+  expect(stdout).not.toMatch(/^(Commands:|.{81})/m);
 });
 
 const shells = {

@@ -15,19 +15,25 @@ export interface AgentPlanOptions {
   protect?: string[];
 }
 
+const agentOptions = 'Agent work:';
+
 export function withAgentChoices(command: Command): Command {
   const capHelp = "cap a schedule's requests, tokens or cost_usd in a day, such as cost_usd=5 (repeatable)";
   return command
+    .optionsGroup(agentOptions)
     .option('--allow <pattern>', "add to the agent's policy, such as 'npm run *' or 'fetch:*' (repeatable)", repeated)
-    .option('--daily-cap <limit=value>', capHelp, addCap);
+    .option('--daily-cap <limit=value>', capHelp, addCap)
+    .optionsGroup('Options:');
 }
 
 export function withAgentPlanOptions(command: Command): Command {
   return command
+    .optionsGroup(agentOptions)
     .option('--agent <name>', 'the route that takes the instructions')
     .option('--prompt <text>', 'an instruction for the agent, in place of a plan')
     .option('--policy <name>', 'govern the agent by this policy from settings')
-    .option('--protect <pattern>', 'fail the run if these paths change (repeatable)', repeated);
+    .option('--protect <pattern>', 'fail the run if these paths change (repeatable)', repeated)
+    .optionsGroup('Options:');
 }
 
 /** The one-line form. Its checks are the step's own, so that a failure goes back to the agent. */

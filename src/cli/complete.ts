@@ -11,6 +11,8 @@ const listsOfIds = {
   session: 'sessions.list',
   item: 'inbox.list',
   approval: 'approvals.list',
+  schedule: 'schedules.list',
+  effect: 'effects.list',
 } as const;
 
 /** A Tab key must not hang with its daemon. */
@@ -61,11 +63,15 @@ async function candidatesAt({ command, operands, option, state }: Position, type
     return optionsOf(command).map(({ long, flags, description }) => [long ?? flags, description]);
   }
   if (!option && command.commands.length > 0) {
-    const subcommands = command.createHelp().visibleCommands(command);
-    return subcommands.map((subcommand) => [subcommand.name(), subcommand.description()]);
+    const help = command.createHelp();
+    return help
+      .visibleCommands(command)
+      .map((subcommand) => [subcommand.name(), help.subcommandDescription(subcommand)]);
   }
   const slot = option ?? command.registeredArguments[operands];
-  return slot?.argChoices?.map((choice) => [choice, '']) ?? recentIds(slot?.name() ?? '', state);
+  // An option is known by its value: `--session <id>` takes an id, but `--schedule <file>` doesn't.
+  const kind = option?.flags.endsWith('<file>') ? '' : (slot?.name() ?? '');
+  return slot?.argChoices?.map((choice) => [choice, '']) ?? recentIds(kind, state);
 }
 
 function optionsOf(command: Command): Option[] {

@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SalError } from '../base/errors.js';
 import { parseDuration } from '../base/quantities.js';
 import type { Extensions } from '../protocol/records.js';
+import { requestOptions } from './help.js';
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) {
@@ -18,8 +19,8 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function mutating(parent: Command, nameAndArguments: string): Command {
   return parent
     .command(nameAndArguments)
-    .option('--request-id <id>', 'repeat a request safely after a lost reply')
-    .option('--takeover', 'take the session from the client that controls it');
+    .addOption(new Option('--request-id <id>', 'repeat a request safely after a lost reply').helpGroup(requestOptions))
+    .addOption(new Option('--takeover', 'take the session from the client that controls it').helpGroup(requestOptions));
 }
 
 /** Adds a subcommand that prints one page of a list. */

@@ -28,57 +28,80 @@ import { addStatus } from './commands/status.js';
 import { addNotify, addStorageCommands } from './commands/storage.js';
 import { addTasks } from './commands/tasks.js';
 import { addUi } from './commands/ui.js';
+import { examples, helpStyle } from './help.js';
 
-/** In the order of the help. Each adds the top-level commands that are named beside it. */
-const groups: [names: string[], add: (program: Command) => void][] = [
-  [['run'], addRun],
-  [['status'], addStatus],
-  [['ui'], addUi],
-  [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
-  [['diff', 'apply'], addResultCommands],
-  [['init', 'check'], addPlanCommands],
-  [['schedules'], addSchedules],
-  [['inbox'], addInbox],
-  [['approvals'], addApprovals],
-  [['effects'], addEffects],
-  [['events'], addEvents],
-  [['session'], addSession],
-  [['tasks'], addTasks],
-  [['jobs'], addJobs],
-  [['secrets'], addSecrets],
-  [['agents'], addAgents],
-  [['graph'], addGraph],
-  [['audit'], addAudit],
-  [['actions'], addActions],
-  [['queue'], addQueue],
-  [['plugins'], addPlugins],
-  [['config'], addConfig],
-  [['notify'], addNotify],
-  [['du', 'prune', 'doctor'], addStorageCommands],
-  [['backup'], addBackup],
-  [['db'], addDb],
-  [['daemon'], addDaemon],
-  [['host'], addHost],
-  [['remote', 'bridge'], addRemote],
-  [['outbox'], addOutbox],
-  [['acp'], addAcp],
-  // `complete` is left unnamed, because it needs all the others built.
-  [['completion'], addCompletion],
-];
+type Adder = [names: string[], add: (program: Command) => void];
+
+/** The sections of the help, in order. Each function adds the top-level commands that are named beside it. */
+const sections: Record<string, Adder[]> = {
+  'Run work:': [
+    [['run'], addRun],
+    [['status'], addStatus],
+    [['ui'], addUi],
+    [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
+    [['diff', 'apply'], addResultCommands],
+    [['init', 'check'], addPlanCommands],
+    [['schedules'], addSchedules],
+  ],
+  'Answer what needs you:': [
+    [['inbox'], addInbox],
+    [['approvals'], addApprovals],
+    [['effects'], addEffects],
+  ],
+  'Work with the records behind a run:': [
+    [['session'], addSession],
+    [['tasks'], addTasks],
+    [['jobs'], addJobs],
+    [['events'], addEvents],
+  ],
+  'Queue work on project files:': [
+    [['graph'], addGraph],
+    [['audit'], addAudit],
+    [['actions'], addActions],
+    [['queue'], addQueue],
+    [['plugins'], addPlugins],
+  ],
+  'Set up:': [
+    [['config'], addConfig],
+    [['agents'], addAgents],
+    [['secrets'], addSecrets],
+    [['notify'], addNotify],
+    // `complete` is left unnamed, because it needs all the others built.
+    [['completion'], addCompletion],
+  ],
+  'Look after the host:': [
+    [['daemon'], addDaemon],
+    [['host'], addHost],
+    [['du', 'prune', 'doctor'], addStorageCommands],
+    [['backup'], addBackup],
+    [['db'], addDb],
+  ],
+  'Connect from elsewhere:': [
+    [['remote', 'bridge'], addRemote],
+    [['acp'], addAcp],
+    [['outbox'], addOutbox],
+  ],
+};
 
 /** Given the first word of a command line, builds only what that word needs, which makes every call quicker. */
 export function buildProgram(firstWord?: string): Command {
   const program = new Command('sal')
-    .description('Run commands and coding agents unattended: durably, in a private copy, and checked.')
-    .version(version)
+    .description('Run commands and coding agents unattended: durably, in a private copy, checked.')
+    .version(version, '-V, --version', 'print the version')
     .option('--state <dir>', "the state directory (default: SAL_STATE, or the platform's)")
     .option('--json', 'print JSON')
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp(helpStyle)
+    .helpOption('-h, --help', 'show this help')
+    .addHelpText('after', examples)
     .configureOutput({ outputError: () => {} })
     .exitOverride();
-  const needed = groups.filter(([names]) => names.includes(firstWord ?? ''));
-  for (const [, add] of needed.length > 0 ? needed : groups) {
-    add(program);
+  const isNamed = ([names]: Adder) => names.includes(firstWord ?? '');
+  const needsAll = !Object.values(sections).flat().some(isNamed);
+  for (const [heading, adders] of Object.entries(sections)) {
+    program.commandsGroup(heading);
+    for (const [, add] of needsAll ? adders : adders.filter(isNamed)) {
+      add(program);
+    }
   }
   return program;
 }

@@ -21,6 +21,7 @@ export const timingChoices = '--every, --daily, --cron or --schedule';
 export function withTimingOptions(command: Command): Command {
   const choice = (flags: string, help: string, choices: string[]) => new Option(flags, help).choices(choices);
   return command
+    .optionsGroup('Timing:')
     .option('--schedule <file>', 'read the timing from a JSON or YAML file')
     .option('--every <duration>', 'run at an interval from now, such as 15m', parseDuration)
     .option('--daily <time>', 'run each day at a time, such as 09:00')
@@ -29,7 +30,8 @@ export function withTimingOptions(command: Command): Command {
     .addOption(choice('--gap <policy>', 'for a time that the clocks jump over (default: skip)', ['skip', 'next']))
     .addOption(choice('--fold <pass>', 'for a time that comes twice (default: first)', ['first', 'second']))
     .addOption(choice('--missed <policy>', 'for slots during downtime (default: catch_up)', ['skip', 'catch_up']))
-    .option('--max-catch-up <n>', 'catch up on at most this many slots, 1 to 8 (default: 1)', wholeNumber);
+    .option('--max-catch-up <n>', 'catch up on at most this many slots, 1 to 8 (default: 1)', wholeNumber)
+    .optionsGroup('Options:');
 }
 
 /** The timing that the options give, if they give one. The daemon checks it. */

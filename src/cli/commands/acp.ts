@@ -5,7 +5,7 @@ import { ensureDaemon } from '../ensure-daemon.js';
 export function addAcp(program: Command): void {
   program
     .command('acp')
-    .description('Serve an editor, as an Agent Client Protocol agent on standard input and output')
+    .description('Serve an editor. It speaks the Agent Client Protocol on standard input and output')
     .action(
       action(async (cli) => {
         const { serveEditor } = await import('../../acp/serve.js');

@@ -22,7 +22,7 @@ interface AddOptions {
 const presetNames = Object.keys(presets).join(', ');
 
 export function addAgents(program: Command): void {
-  const agents = program.command('agents').description('Routes to coding agents. These commands need no daemon');
+  const agents = program.command('agents').description('Routes to coding agents. Needs no daemon');
 
   mutating(agents, 'add <name> [command...]')
     .usage('[options] NAME [-- COMMAND…]')

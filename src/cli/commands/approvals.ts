@@ -6,7 +6,7 @@ import { fields, formatTime, nextCommands, sections } from '../format.js';
 import { mutating, paged } from '../options.js';
 
 export function addApprovals(program: Command): void {
-  const approvals = program.command('approvals').description('What agents and connectors ask leave to do');
+  const approvals = program.command('approvals').description('What agents and connectors ask permission to do');
 
   paged(approvals, 'list')
     .description('List the approvals that wait for an answer')

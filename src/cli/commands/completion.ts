@@ -45,7 +45,7 @@ complete -c sal -f -a '(__sal_complete)'`,
 export function addCompletion(program: Command): void {
   program
     .command('completion')
-    .description('Print a completion script, as in `source <(sal completion zsh)`')
+    .description('Print a completion script for bash, zsh or fish. Load it as in `source <(sal completion zsh)`')
     .addArgument(new Argument('<shell>').choices(Object.keys(scripts)))
     .action(
       action((cli, shell: keyof typeof scripts) => {

@@ -7,7 +7,7 @@ import { mutating, usageError } from '../options.js';
 const editor = () => import('../../settings/edit-settings.js');
 
 export function addConfig(program: Command): void {
-  const config = program.command('config').description('Settings. These commands need no daemon');
+  const config = program.command('config').description('Settings. Needs no daemon');
 
   config.command('get <key>').description('Print a setting').action(action(printSetting));
 

@@ -16,7 +16,9 @@ function filtered(command: Command): Command {
 }
 
 export function addGraph(program: Command): void {
-  const graph = program.command('graph').description('Skills, agents, commands, hooks and notes. Needs no daemon');
+  const graph = program
+    .command('graph')
+    .description("A project's skills, agents, commands, hooks and notes. Needs no daemon");
   filtered(graph.command('scan'))
     .description('Read the project, and say what changed since the last scan')
     .action(lazily(graphActions, 'scan'));

@@ -9,7 +9,7 @@ import { type BindingOptions, bindingChoices, withBindingOptions } from '../plan
 const revisionOption = ['--revision <n>', 'the revision of the job that you reviewed', wholeNumber] as const;
 
 export function addJobs(program: Command): void {
-  const jobs = program.command('jobs').description('Jobs: a task bound to all that was reviewed, and triggered once');
+  const jobs = program.command('jobs').description('A task bound to all that was reviewed, and triggered once');
 
   withBindingOptions(mutating(jobs, 'create <task>'))
     .description("Capture the task's directory and bind it. The job stays idle")

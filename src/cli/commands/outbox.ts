@@ -8,9 +8,7 @@ import { formatTime } from '../format.js';
 import { paged } from '../options.js';
 
 export function addOutbox(program: Command): void {
-  const outbox = program
-    .command('outbox')
-    .description('Actions from the terminal UI or an editor that no daemon has confirmed');
+  const outbox = program.command('outbox').description('Unconfirmed actions from the terminal UI or an editor');
 
   paged(outbox, 'list')
     .description('List pending and rejected actions, newest first')

@@ -61,7 +61,7 @@ export function addPlanCommands(program: Command): void {
 
   program
     .command('check <plan>')
-    .description('Check a plan, and the settings that it names, without running it')
+    .description('Check a plan and the settings that it names. Nothing is run')
     .action(
       action(async (cli, file: string) => {
         const { checkPlan } = await import('../check-plan.js');

@@ -16,7 +16,7 @@ export function addRemote(program: Command): void {
   program
     .command('remote <host> [args...]')
     .usage('HOST --remote-bin PATH [--state DIR] [--session ID] [-- ARGS…]')
-    .description('Open the terminal UI on another host over SSH, or run one command there. --state is that of the host')
+    .description('Open the terminal UI, or run one command, over SSH. --state is that of the host')
     .requiredOption('--remote-bin <path>', 'the path of sal on that host')
     .option(...sessionOption)
     .action(

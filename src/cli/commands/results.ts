@@ -26,7 +26,7 @@ export function addResultCommands(program: Command): void {
     );
 
   mutating(program, 'apply <occurrence>')
-    .description("Bring a run's changes into its source, unless those files have changed since")
+    .description("Bring a run's changes into its source. It refuses if those files have changed since")
     .action(
       action(async (cli, occurrence_id: string) => {
         const reply = await cli.mutate('occurrences.apply', { occurrence_id });

@@ -15,7 +15,7 @@ interface RunOptions extends PlanOptions {
 export function addRun(program: Command): void {
   withPlanOptions(mutating(program, 'run [plan...]'))
     .usage('[options] (PLAN | -- COMMAND… | --agent NAME --prompt TEXT)')
-    .description('Run a plan or a command in a private copy of a directory, and follow it')
+    .description('Run a plan or a command in a private copy, and follow it')
     .option('--key <key>', 'run at most once under this key, for this directory')
     .option('--name <name>', 'the name shown in lists')
     .option('-d, --detach', 'return once the run is accepted')

@@ -84,7 +84,7 @@ function addViews(schedules: Command): void {
 
 function addPreview(schedules: Command): void {
   withTimingOptions(schedules.command('preview'))
-    .description('Print the next slots of a timing. It needs no daemon')
+    .description('Print the next slots of a timing. Needs no daemon')
     .option('--from <time>', 'list the slots after this ISO 8601 time (default: now)', instant)
     .option('--count <n>', 'how many', wholeNumber, 5)
     .action(

@@ -6,7 +6,7 @@ import { mutating, paged } from '../options.js';
 import { sourceOf } from '../plan-input.js';
 
 export function addSession(program: Command): void {
-  const session = program.command('session').description('Sessions: one source directory and its task');
+  const session = program.command('session').description('One source directory and its task');
 
   mutating(session, 'create')
     .description('Create a session')

@@ -10,7 +10,7 @@ import { paint, sections, table } from '../format.js';
 export function addStatus(program: Command): void {
   program
     .command('status [occurrence]')
-    .description('Show what is running, what needs you and what has ended, or one run in detail')
+    .description('Show what is running, needs you or has ended, or one run')
     .action(
       action(async (cli, occurrence_id: string | undefined) => {
         if (occurrence_id === undefined) {

@@ -45,7 +45,9 @@ export function addStorageCommands(program: Command): void {
 
   program
     .command('doctor')
-    .description('Check the ledger, artifacts, roots, space, pins, unit and executors. Exits 1 on an error')
+    .description(
+      'Look for faults on this host. It checks the ledger, artifacts, roots, space, pins, unit and executors, and exits 1 on an error',
+    )
     .action(
       action(async (cli) => {
         const { examine } = await import('../../doctor/examine.js');

@@ -10,7 +10,7 @@ import { mutating, paged, wholeNumber, withExtend } from '../options.js';
 const revisionOption = ['--revision <n>', 'the revision of the task that you reviewed', wholeNumber] as const;
 
 export function addTasks(program: Command): void {
-  const tasks = program.command('tasks').description('Tasks: a revisioned plan, its attempts and its evidence');
+  const tasks = program.command('tasks').description('A revisioned plan, its attempts and its evidence');
 
   mutating(tasks, 'create <session>')
     .description('Give a session its task')

@@ -7,7 +7,7 @@ export const sessionOption = ['--session <id>', 'control this session, and open 
 export function addUi(program: Command): void {
   program
     .command('ui')
-    .description('Open the terminal UI: what needs you, what is running and what is next')
+    .description('Open the terminal UI. It shows what needs you, what is running and what is next')
     .option(...sessionOption)
     .action(
       action(async (cli, { session }: { session?: string }) => {
