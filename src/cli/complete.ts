@@ -75,7 +75,7 @@ async function candidatesAt({ command, operands, option, state }: Position, type
 }
 
 function optionsOf(command: Command): Option[] {
-  const help = command.createHelp();
+  const help = Object.assign(command.createHelp(), { showGlobalOptions: true });
   return [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)];
 }
 

@@ -13,7 +13,6 @@ export const requestOptions = 'Retries and control:';
 
 /** A list of commands gives each a name and one sentence. The rest is in the command's own help. */
 export const helpStyle: HelpConfiguration = {
-  showGlobalOptions: true,
   /** `help COMMAND` works, but says no more than `--help`. */
   visibleCommands(command) {
     return Help.prototype.visibleCommands.call(this, command).filter((found) => found.name() !== 'help');
@@ -26,6 +25,7 @@ export const helpStyle: HelpConfiguration = {
     const commandWidth = help.longestSubcommandTermLength(command, help);
     const formatItem: Help['formatItem'] = (term, width, description) =>
       help.formatItem(term, command.commands.length > 0 && term[0] !== '-' ? commandWidth : width, description, help);
+    help.showGlobalOptions = command.commands.length === 0;
     return Help.prototype.formatHelp.call(help, command, Object.assign(Object.create(help), { formatItem }));
   },
 

@@ -33,7 +33,7 @@ export function addSchedules(program: Command): void {
 
 function addViews(schedules: Command): void {
   paged(schedules, 'list')
-    .description('List schedules with their next slots, their outcomes and what holds them up')
+    .description('List schedules with next slots, outcomes and what holds them up')
     .action(
       action(async (cli, { offset }: Paged) => {
         const empty = 'There are no schedules. See `sal schedules add --help`.';
@@ -118,7 +118,7 @@ function addRuns(schedules: Command): void {
     );
 
   mutating(schedules, 'test <schedule>')
-    .description('Run the template once through the daemon, without its connector, and follow it')
+    .description('Run the template once without its connector, and follow it')
     .action(
       action(async (cli, definition_id: string) => {
         const { occurrence } = await cli.mutate('schedules.test', { definition_id });
