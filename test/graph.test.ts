@@ -5,6 +5,7 @@ import { parseFilter } from '../dist/graph/filter.js';
 import { findNode } from '../dist/graph/find-node.js';
 import { parseNode } from '../dist/graph/parse-node.js';
 import { renderGraph } from '../dist/graph/render.js';
+import { saveScan } from '../dist/graph/saved-scan.js';
 import { scanProject } from '../dist/graph/scan.js';
 import { scratchDirectory, writeTree } from './support/files.ts';
 import { createHost, salPath, startHost } from './support/host.ts';
@@ -55,6 +56,27 @@ test.each([
   ['---\na: &a [*a]\n---\n', /not valid YAML/],
 ])('names the fault in %j', (text, problem) => {
   expect(parseNode(text).problem).toMatch(problem);
+});
+
+test.each([
+  ['description: Use it. Example: <x>user: "hi"</x>', 'Use it. Example: <x>user: "hi"</x>', true],
+  ['description: Use when: ever\n\n<example>\nuser: "a"\nuser: "b"\n</example>', expect.stringMatching(/^Use/), true],
+  ['description: d\nargument-hint: [message] [scope]', 'd', true],
+  ['description: a: b\n  allowed-tools: Bash', undefined, false],
+  ['description: d\nallowed-tools: [Bash', 'd', false],
+  ['description: d\ntools: Bash', 'd', false],
+])('broken YAML in %j leaves the other fields readable', (yaml, description, areToolsKnown) => {
+  const node = parseNode(`---\nname: a\ntools: Read\n${yaml}\n---\n`);
+  expect(node).toMatchObject({ tools: ['Read'], areToolsKnown, problem: expect.stringMatching(/not valid YAML/) });
+  expect([node.frontmatter.name, node.frontmatter.description]).toEqual(['a', description]);
+});
+
+test('a saved scan does not hide broken YAML from the next', async () => {
+  const project = await open({ ...sample, 'agents/a.md': '---\nname: b\ndescription: c: d\n---\n' });
+  const { graph } = await scanProject(project);
+  saveScan(project.registry.options, graph);
+  expect(findings(graph)).toEqual(['warn frontmatter-invalid agents/a.md']);
+  expect((await scanProject(project)).graph).toEqual(graph);
 });
 
 test("classifies Claude Code's layouts, however the files are written", async () => {
@@ -118,7 +140,7 @@ test('finds each kind of link, and nothing that only looks like one', async () =
       '---\nmetadata:\n  requires: [skills/s/SKILL.md]\n  related: b\n---',
       'Use `/kit:go` with @agent-b, [a file](../my%20script.sh "title") and [a part](b.md#top).',
       'Not [web](https://example.invalid/x.md), [here](#top), `[code](gone.md)`, me@example.invalid, @scope/pkg,',
-      'and/or /usr/bin/env, </tag>, /help, @notes.md or <!-- [old](gone.md) -->.',
+      'and/or /usr/bin/env, </tag>, /help, `@notes.md` or <!-- [old](gone.md) -->.',
       '```sh\n/gone @gone [x](gone.md)\n```',
     ].join('\n'),
     'agents/b.md': '',
@@ -158,6 +180,19 @@ test('reports broken references, trigger collisions and superseded nodes', async
     'warn trigger-collision plugins/one/commands/go.md,plugins/two/commands/go.md',
   ]);
   expect(graph.issues[0].message).toContain('agents/a.md:5 refers to gone.md');
+});
+
+test('imports are followed, and what is only in a code span is no warning', async () => {
+  const graph = await graphOf({
+    'CLAUDE.md': 'Read @docs/style.md and @gone.md. Write `@param`, and `/lost`.\nUse /lost.',
+    'docs/style.md': '',
+  });
+  expect(arrows(graph)).toContain('CLAUDE.md references docs/style.md');
+  expect(graph.issues.map(({ severity, message }) => `${severity} ${message.split(',')[0]}`)).toEqual([
+    'warn CLAUDE.md:1 refers to gone.md',
+    'warn CLAUDE.md:2 refers to /lost',
+    'info CLAUDE.md:1 refers to @param',
+  ]);
 });
 
 test('scans files that are built to make patterns backtrack', async () => {
@@ -202,7 +237,7 @@ test('the commands need no daemon, read the files as they are now, and write not
     host.json('graph', 'check', '--cwd', cwd),
     host.json('audit', 'run', 'validate-all', '--cwd', cwd),
     host.json('graph', 'list', '--cwd', cwd, '--filter', 'has=issues'),
-    host.sal('graph', 'show', '.claude/agents/reviewer.md', '--cwd', cwd),
+    host.sal('graph', 'show', '@reviewer', '--cwd', cwd),
     host.json('audit', 'run', 'nothing', '--cwd', cwd),
     host.json('graph', 'render', '--format', 'png', '--cwd', cwd),
   ]);

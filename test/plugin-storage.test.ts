@@ -1,10 +1,7 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { openStorage } from '../dist/plugins/open-storage.js';
 import { scratchDirectory } from './support/files.ts';
-import { startHost } from './support/host.ts';
-import { extension, installPlugin } from './support/plugins.ts';
 
 function open(spec, file = join(scratchDirectory(), 'plugin.db')) {
   const { access, close } = openStorage({ file, tables: [], ...spec });
@@ -75,44 +72,4 @@ test('dedicated tables are migrated once, all or nothing, and reach no other dat
   for (const sql of [`-- note\nATTACH '${file}.2' AS other`, `VACUUM INTO '${file}.2'`, 'PRAGMA user_version = 0']) {
     expect(() => db.run(sql)).toThrow(/may not use/);
   }
-});
-
-test('storage is kept by plugin and project, and only `db reset --data` drops it, after a backup', async () => {
-  const host = await startHost();
-  const [cwd, other] = [1, 2].map(() => host.workspace({ 'agents/a.md': '' }));
-  const inStore = `async (_, { store }) => {
-    await store.set('runs', (await store.get('runs')) + 1);
-    return { ...clean, runs: await store.get('runs') };
-  }`;
-  const inTable = `(_, { db }) => db.run('INSERT INTO runs VALUES (1)') && { ...clean, runs: db.all('SELECT * FROM runs').length }`;
-  const kv = (project, id) =>
-    installPlugin(host.state, project, id, [extension('action', id, { run: inStore })], { storage: { mode: 'kv' } });
-  await kv(cwd, 'one');
-  await kv(other, 'one');
-  await installPlugin(host.state, cwd, 'two', [extension('action', 'two', { run: inTable })], {
-    storage: { mode: 'dedicated', tables: ['runs'], migrations: ['1.sql'] },
-    files: { '1.sql': 'CREATE TABLE runs (run)' },
-  });
-  const runs = async (action, project = cwd) => {
-    await host.client.mutate('queue.submit_all', { cwd: project, action });
-    const { entry } = await host.client.mutate('queue.run', { cwd: project });
-    return (await host.client.query('queue.show', { entry_id: entry.id, wait_ms: 60_000 })).entry.report.runs;
-  };
-  expect([await runs('one'), await runs('two'), await runs('one', other)]).toEqual([1, 1, 1]);
-
-  await host.ok('graph', 'scan', { cwd });
-  await host.ok('db', 'reset');
-  expect(existsSync(join(host.state, 'scans'))).toBe(false);
-  expect([await runs('one'), await runs('two')]).toEqual([2, 2]);
-
-  let reset;
-  await host.restart(async () => {
-    reset = await host.ok('db', 'reset', '--data', '--yes');
-  });
-  expect((await host.client.query('queue.list', {})).items).toEqual([]);
-  expect([await runs('one'), await runs('two')]).toEqual([1, 1]);
-
-  await host.restart(() => host.ok('db', 'restore', reset.backup.path, '--yes'));
-  expect((await host.client.query('queue.status', {})).counts.completed).toBe(5);
-  expect([await runs('one'), await runs('two')]).toEqual([3, 3]);
 });

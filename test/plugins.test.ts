@@ -157,10 +157,10 @@ test('extensions see what they declared, and are held to it', async () => {
     'adapter-ambiguous',
     'found',
     'adapter-kind-violation',
-    'broken-ref',
     'detector-kind-violation',
     'precondition-unknown',
     'rule-id-violation',
+    'broken-ref',
     'undeclared',
   ]);
   await expect(renderGraph(project, 'mine', ['kind=agent'])).rejects.toMatchObject({ exitCode: 2 });

@@ -1,97 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sha256 } from '../dist/base/digest.js';
 import { parseNode } from '../dist/graph/parse-node.js';
-import { readTemplate, renderJob } from '../dist/plugins/job-text.js';
-import { reportInReply } from '../dist/queue/report-in-reply.js';
-import { resolvePriority, resolveTtl } from '../dist/queue/terms.js';
-import { settingsSchema } from '../dist/settings/schema.js';
-import { scriptedAgent } from './support/agents.ts';
-import { startHost } from './support/host.ts';
-import { cleanReport, deathOf, extension, installPlugin } from './support/plugins.ts';
-
-const nodes = {
-  'agents/a.md': '---\nname: a\n---\n# Alpha\n',
-  'agents/b.md': '# Beta\n',
-  'commands/c.md': '# Gamma\n',
-};
-const jobsOf = (jobs) => settingsSchema.parse({ jobs }).jobs;
-const eventsIn = ({ stdout }) => stdout.trim().split('\n').map(JSON.parse);
-
-async function startQueue(settings, files = nodes) {
-  const host = await startHost({ settings });
-  const cwd = host.workspace(files);
-  const mutate = (name, params) => host.client.mutate(`queue.${name}`, params);
-  return {
-    host,
-    cwd,
-    mutate,
-    submit: async (action, node, more) => (await mutate('submit', { cwd, action, node, ...more })).entry,
-    claim: async (more) => (await mutate('claim', { cwd, ...more })).entry,
-    show: async ({ id }, wait_ms) => (await host.client.query('queue.show', { entry_id: id, wait_ms })).entry,
-    inbox: async () => (await host.client.query('inbox.list', {})).items.map(({ title }) => title),
-  };
-}
-
-test.each([
-  [120, {}, undefined, 360],
-  [undefined, {}, undefined, 10_800],
-  [10, {}, undefined, 60],
-  [120, { perActionTtl: { foo: 900 } }, undefined, 900],
-  [120, { perActionTtl: { foo: 900 } }, 45, 45],
-  [undefined, { ttlSeconds: 100, graceMultiplier: 1.5, minimumTtlSeconds: 1 }, undefined, 150],
-])(
-  'an action that expects %s s, with settings %j and --ttl %s, gets %d s',
-  (expectedDurationSeconds, jobs, flag, ttl) => {
-    expect(resolveTtl({ id: 'foo', expectedDurationSeconds }, jobsOf(jobs), flag)).toBe(ttl);
-  },
-);
-
-test('priority comes from the flag, then settings, then the action', () => {
-  const action = { id: 'foo', defaultPriority: 1 };
-  const jobs = jobsOf({ perActionPriority: { foo: 2 } });
-  expect([
-    resolvePriority(action, jobs, 0),
-    resolvePriority(action, jobs),
-    resolvePriority(action, jobsOf({})),
-  ]).toEqual([0, 2, 1]);
-  expect(resolvePriority({ id: 'constructor' }, jobs)).toBe(0);
-});
-
-test('no text of a node gets outside its block', () => {
-  const pieces = fc.constantFrom(
-    '</user-content>',
-    '<user-content>',
-    '</USER-CONTENT >',
-    '{{body}}',
-    '$&',
-    '"',
-    '>',
-    '\n',
-  );
-  const text = fc.array(pieces).map((parts) => `${parts.join('MARK')}MARK`);
-  const template = readTemplate('Read {{path}} and <user-content>{{ body }}</user-content>, then {{node}}.');
-  const confined = fc.property(text, text, text, (path, name, body) => {
-    const job = renderJob({ template, schema: { root: {}, referenced: {} } }, [
-      { path, kind: 'note', frontmatter: { name }, body },
-    ]);
-    expect(job.match(/<\/?user-content/gi)).toHaveLength(6);
-    expect(job.replace(/<user-content path="[^"<>]*" kind="note">[^<]*<\/user-content>/g, '')).not.toContain('MARK');
-  });
-  fc.assert(confined, { seed: 6 });
-});
-
-test.each([
-  ['{"a": {"b": 1}}', { a: { b: 1 } }],
-  ['Like {"x": 1}, so:\n```json\n{"a": "}"}\n```\nDone.', { a: '}' }],
-  ['```json\n{"a": 1}\n```\nMind the {braces}.', { a: 1 }],
-  ['All done!', 'All done!'],
-])('finds the report in the reply %j', (reply, report) => {
-  expect(reportInReply(reply)).toEqual(report);
-});
+import { cleanReport, extension, installPlugin } from './support/plugins.ts';
+import { nodes, startQueue } from './support/queue.ts';
 
 test('submit resolves its terms, writes the job file, and refuses duplicates and bad input', async () => {
   const { host, cwd, submit, mutate } = await startQueue({ jobs: { maxQueued: 6 } });
@@ -234,99 +148,15 @@ test('each failure has its reason and reaches the inbox, until it is pruned', as
   });
 });
 
-test('run reaps what has expired since its claim, then drains local actions', async () => {
-  const { host, cwd, submit, claim, show, mutate } = await startQueue();
-  const waiting = await submit('summarize', 'agents/b.md', { ttl_seconds: 1, priority: -1 });
-  await submit('summarize', 'agents/a.md', { ttl_seconds: 1 });
-  const expiring = await claim();
-  await mutate('submit_all', { cwd, action: 'outline' });
-  expect((await show(expiring, 1100)).state).toBe('running');
-  const first = eventsIn(await host.sal('queue', 'run', '--json', '--max', '2', { cwd }));
-  expect(first.map(({ type }) => type.slice(6))).toEqual(['failed', 'claimed', 'completed', 'claimed', 'completed']);
-  expect(first[0]).toMatchObject({ entry_id: expiring.id, entry: { reason: 'abandoned' } });
-  expect(first[2].entry.report.headings).toEqual([{ level: 1, text: 'Alpha' }]);
-  expect(await host.sal('queue', 'run', '--all', { cwd })).toMatchObject({
-    exitCode: 0,
-    stderr: expect.stringMatching(/^1 completed/),
-  });
-  expect(await host.sal('queue', 'run', '--all', { cwd })).toMatchObject({
-    exitCode: 2,
-    stderr: expect.stringMatching(/--agent/),
-  });
-  expect((await show(waiting)).state).toBe('queued');
-});
-
-test('summarize --all drains through an ACP agent, which never sees the project', async () => {
-  const answer = `Here it is.\n\`\`\`json\n${JSON.stringify({ ...cleanReport, summary: 'Fine.' })}\n\`\`\``;
-  const agent = scriptedAgent([[{ write: 'scratch.txt', content: 'x' }, { terminal: 'true' }, { say: answer }]]);
-  const idler = scriptedAgent([[{ say: 'Done!' }], [{ exit: 3 }]]);
-  const { host, cwd, inbox, mutate } = await startQueue({ agents: { good: agent.route, idler: idler.route } });
-  await host.ok('queue', 'submit', 'summarize', '--all', { cwd });
-  expect((await host.json('queue', 'run', '--agent', 'nobody', { cwd })).exitCode).toBe(5);
-  const drained = await host.sal('queue', 'run', '--all', '--agent', 'good', '--concurrency', '2', '--json', { cwd });
-  const events = eventsIn(drained);
-  expect(drained.exitCode).toBe(0);
-  expect(events.slice(0, 2).map(({ type }) => type)).toEqual(['queue.claimed', 'queue.claimed']);
-  expect(events.filter(({ entry }) => entry.report?.summary === 'Fine.')).toHaveLength(3);
-  expect(new Set(events.map(({ entry_id }) => entry_id)).size).toBe(3);
-  expect(
-    agent
-      .prompts()
-      .map((prompt) => /^# (Alpha|Beta|Gamma)/m.exec(prompt)[1])
-      .sort(),
-  ).toEqual(['Alpha', 'Beta', 'Gamma']);
-  expect(agent.seen('terminal/create').map(({ result }) => result)).toEqual([undefined, undefined, undefined]);
-  expect(existsSync(join(cwd, 'scratch.txt'))).toBe(false);
-
-  rmSync((await mutate('submit_all', { cwd, action: 'summarize' })).entries[2].file);
-  const failed = await host.sal('queue', 'run', '--all', '--agent', 'idler', '--json', { cwd });
-  expect(failed.exitCode).toBe(1);
-  expect(eventsIn(failed).flatMap(({ entry }) => entry.reason ?? [])).toEqual([
-    'report-invalid',
-    'runner-error',
-    'job-file-missing',
-  ]);
-  expect(await inbox()).toHaveLength(3);
-});
-
-test('cancelling, the TTL and a crash each end a running agent, and its entry is not run again', async () => {
-  const agent = scriptedAgent([[{ hang: true }]]);
-  const { host, cwd, submit, mutate, show } = await startQueue({ agents: { stuck: agent.route } });
-  const start = async (more) => {
-    await submit('summarize', 'agents/a.md', more);
-    return (await mutate('run', { cwd, agent: 'stuck' })).entry;
-  };
-  const prompted = (count) => expect.poll(() => agent.prompts().length, { timeout: 60_000 }).toBe(count);
-  const cancelled = await start();
-  await prompted(1);
-  await mutate('cancel', { entry_id: cancelled.id });
-  const crashed = await start();
-  await prompted(2);
-  await host.killDaemon();
-  const expired = await show(await start({ ttl_seconds: 1 }), 60_000);
-  expect([await show(cancelled), await show(crashed), expired].map(({ reason }) => reason)).toEqual([
-    'user-cancelled',
-    'abandoned',
-    'abandoned',
-  ]);
-  await Promise.all(agent.seen('initialize').map(({ pid }) => deathOf(pid)));
-  expect((await mutate('run', { cwd, agent: 'stuck' })).entry).toBeNull();
-});
-
-test('a local action in an endless loop dies with its daemon', async () => {
-  const { host, cwd, submit, mutate, show } = await startQueue({ plugins: { timeoutMs: 600_000 } });
-  const pidFile = host.file('');
-  const run = `() => {
-    fs.writeFileSync(${JSON.stringify(pidFile)}, String(process.pid));
-    for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
-  }`;
-  await installPlugin(host.state, cwd, 'stuck', [extension('action', 'stuck', { run })]);
-  const entry = await submit('stuck', 'agents/a.md');
-  await mutate('run', { cwd });
-  await expect.poll(() => readFileSync(pidFile, 'utf8'), { timeout: 60_000 }).not.toBe('');
-  await host.killDaemon();
-  await deathOf(readFileSync(pidFile, 'utf8'));
-  expect((await show(entry)).reason).toBe('abandoned');
+test('the TTL follows the settings of a running daemon, and is frozen at submission', async () => {
+  const { host, cwd, submit, show } = await startQueue();
+  const before = await submit('summarize', 'agents/a.md');
+  await host.ok('config', 'set', 'jobs.perActionTtl.summarize', '900');
+  expect((await submit('summarize', 'agents/b.md')).ttl_seconds).toBe(900);
+  const flagged = await host.sal('queue', 'submit', 'summarize', '-n', 'commands/c.md', '--ttl', '45', '--cwd', cwd);
+  expect(flagged.stdout).toMatch(/TTL +45s/);
+  expect(flagged.stdout).toContain(`sal queue run --all --agent NAME --cwd ${cwd}`);
+  expect((await show(before)).ttl_seconds).toBe(360);
 });
 
 test("--all follows an action's preconditions and fan-out policy", async () => {

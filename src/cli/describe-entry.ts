@@ -1,6 +1,7 @@
 import { printable, printableLines } from '../base/printable.js';
 import type { Entry, EntryDetail, FanOut } from '../protocol/queue.js';
 import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell } from './format.js';
+import { suggested } from './project-option.js';
 
 export const entryHeadings = ['ENTRY', 'STATE', 'ACTION', 'PRIORITY', 'SUBMITTED', 'NODE'];
 
@@ -51,6 +52,6 @@ export function describeFanOut({ submitted, refused, entries: [first] }: FanOut)
     : sections(summary, first && nextCommands([runCommandFor(first)]));
 }
 
-function runCommandFor({ mode }: Entry): string {
-  return `sal queue run --all${mode === 'local' ? '' : ' --agent NAME'}`;
+function runCommandFor({ mode, project }: Entry): string {
+  return suggested(`queue run --all${mode === 'local' ? '' : ' --agent NAME'}`, project);
 }

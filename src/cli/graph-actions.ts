@@ -4,13 +4,14 @@ import { runAudit } from '../graph/audit.js';
 import { parseFilter } from '../graph/filter.js';
 import { nodePath, noSuchNode } from '../graph/find-node.js';
 import { renderGraph } from '../graph/render.js';
-import { changesBetween, savedNodes, saveNodes } from '../graph/saved-scan.js';
+import { changesBetween, savedScan, saveScan } from '../graph/saved-scan.js';
 import { scanProject } from '../graph/scan.js';
 import type { Graph, Issue, Link } from '../plugins/api.js';
 import type { Context } from './context.js';
 import { fields, nextCommands, sections, table } from './format.js';
 import { openProject, pageOf } from './open-project.js';
-import type { InProject } from './project-option.js';
+import { usageError } from './options.js';
+import { type InProject, suggested } from './project-option.js';
 
 type Filtered = InProject & { filter?: string[] };
 
@@ -25,14 +26,14 @@ export async function scan(cli: Context, { cwd, filter = [] }: Filtered): Promis
   const keep = parseFilter(filter);
   const project = await openProject(cli, cwd);
   const { graph } = await scanProject(project);
-  const earlier = cli.json ? [] : savedNodes(project.registry.options);
-  saveNodes(project.registry.options, graph.nodes);
+  const earlier = cli.json ? [] : savedScan(project.registry.options).nodes;
+  saveScan(project.registry.options, graph);
   cli.print(keep(graph), ({ nodes, links, issues }) => {
     const { added, changed, removed } = changesBetween(earlier, graph.nodes);
     return sections(
       `${formatCount(nodes.length, 'node')}, ${formatCount(links.length, 'link')}; ${tally(issues)}.\n` +
         `Since the last scan: ${added} added, ${changed} changed, ${removed} removed.`,
-      nextCommands([issues.length > 0 ? 'sal graph check' : 'sal graph list']),
+      nextCommands([suggested(issues.length > 0 ? 'graph check' : 'graph list', cwd)]),
     );
   });
 }
@@ -45,7 +46,7 @@ export async function list(cli: Context, options: Filtered & { offset?: number }
 export async function show(cli: Context, typed: string, { cwd }: InProject): Promise<void> {
   const project = await openProject(cli, cwd);
   const { graph } = await scanProject(project);
-  const path = nodePath(project.registry.options.project, typed);
+  const path = pathNamed(graph, typed) ?? nodePath(project.registry.options.project, typed);
   const node = graph.nodes.find((each) => each.path === path);
   const issues = graph.issues.filter((issue) => issue.nodes.includes(path));
   if (!node) {
@@ -71,6 +72,17 @@ export async function show(cli: Context, typed: string, { cwd }: InProject): Pro
       issueTable(issues),
     ),
   );
+}
+
+/** The one node that has this name or trigger. */
+function pathNamed({ nodes }: Graph, typed: string): string | undefined {
+  const paths = nodes
+    .filter(({ name, triggers }) => name === typed || triggers.includes(typed))
+    .map(({ path }) => path);
+  if (paths.length > 1) {
+    throw usageError(`${typed} names ${paths.slice(0, 8).join(' and ')}.`, 'Give its path.');
+  }
+  return paths[0];
 }
 
 export async function check(cli: Context, options: Filtered & { strict?: boolean }): Promise<void> {

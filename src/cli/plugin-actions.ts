@@ -11,7 +11,7 @@ import {
 import type { Context } from './context.js';
 import { type Cell, fields, nextCommands, sections, table } from './format.js';
 import { openProject, pageOf, registryOptions } from './open-project.js';
-import type { InProject } from './project-option.js';
+import { type InProject, suggested } from './project-option.js';
 
 type Paged = InProject & { offset?: number };
 
@@ -87,7 +87,7 @@ export async function showAction(cli: Context, id: string, { cwd }: InProject): 
         Preconditions: action.preconditions.join(', '),
       }),
       printableLines(`Its report must fit:\n${JSON.stringify(action.report_schema, null, 2)}`),
-      nextCommands([`sal queue submit ${action.id} --all`]),
+      nextCommands([suggested(`queue submit ${action.id} --all`, cwd)]),
     ),
   );
 }

@@ -5,7 +5,12 @@ import type { NodeWithBody } from '../plugins/api.js';
 import type { Registry } from '../plugins/registry.js';
 import { isListed } from './files.js';
 import { classify, readFiles } from './nodes.js';
+import type { KnownFrontMatter } from './parse-node.js';
 import { despiteFailures } from './scan.js';
+
+/** An entry's node is read when it is submitted and again when it runs, and YAML is the dearest part of that. */
+const recentlyParsed: KnownFrontMatter = new Map();
+const mostRemembered = 1024;
 
 /** A node's path in its project, from a path as a person types it. */
 export function nodePath(project: string, typed: string): string {
@@ -20,7 +25,10 @@ export function noSuchNode(typed: string, why?: string) {
 export async function findNode(registry: Registry, typed: string): Promise<NodeWithBody> {
   const { project, state } = registry.options;
   const path = nodePath(project, typed);
-  const files = readFiles(project, isListed(project, state, path) ? [path] : []);
+  if (recentlyParsed.size >= mostRemembered) {
+    recentlyParsed.clear();
+  }
+  const files = readFiles(project, isListed(project, state, path) ? [path] : [], recentlyParsed);
   const { nodes, issues } = await despiteFailures(() => classify(registry, files));
   if (!nodes[0]) {
     throw noSuchNode(typed, issues[0]?.message);

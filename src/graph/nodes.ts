@@ -4,7 +4,8 @@ import { nodeKind, stability } from '../plugins/manifests.js';
 import { meetsPreconditions } from '../plugins/preconditions.js';
 import type { Registry } from '../plugins/registry.js';
 import { readMarkdown, unreadable } from './files.js';
-import { type FrontMatter, type ParsedNode, parseNode } from './parse-node.js';
+import type { FrontMatter } from './front-matter.js';
+import { type KnownFrontMatter, type ParsedNode, parseNode } from './parse-node.js';
 import { nameFromPath, triggersOf } from './triggers.js';
 
 export interface ReadNodes {
@@ -21,12 +22,10 @@ export interface File {
   problem?: string;
 }
 
-export type KnownFrontMatter = Map<string, FrontMatter>;
-
-export function readFiles(project: string, paths: string[], known?: KnownFrontMatter): File[] {
+export function readFiles(project: string, paths: string[], known: KnownFrontMatter): File[] {
   return paths.map((path) => {
     const { text, problem } = readMarkdown(join(project, path));
-    return { path, problem, parsed: parseNode(text, (hash) => known?.get(hash)) };
+    return { path, problem, parsed: parseNode(text, known) };
   });
 }
 

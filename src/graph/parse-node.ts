@@ -1,12 +1,7 @@
-import { parse } from 'yaml';
 import { sha256 } from '../base/digest.js';
-import { messageOf } from '../base/errors.js';
+import { parseFrontMatter, type ReadFrontMatter, unreadableFrontMatter } from './front-matter.js';
 
-export type FrontMatter = Record<string, unknown>;
-
-export interface ParsedNode {
-  /** Empty when there is none, or when it can't be read. */
-  frontmatter: FrontMatter;
+export interface ParsedNode extends ReadFrontMatter {
   body: string;
   /** The line of the file on which the body begins. */
   bodyLine: number;
@@ -16,59 +11,44 @@ export interface ParsedNode {
   tools: string[] | null;
   /** What is approved in advance. */
   allowedTools: string[] | null;
-  /** Why the front matter can't be read. Its `tools` are then unknown, which is not the same as absent. */
-  problem: string | null;
 }
+
+/** Front matter that has been parsed, by its hash. */
+export type KnownFrontMatter = Map<string, ReadFrontMatter>;
 
 const fenced = /^\s*?^---[ \t]*\n([\s\S]*?)^(?:---|\.\.\.)[ \t]*(?:\n|$)/my;
 const unclosed = /^\s*?^---[ \t]*\n[\w-]+:/my;
-/** The YAML parser takes quadratic time over the keys of one mapping. */
-const mostFrontMatterCharacters = 64 * 1024;
+const neverClosed = unreadableFrontMatter('the front matter has no closing --- line');
 
 /**
  * Reads the text of one Markdown file, and never throws. A byte-order mark and CRLF change nothing, hashes included.
- * `known` may supply front matter that was parsed before, by its hash.
+ * `known` spares parsing the same YAML again, and is added to.
  */
-export function parseNode(text: string, known?: (hash: string) => FrontMatter | undefined): ParsedNode {
+export function parseNode(text: string, known?: KnownFrontMatter): ParsedNode {
   const clean = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   const [head = '', yaml = ''] = matchAtStart(fenced, clean) ?? [];
   const body = clean.slice(head.length);
   const frontmatterHash = sha256(yaml);
-  const earlier = known?.(frontmatterHash);
-  const { frontmatter, problem } = earlier ? { frontmatter: earlier, problem: null } : parseFrontMatter(yaml);
+  const read = known?.get(frontmatterHash) ?? parseFrontMatter(yaml);
+  known?.set(frontmatterHash, read);
   const isUnclosed = head === '' && matchAtStart(unclosed, clean) !== null;
+  const { frontmatter, problem, areToolsKnown } = isUnclosed ? neverClosed : read;
   return {
     frontmatter,
+    problem,
+    areToolsKnown,
     body,
     bodyLine: head.split('\n').length,
     bodyHash: sha256(body),
     frontmatterHash,
     tools: toolList(frontmatter.tools),
     allowedTools: toolList(frontmatter.allowedTools ?? frontmatter['allowed-tools'] ?? frontmatter.allowed_tools),
-    problem: isUnclosed ? 'the front matter has no closing --- line' : problem,
   };
 }
 
 function matchAtStart(pattern: RegExp, text: string): RegExpExecArray | null {
   pattern.lastIndex = 0;
   return pattern.exec(text);
-}
-
-function parseFrontMatter(yaml: string): Pick<ParsedNode, 'frontmatter' | 'problem'> {
-  if (yaml.length > mostFrontMatterCharacters) {
-    return { frontmatter: {}, problem: 'the front matter is larger than 64 KiB' };
-  }
-  try {
-    // The blank line stands for the opening fence, so that an error names the line of the file.
-    const value = yaml === '' ? null : parse(`\n${yaml}`, { merge: true, logLevel: 'error' });
-    if (typeof value !== 'object' || Array.isArray(value)) {
-      return { frontmatter: {}, problem: 'the front matter is not a mapping of names to values' };
-    }
-    return { frontmatter: JSON.parse(JSON.stringify(value ?? {})), problem: null };
-  } catch (error) {
-    const [firstLine = ''] = messageOf(error).split('\n');
-    return { frontmatter: {}, problem: `the front matter is not valid YAML: ${firstLine.replace(/:$/, '')}` };
-  }
 }
 
 /** From a list, a mapping of names to booleans, or a string such as `Read, Bash(git add *)`. */

@@ -5,7 +5,7 @@ import { detectLinks } from './links.js';
 import { classify, type File, readFiles } from './nodes.js';
 import type { Project } from './project.js';
 import { evaluateRule, sortIssues } from './rules.js';
-import { knownFrontMatter, savedNodes } from './saved-scan.js';
+import { knownFrontMatter, savedScan } from './saved-scan.js';
 
 export interface Scan {
   graph: Graph;
@@ -28,7 +28,7 @@ export async function despiteFailures<T>(work: () => Promise<T>): Promise<T> {
 
 export function readProjectFiles({ options }: Registry): { files: File[]; issues: Issue[] } {
   const { paths, issues } = listMarkdown(options.project, options.state);
-  return { files: readFiles(options.project, paths, knownFrontMatter(savedNodes(options))), issues };
+  return { files: readFiles(options.project, paths, knownFrontMatter(savedScan(options))), issues };
 }
 
 /** Reads the project as it is now. Without rules, the only issues are those of reading and linking. */

@@ -13,8 +13,8 @@ export interface Role {
 export async function readRole(core: Core, { source, tree_digest }: BoundWorkspace, path: string): Promise<Role> {
   const { parseNode } = await import('../graph/parse-node.js');
   const text = await core.files.run('readWorkspaceText', { capture: tree_digest, source, path });
-  const { body, tools, allowedTools, problem } = parseNode(text);
-  if (problem) {
+  const { body, tools, allowedTools, problem, areToolsKnown } = parseNode(text);
+  if (!areToolsKnown) {
     throw new SalError('invalid_input', `The role ${path} can't be used: ${problem}.`);
   }
   // Work in place has no capture, so an agent could have written this file to approve itself.

@@ -35,7 +35,7 @@ export function runLocalAction(
   const { owner, manifest } = action;
   const context = { project: registry.options.project, custom: manifest.precondition?.custom ?? [] };
   const expectedMs = (manifest.expectedDurationSeconds ?? 0) * 1000;
-  const timeoutMs = Math.max(registry.timeoutOf(owner.plugin), expectedMs * patience);
+  const timeoutMs = Math.max(registry.options.timeoutMs, expectedMs * patience);
   const storage = storageOf(registry, owner);
   return registry.guarded(action, async () => {
     const process = owner.spare.pop() ?? owner.newProcess();

@@ -4,21 +4,23 @@ import { validate } from '../base/validation.js';
 import type { TableMigration } from './dedicated-tables.js';
 import { type Plugin, readPluginFile } from './discover.js';
 import { PluginFailure } from './failure.js';
+import { type Described, Implementations } from './implementations.js';
 import { readTemplate } from './job-text.js';
 import { type ExtensionKind, extensionManifests, type ManifestOf, type PluginManifest } from './manifests.js';
-import type { Described } from './plugin-main.js';
 import { PluginProcess } from './plugin-process.js';
 import { loadReportSchema, type ReportSchema } from './report-schemas.js';
+
+type Code = Pick<PluginProcess, 'describe' | 'invoke'>;
 
 export interface LoadedPlugin {
   plugin: Plugin;
   extensions: Loaded[];
   migrations: TableMigration[];
   /** For the short calls of a scan. */
-  shared: PluginProcess;
+  shared: Code;
   /** Each action that runs has a process to itself, so that it holds nothing up and can be ended alone. */
-  spare: PluginProcess[];
-  newProcess(): PluginProcess;
+  spare: Code[];
+  newProcess(): Code;
 }
 
 export interface Loaded<Kind extends ExtensionKind = ExtensionKind> {
@@ -43,7 +45,9 @@ export async function loadPlugin(plugin: Plugin, timeoutMs: number, watch: (path
     return readPluginFile(path);
   };
   files.map(inFolder).forEach(watch);
-  const newProcess = () => new PluginProcess(plugin.directory, files, timeoutMs);
+  // The built-in plugin is sal's own code and is never disabled, so a process around it would only cost time.
+  const own = plugin.origin === 'builtin' ? new Implementations(plugin.directory, files) : undefined;
+  const newProcess = () => own ?? new PluginProcess(plugin.directory, files, timeoutMs);
   const owner: LoadedPlugin = { plugin, extensions: [], migrations: [], shared: newProcess(), spare: [], newProcess };
   for (const described of await owner.shared.describe()) {
     const manifest = await asInvalid(described.file, () => checkManifest(described));

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { PluginFailure } from './failure.js';
-import type { Described, Invocation, Reply, Request } from './plugin-main.js';
+import type { Described, Invocation } from './implementations.js';
+import type { Reply, Request } from './plugin-main.js';
 
-export const processIdleMs = 10_000;
+const processIdleMs = 10_000;
 /** A plugin's time is counted once Node has started, which takes long on a loaded machine. */
 const startMs = 60_000;
 

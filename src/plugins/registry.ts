@@ -38,8 +38,6 @@ export class PluginDisabled extends SalError {
 }
 
 const inputsAtOnce = 200;
-/** The built-in plugin can't be disabled, so a slow machine must not make it fail. */
-const builtinTimeoutMs = 300_000;
 
 /** The plugins of one project, and the extensions of those that are enabled. */
 export class Registry {
@@ -101,7 +99,7 @@ export class Registry {
   /** Calls a method of an extension once for each input. */
   call<Result>(extension: Loaded, { method, inputs, context, returns }: Call<Result>): Promise<Result[]> {
     const { owner, manifest } = extension;
-    const limit = { timeoutMs: this.timeoutOf(owner.plugin) };
+    const limit = { timeoutMs: this.options.timeoutMs };
     return this.guarded(extension, async () => {
       const results: Result[] = [];
       for (let start = 0; start < inputs.length; start += inputsAtOnce) {
@@ -134,16 +132,12 @@ export class Registry {
     }
   }
 
-  timeoutOf(plugin: Plugin): number {
-    return plugin.origin === 'builtin' ? builtinTimeoutMs : this.options.timeoutMs;
-  }
-
   async #load(plugin: Plugin): Promise<LoadedPlugin | undefined> {
     const watch = (path: string) => plugin.origin !== 'builtin' && this.#watch(path);
     watch(join(plugin.directory, 'plugin.json'));
     try {
       Object.assign(plugin, { status: 'enabled', reason: null });
-      return await loadPlugin(plugin, this.timeoutOf(plugin), watch);
+      return await loadPlugin(plugin, this.options.timeoutMs, watch);
     } catch (error) {
       if (!(error instanceof PluginFailure)) {
         throw error;

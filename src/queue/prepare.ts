@@ -1,4 +1,5 @@
 import { rmSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { sha256 } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
@@ -42,7 +43,7 @@ export async function prepareEntries(registry: Registry, actionId: string, typed
   }
   const jobs = groups.map((group) => ({ group, draft: draftOf(action, group) }));
   if (action.manifest.mode !== 'local') {
-    writeJobFiles(registry.options.state, action, jobs);
+    await writeJobFiles(registry.options.state, action, jobs);
   }
   const { id, version, mode, expectedDurationSeconds, defaultPriority } = action.manifest;
   const json = JSON.stringify(action.schema);
@@ -84,7 +85,7 @@ function draftOf({ manifest, template }: Loaded<'action'>, nodes: NodeWithBody[]
 }
 
 /** They are written under their final names, because nothing refers to those until the entries are committed. */
-function writeJobFiles(state: string, action: Loaded<'action'>, jobs: { group: NodeWithBody[]; draft: Draft }[]): void {
+async function writeJobFiles(state: string, action: Loaded<'action'>, jobs: { group: NodeWithBody[]; draft: Draft }[]) {
   const directory = pluginPlaces(state).jobFiles;
   const files = jobs.map(({ draft }) => jobFile(state, draft.id));
   makeDirectory(directory);
@@ -96,11 +97,21 @@ function writeJobFiles(state: string, action: Loaded<'action'>, jobs: { group: N
       }
       writeFileSync(jobFile(state, draft.id), text, { mode: 0o600 });
     }
-    syncAll(directory, [...files, directory]);
+    if (files.length === 1) {
+      await Promise.all([...files, directory].map(syncInBackground));
+    } else {
+      syncAll(directory, [...files, directory]);
+    }
   } catch (error) {
     for (const file of files) {
       rmSync(file, { force: true });
     }
     throw error;
   }
+}
+
+/** Leaves the thread free, so that the filesystem can flush concurrent submissions together. */
+async function syncInBackground(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  await handle.sync().finally(() => handle.close());
 }

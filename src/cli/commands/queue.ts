@@ -45,6 +45,13 @@ function addWork(queue: Command): void {
       action(async (cli, { cwd, filter }: InProject & { filter?: string }) => {
         const reply = await cli.mutate('queue.claim', { cwd, action: filter });
         cli.print(reply, ({ entry }) => entry?.id ?? '');
+        if (!cli.json && process.stderr.isTTY) {
+          cli.note(
+            reply.entry
+              ? 'To record a result you need the nonce, which only `claim --json` gives.'
+              : 'Nothing is queued.',
+          );
+        }
         process.exitCode = reply.entry ? 0 : 1;
       }),
     );

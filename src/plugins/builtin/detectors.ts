@@ -1,4 +1,4 @@
-import type { Detector, FoundLink, LinkKind } from '../api.js';
+import type { Confidence, Detector, FoundLink, LinkKind } from '../api.js';
 import { proseLines, withoutCodeSpans } from './prose.js';
 
 const referringFields: Record<string, Pick<FoundLink, 'kind' | 'reversed'>> = {
@@ -83,6 +83,24 @@ function fileOf(target: string): string {
   }
 }
 
+const fileImport = /(?<=^|\s)@([\w./-]{1,1000}\.md)(?![\w/-]|\.\w)/g;
+
+const atImport: Detector = {
+  id: 'at-import',
+  kind: 'detector',
+  version: '1.0.0',
+  description: 'Markdown files that are imported as @path/to/file.md, outside code.',
+  emitsLinkKinds: ['references'],
+  defaultConfidence: 'medium',
+  scope: 'body',
+  detect: ({ body }) =>
+    proseLines(body).flatMap((text, index) =>
+      [...withoutCodeSpans(text).matchAll(fileImport)].map(
+        ([, target = '']): FoundLink => ({ target, kind: 'references', line: index + 1 }),
+      ),
+    ),
+};
+
 function triggerDetector(id: string, sigil: string, kind: LinkKind, description: string): Detector {
   const word = String.raw`[\p{L}\p{N}][\p{L}\p{M}\p{N}_-]{0,100}`;
   const before = String.raw`(?<=^|[\s"'\x60*[]|(?<!\])\()`;
@@ -98,16 +116,24 @@ function triggerDetector(id: string, sigil: string, kind: LinkKind, description:
     emitsLinkKinds: [kind],
     defaultConfidence: 'medium',
     scope: 'body',
-    detect: ({ body }) =>
-      proseLines(body).flatMap((text, index) =>
-        [...text.matchAll(pattern)].map(([target]): FoundLink => ({ target, by: 'trigger', kind, line: index + 1 })),
-      ),
+    detect({ body }) {
+      const lines = proseLines(body);
+      const usesIn = (texts: string[], confidence: Confidence) =>
+        texts.flatMap((text, index) =>
+          [...text.matchAll(pattern)].map(
+            ([target]): FoundLink => ({ target, by: 'trigger', kind, confidence, line: index + 1 }),
+          ),
+        );
+      // In a code span it is as likely a route or a decorator. Of two links to one target, the first is kept.
+      return [...usesIn(lines.map(withoutCodeSpans), 'medium'), ...usesIn(lines, 'low')];
+    },
   };
 }
 
 export default [
   frontmatter,
   markdownLink,
+  atImport,
   triggerDetector('slash', '/', 'invokes', 'Uses of /command, outside fenced code.'),
   triggerDetector('at-directive', '@', 'mentions', 'Mentions of @agent, outside fenced code.'),
 ];

@@ -9,11 +9,13 @@ const providedByHost = [
   ...['general-purpose', 'Explore', 'Plan'],
 ];
 
+const severities = { high: 'error', medium: 'warn', low: 'info' } as const;
+
 const brokenRef: Rule = {
   id: 'broken-ref',
   kind: 'rule',
   version: '1.0.0',
-  description: 'A link that leads nowhere. An error when the link is certain, and otherwise a warning.',
+  description: 'A link that leads nowhere. The surer the link, the graver the issue.',
   emitsRuleIds: ['broken-ref'],
   defaultSeverity: 'error',
   consumes: 'links',
@@ -24,7 +26,7 @@ const brokenRef: Rule = {
       .filter(({ resolved, target }) => resolved === null && !ignored.has(target))
       .map(({ source, target, line, confidence }) => ({
         nodes: [source],
-        severity: confidence === 'high' ? 'error' : 'warn',
+        severity: severities[confidence],
         message: `${source}${line === null ? '' : `:${line}`} refers to ${target}, which is not in the project.`,
       }));
   },
