@@ -13,9 +13,9 @@ test('schedules come back paused with nothing to catch up on, and resume from no
   const add = async (name, schedule) =>
     (await host.client.mutate('schedules.add', { cwd: host.workspace(), plan, name, schedule })).definition;
   const look = async ({ id }) => (await host.client.query('schedules.inspect', { definition_id: id })).definition;
+  const explicit = await add('explicit');
   const anchor = Date.now() + 2000;
   const hourly = await add('hourly', { kind: 'interval', anchor, every_ms: hourMs, max_catch_up: 8 });
-  const explicit = await add('explicit');
   const backup = await backUp(host);
   await host.event('occurrence.succeeded');
   const byKey = () => host.client.mutate('schedules.run', { definition_id: explicit.id, key: 'once' });

@@ -13,6 +13,7 @@ import { hasSpentKey } from '../jobs/spent-keys.js';
 import { triggerJob } from '../jobs/trigger.js';
 import type { Occurrence } from '../protocol/records.js';
 import { type EntryRow, entryColumns, recordEntryEvent } from '../queue/entries.js';
+import { pauseActiveDefinitions } from '../schedules/revisions.js';
 import { attemptsOf, endAttempt } from '../tasks/attempts.js';
 import { type RestoreNote, restoreNoteName } from './restore-note.js';
 
@@ -24,7 +25,7 @@ export async function holdRestored(core: Core, note: RestoreNote): Promise<void>
     // They may have been delivered since, and whatever still needs a person is raised again below.
     core.ledger.run('DELETE FROM notifications');
     const blocked = blockUnresolved(core) + holdIdleJobs(core, note);
-    const held = { blocked, paused: 0, abandoned: abandonEntries(core) };
+    const held = { blocked, paused: pauseActiveDefinitions(core), abandoned: abandonEntries(core) };
     recordEvent(core, note.backup ? 'ledger.restored' : 'ledger.reset', {}, { ...note, ...held });
     tellOperator(core, note, held);
     core.ledger.run('DELETE FROM meta WHERE name = ?', restoreNoteName);
