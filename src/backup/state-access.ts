@@ -1,16 +1,15 @@
-import { statSync } from 'node:fs';
-import Database from 'better-sqlite3';
 import { codeOf, messageOf, SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { isStorageFailure, makeDirectory } from '../storage/durable.js';
 import { tryLock } from '../storage/lock.js';
+import { asOwner } from '../storage/owner.js';
 import { isCorruption } from '../storage/read-ledger.js';
 import { finishSwap } from '../storage/swap.js';
 
 /** Runs `work` as the holder of the state directory, so that no daemon can start under it. */
 export function withDaemonStopped<T>(paths: StatePaths, work: () => T): T {
   makeDirectory(paths.state);
-  return asOwner(paths, () =>
+  return asOwner(paths.state, () =>
     // The supervisor's lock too, or a daemon that is between two lives would pass for a stopped one.
     holding(paths.supervisorLock, () =>
       holding(paths.daemonLock, () => {
@@ -31,25 +30,6 @@ function holding<T>(path: string, work: () => T): T {
     return work();
   } finally {
     lock.release();
-  }
-}
-
-/** Under sudo, files are made as the service's user, who could not open ones that belong to root. */
-export function asOwner<T>({ state }: StatePaths, work: () => T): T {
-  const owner = statSync(state, { throwIfNoEntry: false });
-  if (process.geteuid?.() !== 0 || !owner || owner.uid === 0) {
-    return work();
-  }
-  // The addon loads on first use, and the owner may have no right to read it.
-  new Database(':memory:').close();
-  const group = process.getegid?.() ?? 0;
-  process.setegid?.(owner.gid);
-  process.seteuid?.(owner.uid);
-  try {
-    return work();
-  } finally {
-    process.seteuid?.(0);
-    process.setegid?.(group);
   }
 }
 

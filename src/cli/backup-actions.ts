@@ -4,13 +4,13 @@ import { backupsDirectory, listBackups } from '../backup/catalog.js';
 import { type BackupRequest, createBackup } from '../backup/create.js';
 import { type Backup, describeBackup } from '../backup/format.js';
 import { type Forgotten, previewRestore, restoreBackup } from '../backup/restore.js';
-import { asOwner } from '../backup/state-access.js';
 import { requireLedger } from '../backup/upgrade.js';
 import { verifyBackup } from '../backup/verify.js';
 import { limits } from '../base/limits.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
 import { latestSchema } from '../storage/migrations.js';
+import { asOwner } from '../storage/owner.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
 import { fields, formatTime, nextCommands, sections } from './format.js';
@@ -31,7 +31,7 @@ export async function takeBackup(cli: Context, request: BackupRequest): Promise<
   // Without a daemon that answers, nothing is being pruned.
   await cli.query('backup.hold', {}).catch(() => {});
   const take = () => createBackup(paths, { ...request, onProgress: cli.showProgress });
-  return request.out ? take() : asOwner(paths, take);
+  return request.out ? take() : asOwner(paths.state, take);
 }
 
 export function list(cli: Context, offset: number): void {

@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import type { Backup } from '../backup/format.js';
 import { resetLedger } from '../backup/reset-ledger.js';
-import { asOwner, withDaemonStopped } from '../backup/state-access.js';
+import { withDaemonStopped } from '../backup/state-access.js';
 import { rehearseUpgrade, schemaStatus, upgradeLedger } from '../backup/upgrade.js';
 import { printable } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { realPath } from '../base/state-paths.js';
 import { dropScanData } from '../queue/reset.js';
+import { asOwner } from '../storage/owner.js';
 import { gapsOf, takeBackup } from './backup-actions.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
@@ -40,7 +41,7 @@ export function migrate(cli: Context, { status, dryRun }: MigrateOptions): void 
   }
   const isRehearsed = isDue && dryRun && before.schema > 0;
   if (isRehearsed) {
-    asOwner(paths, () => rehearseUpgrade(paths));
+    asOwner(paths.state, () => rehearseUpgrade(paths));
   }
   cli.print({ db: { ...before, applied: [] }, backup: null }, () =>
     sections(

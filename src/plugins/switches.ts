@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { readText } from '../base/documents.js';
 import { messageOf, SalError } from '../base/errors.js';
-import { makeDirectory, writeDurably } from '../storage/durable.js';
-import { tryLock } from '../storage/lock.js';
+import { rewriteFile } from '../storage/rewrite-file.js';
 import type { FailureStatus } from './failure.js';
 import { pluginPlaces } from './places.js';
 
@@ -12,7 +11,6 @@ export interface Switch {
   reason: string | null;
 }
 
-const lockWaitMs = 10_000;
 const mostBytes = 4 * 1024 * 1024;
 const switchesFile = z.object({
   version: z.literal(1),
@@ -32,16 +30,8 @@ export function readSwitches(state: string): Record<string, Switch> {
 }
 
 export function setSwitch(state: string, directory: string, position: Switch): void {
-  const path = pluginPlaces(state).switches;
-  makeDirectory(state);
-  const lock = tryLock(`${path}.lock`, lockWaitMs);
-  if (!lock) {
-    throw new SalError('conflict', `Another command is still changing ${path}.`, 'Try again.');
-  }
-  try {
+  rewriteFile(pluginPlaces(state).switches, () => {
     const { [directory]: _earlier, ...others } = readSwitches(state);
-    writeDurably(path, `${JSON.stringify({ version: 1, plugins: { ...others, [directory]: position } }, null, 2)}\n`);
-  } finally {
-    lock.release();
-  }
+    return `${JSON.stringify({ version: 1, plugins: { ...others, [directory]: position } }, null, 2)}\n`;
+  });
 }

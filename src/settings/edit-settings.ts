@@ -1,13 +1,9 @@
-import { dirname } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { SalError } from '../base/errors.js';
 import { fieldsAt, validate } from '../base/validation.js';
-import { makeDirectory, writeDurably } from '../storage/durable.js';
-import { tryLock } from '../storage/lock.js';
+import { rewriteFile } from '../storage/rewrite-file.js';
 import { settingsSchema } from './schema.js';
 import { readSettings, readWrittenSettings, type WrittenSettings } from './settings-file.js';
-
-const lockWaitMs = 10_000;
 
 /** Every setting in force, by its dotted key. */
 export function listSettings(path: string): Record<string, unknown> {
@@ -52,27 +48,17 @@ export function resetSetting(path: string, key: string): void {
 }
 
 export function resetAllSettings(path: string): void {
-  makeDirectory(dirname(path));
-  writeSettings(path, {});
+  rewriteFile(path, () => validText({}));
 }
 
 function editSettings(path: string, edit: (written: WrittenSettings) => WrittenSettings): void {
-  makeDirectory(dirname(path));
-  const lock = tryLock(`${path}.lock`, lockWaitMs);
-  if (!lock) {
-    throw new SalError('conflict', `Another command is still changing ${path}.`, 'Try again.');
-  }
-  try {
-    writeSettings(path, edit(readWrittenSettings(path)));
-  } finally {
-    lock.release();
-  }
+  rewriteFile(path, () => validText(edit(readWrittenSettings(path))));
 }
 
-function writeSettings(path: string, written: WrittenSettings): void {
-  const content = `${JSON.stringify({ version: 1, ...written }, null, 2)}\n`;
-  validate(settingsSchema, JSON.parse(content), 'setting');
-  writeDurably(path, content);
+function validText(written: WrittenSettings): string {
+  const text = `${JSON.stringify({ version: 1, ...written }, null, 2)}\n`;
+  validate(settingsSchema, JSON.parse(text), 'setting');
+  return text;
 }
 
 function splitKey(key: string): string[] {

@@ -2,12 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { notFound, SalError } from '../base/errors.js';
 import { formatBytes } from '../base/quantities.js';
-import { makeDirectory, writeDurably } from './durable.js';
-import { tryLock } from './lock.js';
+import { rewriteFile } from './rewrite-file.js';
 
 export const secretLimits = { count: 256, bytes: 32 * 1024, shortest: 4 } as const;
-
-const lockWaitMs = 10_000;
 
 interface Secret {
   value: string;
@@ -91,16 +88,9 @@ function requireUsable(value: string): void {
 }
 
 function editSecrets(state: string, edit: (secrets: Map<string, Secret>) => void): void {
-  makeDirectory(state);
-  const lock = tryLock(`${secretsPath(state)}.lock`, lockWaitMs);
-  if (!lock) {
-    throw new SalError('conflict', 'Another command is changing the secrets.', 'Try again.');
-  }
-  try {
+  rewriteFile(secretsPath(state), () => {
     const secrets = readSecrets(state);
     edit(secrets);
-    writeDurably(secretsPath(state), JSON.stringify({ version: 1, secrets: Object.fromEntries(secrets) }), 0o600);
-  } finally {
-    lock.release();
-  }
+    return JSON.stringify({ version: 1, secrets: Object.fromEntries(secrets) });
+  });
 }
