@@ -39,7 +39,18 @@ test('a sound host passes every check, with the daemon up or down', async () => 
   await host.run(changing);
   const up = await problems(host);
   expect(up).toMatchObject({ ok: true, found: [] });
-  const checks = ['daemon', 'settings', 'space', 'ledger', 'artifacts', 'roots', 'pins', 'unit', 'executors'];
+  const checks = [
+    'daemon',
+    'settings',
+    'space',
+    'ownership',
+    'ledger',
+    'artifacts',
+    'roots',
+    'pins',
+    'unit',
+    'executors',
+  ];
   expect(up.findings.map(({ check }) => check)).toEqual(expect.arrayContaining(checks));
   await host.ok('daemon', 'stop');
   expect(await problems(host)).toMatchObject({ ok: true, found: ['warning daemon: The daemon is not running.'] });

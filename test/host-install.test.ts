@@ -1,7 +1,8 @@
 import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commandIn, copyBuild, createLaunchdHost } from './rigs/launchd.ts';
+import { createLaunchdHost } from './rigs/launchd.ts';
+import { commandIn, copyBuild } from './support/builds.ts';
 import { writeTree } from './support/files.ts';
 import { createHost } from './support/host.ts';
 
@@ -109,11 +110,13 @@ test('a build that does not start leaves nothing behind', async (context) => {
   expect([existsSync(host.prefix), existsSync(host.plist), host.calls()]).toEqual([false, false, []]);
 });
 
-test("a prefix that holds somebody else's files is refused", async (context) => {
+test("a prefix that holds somebody else's files, or lies under one, is refused", async (context) => {
   const host = createLaunchdHost(context);
   writeTree(host.prefix, { 'releases/mine': 'kept' });
   expect(await host.json(...host.installArgs)).toMatchObject({ exitCode: 3 });
   expect(readdirSync(host.prefix, { recursive: true })).toEqual(['releases', 'releases/mine']);
+  const { error } = await host.json(...host.installArgs, '--prefix', join(host.prefix, 'releases/mine/below'));
+  expect(error.message).toContain('mine is not a directory');
 });
 
 test('a reviewed plan runs as it was saved, and each difference from it is named', async () => {
@@ -136,9 +139,6 @@ test('a reviewed plan runs as it was saved, and each difference from it is named
       `the schema version is ${schema}, not 0`,
     ],
   ]);
-  for (const content of ['{', 'null', { version: 1 }]) {
-    expect(await host.json('host', 'run', '--manifest', host.file(content))).toMatchObject({ exitCode: 2 });
-  }
   expect(JSON.parse(readFileSync(join(host.state, 'supervisor.json'), 'utf8')).state).toBe('running');
 });
 

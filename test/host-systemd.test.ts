@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
+import { removeTree } from '../dist/storage/durable.js';
 import { bootSystemd } from './rigs/systemd.ts';
-import { writeTree } from './support/files.ts';
+import { nextMigration } from './support/builds.ts';
+import { linesOf, writeTree } from './support/files.ts';
 import { createHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
 
@@ -12,14 +15,20 @@ const slowly = { timeout: 240_000 };
 const awkward = `a b %s $\{X} & 'c' "d"`;
 const bootstrap = ['sh', '/stick/sal-host/host/bootstrap.sh'];
 
+let stick;
+afterAll(() => stick && removeTree(stick));
+
 /** A guest with an unpacked bundle on its stick, which has lost its modes as it would on FAT. */
 async function bootWithBundle(context) {
   needs(context, 'linux', 'root');
-  const host = createHost();
-  const { bundle } = await host.ok('host', 'bundle', '--out', host.path('bundle', '.tar'));
-  const stick = writeTree(host.path('stick'), { 'sal-host/migrations/._001_ledger.sql': 'left by macOS' });
-  execFileSync('tar', ['-xf', bundle.path, '-C', stick]);
-  chmodSync(join(stick, 'sal-host/runtime/node'), 0o644);
+  if (!stick) {
+    const host = createHost();
+    const { bundle } = await host.ok('host', 'bundle', '--out', host.path('bundle', '.tar'));
+    stick = writeTree(mkdtempSync(join(tmpdir(), 'sal-test-')), { 'sal-host/migrations/._001_ledger.sql': 'by macOS' });
+    execFileSync('tar', ['-xf', bundle.path, '-C', stick]);
+    chmodSync(stick, 0o755);
+    chmodSync(join(stick, 'sal-host/runtime/node'), 0o644);
+  }
   return bootSystemd(context, stick);
 }
 
@@ -31,14 +40,14 @@ function commandOf(visitor, prefix) {
   };
 }
 
-test('a user installs offline, and the service survives kills and a freeze', slowly, async (context) => {
+test('a user installs offline, and the service survives kills, a freeze and a rollback', slowly, async (context) => {
   const { tester, reach } = await bootWithBundle(context);
   const [prefix, state] = ['prefix', 'state'].map((name) => `/home/tester/${awkward} ${name}`);
   const sal = commandOf(tester, prefix);
   const systemctl = (...args) => tester.ok('systemctl', '--user', ...args);
-  const linesOf = (path) => (existsSync(reach(path)) ? readFileSync(reach(path), 'utf8').split('\n').slice(0, -1) : []);
+  const [ticks, steps] = ['/tmp/ticks', '/tmp/steps'].map((path) => () => linesOf(reach(path)));
   expect((await tester.run('node', '--version')).failed).toBe(true);
-  await systemctl('set-environment', 'SAL_HANG_MS=4000');
+  expect((await tester.run(...bootstrap, '--prefix', '/opt/sal')).stderr).toContain("Can't write to /opt");
 
   const installed = await tester.run(...bootstrap, '--prefix', prefix, '--state', state);
 
@@ -53,8 +62,19 @@ test('a user installs offline, and the service survives kills and a freeze', slo
   chmodSync(reach('/opt/tools/tick'), 0o755);
   const schedule = ['--name', 'tick', '--every', '1s', '--source', 'frozen', '--cwd', '/opt/tools', '--', 'tick'];
   await tester.ok('env', 'PATH=/opt/tools:/usr/bin', `${prefix}/bin/sal`, 'schedules', 'add', ...schedule);
-  await expect.poll(() => linesOf('/tmp/ticks').length, patiently).toBeGreaterThan(1);
+  await expect.poll(() => ticks().length, patiently).toBeGreaterThan(1);
 
+  /** A fault may have interrupted one of the schedule's own runs, which then waits for an operator. */
+  async function expectMoreTicks() {
+    const { unresolved } = await sal('status');
+    for (const { id } of unresolved.filter(({ name, state }) => name === 'tick' && state === 'blocked')) {
+      await sal('cancel', id);
+    }
+    await expect.poll(() => ticks().length, patiently).toBeGreaterThan(ticks().length);
+  }
+
+  // Only the supervisor that replaces the killed one gets this.
+  await systemctl('set-environment', 'SAL_HANG_MS=6000');
   const faults = [
     ['KILL', 'pid'],
     ['KILL', 'supervisor_pid'],
@@ -63,7 +83,7 @@ test('a user installs offline, and the service survives kills and a freeze', slo
   for (const [index, [signal, victim]] of faults.entries()) {
     const step = 'setsid env -i sleep 601 & echo started >> /tmp/steps; exec sleep 602';
     const { occurrence } = await sal('run', '--detach', '--cwd', '/opt/tools', '--', 'sh', '-c', step);
-    await expect.poll(() => linesOf('/tmp/steps'), patiently).toHaveLength(index + 1);
+    await expect.poll(steps, patiently).toHaveLength(index + 1);
     const { daemon } = await sal('daemon', 'status');
 
     await tester.ok('sh', '-c', `kill -${signal} ${daemon[victim]}`);
@@ -76,9 +96,23 @@ test('a user installs offline, and the service survives kills and a freeze', slo
       1,
       ['daemon/main.js'],
     ]);
+    await expectMoreTicks();
   }
-  expect(linesOf('/tmp/steps')).toHaveLength(faults.length);
-  expect(linesOf('/tmp/ticks')).toEqual([...new Set(linesOf('/tmp/ticks'))]);
+  await systemctl('unset-environment', 'SAL_HANG_MS');
+
+  const { schema } = (await sal('daemon', 'status')).daemon;
+  await tester.ok('cp', '-R', `${prefix}/current/`, '/tmp/later');
+  rmSync(reach('/tmp/later/manifest.json'));
+  writeTree(reach('/tmp/later'), { [nextMigration]: 'CREATE TABLE later (id INTEGER) STRICT;' });
+  await tester.ok('/tmp/later/runtime/node', '/tmp/later/dist/cli/sal.cjs', 'host', 'install', '--prefix', prefix);
+  expect((await sal('host', 'restart')).daemon).toMatchObject({ ready: true, schema: schema + 1 });
+  await expectMoreTicks();
+  expect((await sal('host', 'rollback')).daemon).toMatchObject({ ready: true, schema });
+  expect((await sal('schedules', 'resume', '--all')).exitCode).toBe(0);
+  await expectMoreTicks();
+
+  expect(steps()).toHaveLength(faults.length);
+  expect(ticks()).toEqual([...new Set(ticks())]);
 
   await sal('host', 'stop');
   writeFileSync(reach(`${prefix}/current/dist/added.js`), '');

@@ -26,6 +26,7 @@ test.for([
     ProgramArguments: [`${prefix}/bin/sal`, 'host', 'run', '--manifest', `${prefix}/manifest.json`],
     EnvironmentVariables: { SAL_SERVICE: 'launchd' },
     WorkingDirectory: '/',
+    ProcessType: 'Interactive',
     RunAtLoad: true,
     KeepAlive: { SuccessfulExit: false },
     ThrottleInterval: 10,

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { copyBuild, createLaunchdHost } from './rigs/launchd.ts';
+import { createLaunchdHost } from './rigs/launchd.ts';
+import { copyBuild, nextMigration } from './support/builds.ts';
 
 const nameOf = ({ manifest }) => basename(manifest.build.path);
 const planOf = (command) => ({ steps: [{ key: 'only', command }], env: { PATH: '/usr/bin:/bin' } });
@@ -13,7 +14,10 @@ test('an upgrade is staged until restart, and rollback restores the older schema
   const { schema } = earlier.manifest;
   const later = await host.install(
     copyBuild(host.path('build'), {
-      [`migrations/${String(schema + 1).padStart(3, '0')}_later.sql`]: () => 'CREATE TABLE later (id INTEGER) STRICT;',
+      'package.json': (text) => JSON.stringify({ ...JSON.parse(text), version: '99.0.0' }),
+      // The earlier build could not even start on this schema, so only the backup can bring it back.
+      [nextMigration]: 'ALTER TABLE workers RENAME COLUMN version TO release;',
+      'dist/daemon/open-core.js': (text) => text.replace('workers (id, pid, version,', 'workers (id, pid, release,'),
       'units/launchd-agent.plist': (text) => text.replace('<integer>90<', '<integer>95<'),
     }),
   );
@@ -34,7 +38,7 @@ test('an upgrade is staged until restart, and rollback restores the older schema
   await expect.poll(async () => (await host.daemon()).reason, { timeout: 60_000 }).toBe('stopping');
   await gate.open();
   const releases = { current: nameOf(later), previous: nameOf(earlier), staged: null };
-  expect(await restarting).toMatchObject({ exitCode: 0, daemon: { schema: schema + 1 }, releases });
+  expect(await restarting).toMatchObject({ exitCode: 0, daemon: { schema: schema + 1, version: '99.0.0' }, releases });
   expect(readFileSync(host.plist, 'utf8')).toContain('<integer>95<');
   expect((await host.launcher('host', 'plan')).manifest).toEqual(later.manifest);
   await host.run(planOf(witness.command), source, { key: 'once' });

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { latestSchema } from '../dist/storage/migrations.js';
 import { storedSchema } from '../dist/storage/stored-schema.js';
-import { column, fingerprints, inDatabase, inspect, laterBuild, stop } from './support/backups.ts';
+import { column, fingerprints, inDatabase, inspect, stop } from './support/backups.ts';
+import { laterBuild } from './support/builds.ts';
 import { scratchDirectory, writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
 

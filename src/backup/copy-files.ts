@@ -39,9 +39,9 @@ export function copyArtifact(digest: string, from: string, to: string, copy: Cop
   syncPath(destination);
 }
 
-/** Reads every file of an artifact against its hash, and writes nothing. */
-export function checkArtifact(artifacts: string, digest: string): void {
-  const artifact = new Artifact({ artifacts }, digest, { marksDamage: false });
+/** Reads every file of an artifact against its hash. It writes nothing, unless it is to mark damage. */
+export function checkArtifact(artifacts: string, digest: string, { marksDamage = false } = {}): void {
+  const artifact = new Artifact({ artifacts }, digest, { marksDamage });
   for (const entry of artifact.manifest.entries.filter(({ type }) => type === 'file')) {
     artifact.copy(entry, () => {});
   }

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
-import { closeSync, existsSync, lstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { digestOf } from '../base/digest.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';
+import { hashFile } from '../storage/hash-file.js';
 import { timestamp } from './restore-note.js';
 
 export const manifestName = 'backup.json';
@@ -122,19 +122,6 @@ export function sizeOfPlainFile(top: string, path: string): number {
   return file.size;
 }
 
-const piece = Buffer.allocUnsafeSlow(1024 * 1024);
-
 export function measure(top: string, path: string): Member {
-  const hash = createHash('sha256');
-  const descriptor = openSync(join(top, path), 'r');
-  let bytes = 0;
-  try {
-    for (let count = readSync(descriptor, piece); count > 0; count = readSync(descriptor, piece)) {
-      hash.update(piece.subarray(0, count));
-      bytes += count;
-    }
-  } finally {
-    closeSync(descriptor);
-  }
-  return { path, bytes, sha256: hash.digest('hex') };
+  return { path, bytes: sizeOfPlainFile(top, path), sha256: hashFile(join(top, path)) };
 }

@@ -2,6 +2,7 @@ import { closeSync, lstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type Database from 'better-sqlite3';
 import { SalError } from '../base/errors.js';
+import { hashFile } from '../storage/hash-file.js';
 import { schemaOf } from '../storage/migrations.js';
 import { checkArtifact } from './copy-files.js';
 import { readDatabase, readMeta, referencedArtifacts } from './databases.js';
@@ -10,7 +11,6 @@ import {
   type BackupManifest,
   ledgerName,
   type Member,
-  measure,
   readManifest,
   refusingDamage,
   sizeOfPlainFile,
@@ -50,7 +50,7 @@ function checkListing(manifest: BackupManifest): void {
 }
 
 export function checkMember(top: string, { path, bytes, sha256 }: Member): void {
-  if (sizeOfPlainFile(top, path) !== bytes || measure(top, path).sha256 !== sha256) {
+  if (sizeOfPlainFile(top, path) !== bytes || hashFile(join(top, path)) !== sha256) {
     throw new Error(`${path} does not match its checksum`);
   }
 }

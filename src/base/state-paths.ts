@@ -1,4 +1,4 @@
-import { lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SalError } from './errors.js';
@@ -34,6 +34,11 @@ export function realPath(path: string): string {
   } catch {
     return join(realPath(dirname(path)), basename(path));
   }
+}
+
+/** An absolute path itself, or else the last of its parents that exists. */
+export function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
 function defaultStateDirectory(): string {

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type Database from 'better-sqlite3';
+import { checkArtifact } from '../backup/copy-files.js';
 import { referencedArtifacts } from '../backup/databases.js';
 import { formatCount } from '../base/quantities.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { namesIn } from '../retention/usage.js';
 import { latestSchema, schemaOf } from '../storage/migrations.js';
 import { ledgerRemedy } from '../storage/read-ledger.js';
-import { Artifact } from '../workspace/artifacts.js';
 import { fault, fine, someOf, type Verdict, warning } from './finding.js';
 
 export function checkLedger(database: Database.Database): Verdict[] {
@@ -52,10 +52,7 @@ export function checkArtifacts(paths: StatePaths, database: Database.Database): 
 
 function isSound(paths: StatePaths, digest: string): boolean {
   try {
-    const artifact = new Artifact(paths, digest);
-    for (const entry of artifact.manifest.entries.filter(({ type }) => type === 'file')) {
-      artifact.copy(entry, () => {});
-    }
+    checkArtifact(paths.artifacts, digest, { marksDamage: true });
     return true;
   } catch {
     return false;

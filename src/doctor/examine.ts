@@ -1,12 +1,13 @@
 import { messageOf, SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { proveExecutor } from '../executors/engines.js';
-import { hostFindings } from '../host/findings.js';
 import type { DaemonStatus } from '../protocol/records.js';
 import { readSettings } from '../settings/settings-file.js';
 import { hasLedger, isCorruption, ledgerRemedy, readLedger } from '../storage/read-ledger.js';
 import { isSwapUnfinished } from '../storage/swap.js';
 import { checkArtifacts, checkLedger, checkRoots } from './check-ledger.js';
+import { checkOwnership } from './check-ownership.js';
+import { checkPins, checkUnit } from './check-service.js';
 import { checkSpace } from './check-space.js';
 import { type Finding, fault, fine, type Verdict, warning } from './finding.js';
 
@@ -17,8 +18,10 @@ export async function examine(paths: StatePaths, daemon: DaemonStatus): Promise<
     ...(await run('daemon', () => checkDaemon(daemon))),
     ...settings,
     ...(await run('space', () => checkSpace(paths))),
+    ...(await run('ownership', () => [checkOwnership(paths)])),
     ...(await examineRecords(paths)),
-    ...(await run('pins', () => hostFindings(paths))),
+    ...(await run('pins', () => [checkPins(paths)])),
+    ...(await run('unit', () => [checkUnit(paths)])),
     ...(hasError(settings) ? [] : await examineExecutors(paths)),
   ];
 }
@@ -48,7 +51,12 @@ function checkDaemon({ ready, reason, pid, schema }: DaemonStatus): Verdict[] {
     const remedy = 'Repair the storage, restart the service, then `sal continue` what was interrupted.';
     return [fault(`The daemon is not ready: ${reason}.`, remedy)];
   }
-  return [warning(`The daemon is ${reason?.replace(/\.$/, '')}.`, 'Start it with `sal daemon start`.')];
+  return [
+    warning(
+      `The daemon is ${reason?.replace(/\.$/, '')}.`,
+      '`sal host logs` says why. Start it with `sal daemon start`.',
+    ),
+  ];
 }
 
 function checkSettings(paths: StatePaths): Verdict[] {

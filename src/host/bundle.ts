@@ -3,14 +3,14 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { create } from 'tar';
 import { SalError } from '../base/errors.js';
-import { packageRoot, version } from '../base/installation.js';
+import { version } from '../base/installation.js';
 import { publish, removeTree, syncPath } from '../storage/durable.js';
-import { addonFile, checksumsFile, listBuild } from './build-files.js';
-import { hashFile } from './checksums.js';
+import { hashFile } from '../storage/hash-file.js';
+import { type BuildFiles, checksumsFile } from './build-files.js';
 import { layOut, writeReadOnly } from './lay-out.js';
-import { requireIntactSource } from './pins.js';
+import { pinnableBuild } from './pins.js';
 import { proveStarts } from './prove.js';
-import { parseTarget, presentTarget, requirePinnable } from './targets.js';
+import { parseTarget, presentTarget } from './targets.js';
 
 export interface BundleOptions {
   out: string;
@@ -38,15 +38,14 @@ export async function createBundle(options: BundleOptions): Promise<Bundle> {
   }
   const ownTarget = presentTarget();
   const target = options.target === undefined ? ownTarget : parseTarget(options.target);
-  const { build, runtime } = chooseParts(options, target);
+  const { runtime = process.execPath } = options;
+  const build = pinnableBuild(target, runtime, options.sqliteAddon);
   // Not beside the archive, which may be on a stick where nothing can run.
   const staging = mkdtempSync(join(tmpdir(), 'sal-bundle-'));
   const file = `${path}.${process.pid}.partial`;
   try {
     const directory = join(staging, topDirectory);
-    layOut(directory, build, runtime);
-    const checksums = hashFile(join(directory, checksumsFile));
-    writeReadOnly(join(directory, 'BUNDLE'), `format=1\ntarget=${target}\nchecksums=${checksums}\n`);
+    layOutBundle(directory, build, runtime, target);
     const proven = target === ownTarget;
     if (proven) {
       await proveStarts(directory, null, 'The runtime must be Node 20.19 or later, and --sqlite-addon built for it.');
@@ -61,11 +60,9 @@ export async function createBundle(options: BundleOptions): Promise<Bundle> {
   }
 }
 
-function chooseParts({ runtime = process.execPath, sqliteAddon }: BundleOptions, target: string) {
-  requireIntactSource();
-  const build = listBuild(packageRoot);
-  const addon = sqliteAddon ?? build.get(addonFile) ?? join(packageRoot, addonFile);
-  requirePinnable('runtime', runtime, target);
-  requirePinnable('SQLite addon', addon, target);
-  return { build: build.set(addonFile, addon), runtime };
+/** The directory that `bootstrap.sh` verifies. */
+export function layOutBundle(directory: string, build: BuildFiles, runtime: string, target: string): void {
+  layOut(directory, build, runtime);
+  const checksums = hashFile(join(directory, checksumsFile));
+  writeReadOnly(join(directory, 'BUNDLE'), `format=1\ntarget=${target}\nchecksums=${checksums}\n`);
 }

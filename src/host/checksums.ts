@@ -1,26 +1,9 @@
-import { createHash } from 'node:crypto';
-import { closeSync, openSync, readSync } from 'node:fs';
 import { sha256 } from '../base/digest.js';
+import { hashFile } from '../storage/hash-file.js';
 import type { BuildFiles } from './build-files.js';
 
 /** SHA-256 in hex, by path. */
 export type Checksums = Map<string, string>;
-
-/** One small buffer for every file, because the supervisor lives on with whatever its start has allocated. */
-const buffer = Buffer.allocUnsafe(256 * 1024);
-
-export function hashFile(path: string): string {
-  const hash = createHash('sha256');
-  const descriptor = openSync(path, 'r');
-  try {
-    for (let count = readSync(descriptor, buffer); count > 0; count = readSync(descriptor, buffer)) {
-      hash.update(buffer.subarray(0, count));
-    }
-  } finally {
-    closeSync(descriptor);
-  }
-  return hash.digest('hex');
-}
 
 export function checksumsOf(files: BuildFiles): Checksums {
   return new Map(Array.from(files, ([path, source]) => [path, hashFile(source)]));

@@ -1,27 +1,39 @@
-import { existsSync, lstatSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { accessSync, constants, existsSync, lstatSync, readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { SalError } from '../base/errors.js';
-import { packageRoot } from '../base/installation.js';
-import { statePaths } from '../base/state-paths.js';
-import { addonFile, listBuild } from './build-files.js';
+import { codeOf, SalError } from '../base/errors.js';
+import { nearestExisting, statePaths } from '../base/state-paths.js';
 import { type Installation, installationAt, installationFor, prefixPaths } from './installation.js';
-import { requireIntactSource } from './pins.js';
-import { presentTarget, requirePinnable } from './targets.js';
+import { pinnableBuild } from './pins.js';
+import { presentTarget } from './targets.js';
 import { renderUnit } from './units.js';
 
 /** Everything that can be refused before anything changes. */
 export function requireInstallable(wanted: Installation, existing: Installation | undefined): void {
-  requireIntactSource();
-  const target = presentTarget();
-  requirePinnable('runtime', process.execPath, target);
-  requirePinnable('SQLite addon', listBuild(packageRoot).get(addonFile) ?? join(packageRoot, addonFile), target);
+  pinnableBuild(presentTarget(), process.execPath);
+  for (const directory of [wanted.prefix, wanted.state, dirname(wanted.unit)]) {
+    requireWritable(directory, wanted);
+  }
   requireUsableAccount(wanted);
   requireStateApart(wanted);
   if (existing) {
     requireSamePlacement(wanted, existing);
   } else {
     requireVacant(wanted);
+  }
+}
+
+function requireWritable(directory: string, { account }: Installation): void {
+  const nearest = nearestExisting(directory);
+  if (!statSync(nearest).isDirectory()) {
+    throw new SalError('invalid_input', `Can't make ${directory}: ${nearest} is not a directory.`, 'Choose another.');
+  }
+  try {
+    // Anyone may look at what root would install.
+    accessSync(nearest, account && process.getuid?.() !== 0 ? constants.F_OK : constants.W_OK);
+  } catch (error) {
+    const hint = 'Choose directories of your own, or use --system --user NAME as root.';
+    throw new SalError('not_allowed', `Can't write to ${nearest} (${codeOf(error)}).`, hint);
   }
 }
 

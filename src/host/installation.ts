@@ -1,9 +1,9 @@
 import { existsSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { readText } from '../base/documents.js';
-import { messageOf, SalError } from '../base/errors.js';
+import { SalError } from '../base/errors.js';
 import { realPath, type StatePaths } from '../base/state-paths.js';
 import { publish } from '../storage/durable.js';
+import { firstFault, type Rule, readJson, rules } from './stored-record.js';
 
 export type Platform = 'systemd' | 'launchd';
 
@@ -20,6 +20,8 @@ export interface Installation {
 }
 
 export type Role = 'current' | 'staged' | 'previous';
+
+export const serviceName = /^[A-Za-z0-9][\w-]{0,63}$/;
 
 export function prefixPaths(prefix: string) {
   return {
@@ -39,18 +41,44 @@ export function markerOf(state: string): string {
   return join(state, 'installation');
 }
 
-export function readJson(path: string): unknown {
-  const text = readText(path);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new SalError('damaged', `${path} is not valid JSON: ${messageOf(error)}.`);
-  }
+export function unitName(platform: Platform, name: string): string {
+  return platform === 'launchd' ? `${launchdLabel(name)}.plist` : `${name}.service`;
+}
+
+export function launchdLabel(name: string): string {
+  return `local.${name}`;
 }
 
 export function installationAt(prefix: string): Installation | undefined {
   const { record } = prefixPaths(prefix);
-  return existsSync(record) ? (readJson(record) as Installation) : undefined;
+  if (!existsSync(record)) {
+    return undefined;
+  }
+  const hint = 'Undo the change or the move. Or stop the service, delete the installation by hand, and install again.';
+  const installation = readJson(record, hint) as Installation;
+  const fault =
+    firstFault(installation, { version: rules.version }) ?? firstFault(installation, fieldsOf(installation, prefix));
+  if (fault) {
+    throw new SalError('damaged', `${record} does not describe this installation: ${fault}.`, hint);
+  }
+  return installation;
+}
+
+/** Uninstalling removes what the record names, so one that was edited or copied must not lead elsewhere. */
+function fieldsOf({ platform, name, account }: Installation, prefix: string): Record<string, Rule> {
+  const [, isPath] = rules.path;
+  const accountFields = { 'account.name': rules.text, 'account.uid': rules.count, 'account.gid': rules.count };
+  return {
+    prefix: [prefix, (value) => isPath(value) && realPath(String(value)) === realPath(prefix)],
+    state: rules.path,
+    platform: ['systemd or launchd', (value) => value === 'systemd' || value === 'launchd'],
+    name: ['the name of a service', (value) => typeof value === 'string' && serviceName.test(value)],
+    unit: [
+      "the path of that service's unit",
+      (value) => isPath(value) && basename(String(value)) === unitName(platform, name),
+    ],
+    ...(account === null ? {} : accountFields),
+  };
 }
 
 /** A copy of an installed state directory has its link too, but is not the one that is served. */

@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { SalError } from '../base/errors.js';
-import type { Installation } from './installation.js';
+import { type Installation, launchdLabel } from './installation.js';
 import { ask, order, type Service } from './service.js';
-import { launchdLabel } from './units.js';
 
 /** A little more than the units' ExitTimeOut. */
 const unloadMs = 100_000;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
-import { readJson } from './installation.js';
+import { fieldOf, firstFault, readJson, rules } from './stored-record.js';
 
 export interface Manifest {
   version: 1;
@@ -14,25 +14,27 @@ export function manifestPath(release: string): string {
   return join(release, 'manifest.json');
 }
 
-/** Reads a release's manifest, or what `sal host plan` printed. Checked by hand, to keep zod out of the supervisor. */
+const manifestFields = {
+  version: rules.version,
+  'runtime.path': rules.path,
+  'runtime.version': rules.text,
+  'runtime.digest': rules.text,
+  'runtime.timezone_database': rules.text,
+  'build.path': rules.path,
+  'build.version': rules.text,
+  'build.digest': rules.text,
+  schema: rules.count,
+  state: rules.path,
+};
+
+/** Reads a release's manifest, or what `sal host plan` printed, with or without `--json`. */
 export function readManifest(path: string): Manifest {
-  const document = readJson(path) as (Partial<Manifest> & { manifest?: Partial<Manifest> }) | null;
-  const manifest = document?.manifest ?? document ?? {};
-  const { runtime, build, state } = manifest;
-  const texts = {
-    'runtime.path': runtime?.path,
-    'runtime.version': runtime?.version,
-    'runtime.digest': runtime?.digest,
-    'runtime.timezone_database': runtime?.timezone_database,
-    'build.path': build?.path,
-    'build.digest': build?.digest,
-    state,
-  };
-  const missing = Object.entries(texts).find(([, value]) => typeof value !== 'string' || value === '')?.[0];
-  if (manifest.version !== 1 || missing) {
-    const cause = manifest.version === 1 ? `it has no ${missing}` : 'its version is not 1';
-    const hint = 'Make one with `sal host plan` or `sal host install`.';
-    throw new SalError('invalid_input', `${path} is not a manifest that this build can read: ${cause}.`, hint);
+  const hint = 'Make one with `sal host plan` or `sal host install`.';
+  const document = readJson(path, hint);
+  const manifest = fieldOf(document, 'manifest') ?? document;
+  const fault = firstFault(manifest, manifestFields);
+  if (fault) {
+    throw new SalError('invalid_input', `${path} is not a manifest that this build can read: ${fault}.`, hint);
   }
   return manifest as Manifest;
 }

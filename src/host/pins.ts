@@ -4,11 +4,12 @@ import { messageOf } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { realPath } from '../base/state-paths.js';
 import { latestSchema } from '../storage/migrations.js';
-import { checksumsFile, listBuild, runtimeFile } from './build-files.js';
+import { addonFile, type BuildFiles, checksumsFile, listBuild, runtimeFile } from './build-files.js';
 import { buildDigest, type Checksums, checksumsOf, parseChecksums, runtimeDigest } from './checksums.js';
 import { type Manifest, manifestPath, readManifest } from './manifest.js';
 import { requireNoDifferences } from './pin-refusal.js';
 import { timezoneDatabase } from './present-manifest.js';
+import { requirePinnable } from './targets.js';
 
 const filesNamed = 5;
 
@@ -34,11 +35,17 @@ export function requireIntact(release: string): void {
   requireNoDifferences(`The release ${release} is not as it was pinned`, releaseDifferences(release));
 }
 
-/** A damaged release must not pass its damage on under a new digest. */
-export function requireIntactSource(): void {
+/** The files of this build, once it is known that a copy of them and of `runtime` would stand alone on `target`. */
+export function pinnableBuild(target: string, runtime: string, sqliteAddon?: string): BuildFiles {
+  // A damaged release must not pass its damage on under a new digest.
   if (existsSync(manifestPath(packageRoot))) {
     requireIntact(packageRoot);
   }
+  const build = listBuild(packageRoot);
+  const addon = sqliteAddon ?? build.get(addonFile) ?? join(packageRoot, addonFile);
+  requirePinnable('runtime', runtime, target);
+  requirePinnable('SQLite addon', addon, target);
+  return build.set(addonFile, addon);
 }
 
 function fileDifferences({ runtime, build }: Manifest): string[] {

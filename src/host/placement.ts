@@ -3,9 +3,16 @@ import { join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { printable } from '../base/printable.js';
 import { realPath, statePaths } from '../base/state-paths.js';
-import { type Installation, installationAt, installationFor, type Platform, releaseOf } from './installation.js';
+import {
+  type Installation,
+  installationAt,
+  installationFor,
+  type Platform,
+  releaseOf,
+  serviceName,
+  unitName,
+} from './installation.js';
 import { ask } from './service.js';
-import { launchdLabel } from './units.js';
 
 export interface PlacementOptions {
   prefix?: string;
@@ -30,7 +37,9 @@ export function choosePlacement(options: PlacementOptions): { wanted: Installati
   const account = options.user === undefined ? (existing?.account ?? null) : findAccount(options.user);
   const state = statePaths(options.state || existing?.state || (account ? systemState() : undefined)).state;
   const isSameService = existing?.platform === platform && existing.name === name && !existing.account === !account;
-  const unit = isSameService ? existing.unit : unitPath(platform, name, account !== null);
+  const unit = isSameService
+    ? existing.unit
+    : resolve(unitDirectory(platform, account !== null), unitName(platform, name));
   const wanted: Installation = { version: 1, prefix, state, platform, name, unit, account };
   requireWritableInUnit(wanted);
   return { wanted, existing };
@@ -67,13 +76,12 @@ function systemState(): string {
   return process.platform === 'darwin' ? '/Library/Application Support/sal' : '/var/lib/sal';
 }
 
-function unitPath(platform: Platform, name: string, isSystem: boolean): string {
+function unitDirectory(platform: Platform, isSystem: boolean): string {
   if (platform === 'launchd') {
-    const directory = isSystem ? '/Library/LaunchDaemons' : join(homedir(), 'Library', 'LaunchAgents');
-    return join(directory, `${launchdLabel(name)}.plist`);
+    return isSystem ? '/Library/LaunchDaemons' : join(homedir(), 'Library', 'LaunchAgents');
   }
   const configHome = process.env.XDG_CONFIG_HOME || join(homedir(), '.config');
-  return resolve(isSystem ? '/etc/systemd/system' : join(configHome, 'systemd', 'user'), `${name}.service`);
+  return isSystem ? '/etc/systemd/system' : join(configHome, 'systemd', 'user');
 }
 
 /** An account that this machine lacks has the ids -1: its unit can be printed, and not installed. */
@@ -90,7 +98,7 @@ function findAccount(name: string): NonNullable<Installation['account']> {
 }
 
 function requireWritableInUnit({ prefix, state, name }: Installation): void {
-  if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
+  if (!serviceName.test(name)) {
     const hint = 'Use up to 64 letters, digits, dashes and underscores.';
     throw new SalError('invalid_input', `${JSON.stringify(name)} can't be the name of a service.`, hint);
   }

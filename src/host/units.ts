@@ -3,12 +3,8 @@ import { join } from 'node:path';
 import { packageRoot } from '../base/installation.js';
 import { shellQuote } from '../base/shell-words.js';
 import { runtimeFile } from './build-files.js';
-import { type Installation, prefixPaths } from './installation.js';
+import { type Installation, launchdLabel, prefixPaths } from './installation.js';
 import { cliFile } from './lay-out.js';
-
-export function launchdLabel(name: string): string {
-  return `local.${name}`;
-}
 
 /** A unit names the release only through the `current` link, so one rename switches all that it starts. */
 export function renderUnit({ platform, prefix, state, name, account }: Installation): string {

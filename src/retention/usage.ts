@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import type { StatePaths } from '../base/state-paths.js';
+import { basename, join } from 'node:path';
+import { nearestExisting, type StatePaths } from '../base/state-paths.js';
 import type { Occurrence } from '../protocol/records.js';
 import { diskUse } from '../storage/disk-use.js';
 import { freeBytes } from '../storage/durable.js';
@@ -46,10 +46,6 @@ export function measureUsage(paths: StatePaths): Usage {
 
 export function namesIn(directory: string): string[] {
   return existsSync(directory) ? readdirSync(directory) : [];
-}
-
-function nearestExisting(path: string): string {
-  return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
 function withOwners(paths: StatePaths, roots: Omit<RootUse, 'occurrence'>[]): RootUse[] {

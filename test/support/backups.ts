@@ -1,9 +1,7 @@
-import { cpSync, lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { execa } from 'execa';
 import { digestOf, sha256 } from '../../dist/base/digest.js';
-import { projectRoot } from './files.ts';
 
 /** The content of every file under a directory, by path. Links are not followed. */
 export function fingerprints(top, within = '') {
@@ -43,24 +41,6 @@ export function reseal(backup, edit = (_manifest) => {}) {
   }
   edit(manifest);
   writeFileSync(join(backup, 'backup.json'), JSON.stringify({ ...manifest, digest: digestOf(manifest) }));
-}
-
-/** This build with more migrations, as `{file: sql}`. Returns a function that runs it with `--json` on the host. */
-export function laterBuild(host, migrations) {
-  const build = host.path('build');
-  for (const name of ['dist', 'migrations', 'package.json']) {
-    cpSync(join(projectRoot, name), join(build, name), { recursive: true });
-  }
-  symlinkSync(join(projectRoot, 'node_modules'), join(build, 'node_modules'));
-  for (const [file, sql] of Object.entries(migrations)) {
-    writeFileSync(join(build, 'migrations', file), sql);
-  }
-  return async (...args) => {
-    const command = [join(build, 'dist/cli/sal.cjs'), '--json', ...args];
-    const options = { env: host.env, extendEnv: false, reject: false };
-    const { stdout, exitCode, signal } = await execa(process.execPath, command, options);
-    return { ...JSON.parse(stdout || '{}'), exitCode, signal };
-  };
 }
 
 export async function stop(host) {

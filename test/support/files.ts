@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import {
+  existsSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
@@ -33,6 +34,9 @@ export function writeTree(directory, files) {
   }
   return directory;
 }
+
+/** The whole lines of a file that may not be there yet. */
+export const linesOf = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : []);
 
 export const gitEnvironment = {
   GIT_CONFIG_GLOBAL: '/dev/null',
