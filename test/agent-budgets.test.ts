@@ -58,6 +58,26 @@ test('a report past a limit cancels the turn, and is charged in full', async () 
   expect((await host.run(neverPassing({ runtime_ms: 500 }))).task).toMatchObject({ state: 'blocked', reason: 'limit' });
 });
 
+test('a long turn with no report reserves again and again, until a limit cancels it', async () => {
+  const calls = (count) =>
+    Array.from({ length: count }, (_, id) => ({
+      update: { sessionUpdate: 'tool_call', toolCallId: `${id}`, title: '' },
+    }));
+  const { host } = await start([
+    calls(51),
+    [...calls(51), { update: usage(70, 0.02) }],
+    [...calls(500), { hang: true }],
+  ]);
+  const chargesOf = async (limits) => (await host.run(neverPassing(limits, 1))).task;
+  expect((await chargesOf({})).charges).toMatchObject({ requests: 1, tokens: 3000, cost_usd: expect.closeTo(0.3) });
+  expect((await chargesOf({})).charges).toMatchObject({ tokens: 70, cost_usd: expect.closeTo(0.02) });
+  expect(await chargesOf({ cost_usd: 0.45 })).toMatchObject({
+    state: 'blocked',
+    reason: 'limit',
+    usage: { cost_usd: { unknown: 0.45 } },
+  });
+});
+
 test('a crash in a turn leaves its reservation charged, and a continuation adds to it', async () => {
   const { host } = await start([[{ update: usage(10, 0.01) }, { say: 'working\n' }, { hang: true }], [total(5)]]);
   const { id } = await host.submit(neverPassing({}, 1));

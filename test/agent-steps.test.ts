@@ -97,6 +97,7 @@ test('each way in which an agent goes wrong has its own reason, and leaves no pr
     keyless: [{ route: { command: ['sh', '-c', 'echo Not logged in >&2; exit 1'] } }, 'agent_login', /Not logged/],
     errs: [scriptedAgent([[{ fail: { message: 'Overloaded' } }]]), 'agent_error', /Overloaded/],
     refuses: [scriptedAgent([[{ end: { stopReason: 'refusal' } }]]), 'agent_refused', /refused/],
+    nodeless: [{ route: { command: ['env', 'no-such-node'] } }, 'agent_not_started', /no-such-node/],
     absent: [{ route: { command: ['no-such-agent'] } }, 'agent_not_started', /not found on the PATH/],
   };
   const host = await hostFor(Object.fromEntries(Object.entries(cases).map(([name, [agent]]) => [name, agent])));
@@ -204,7 +205,10 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
     { shell: 'echo "agent has $KEY"' },
     { terminal: 'echo "terminal has [$KEY]"' },
     { ask: { kind: 'execute', command: `login ${secret}` } },
-    { say: `I used ${secret}` },
+    { say: `I used ${secret.slice(0, 9)}` },
+    { printError: 'a line between the halves\n' },
+    { shell: 'sleep 0.2' },
+    { say: secret.slice(9) },
   ];
   const host = await hostFor({ agent: scriptedAgent([turn], { secrets: ['KEY'] }) });
   await host.ok('secrets', 'set', 'KEY', { input: secret });
@@ -216,6 +220,7 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
   await host.wait(id);
   expect(await host.output(id)).toContain('agent has ***');
   expect(await host.output(id)).toContain('terminal has []');
+  expect(await host.output(id)).not.toContain(secret.slice(9));
   for (const file of ['ledger.db', 'ledger.db-wal']) {
     expect(readFileSync(join(host.state, file)).includes(secret)).toBe(false);
   }

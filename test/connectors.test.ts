@@ -107,6 +107,7 @@ test('an effect that did not happen fails the run, and only a retry calls the co
   expect(await refusal(host, 'occurrences.continue', { occurrence_id: occurrence.id })).toBe('conflict');
   define({ command: calls.command });
   const retried = await host.ok('retry', occurrence.id);
+  expect(await refusal(host, 'occurrences.retry', { occurrence_id: retried.occurrence.id })).toBe('conflict');
   expect(calls.lines()).toEqual([occurrence.id, retried.occurrence.id]);
 
   define({ command: ['no-such-connector'] });

@@ -15,7 +15,11 @@ test('the nightly repair of the manual, typed as it is printed, ends in a branch
   const agent = scriptedAgent([[{ write: 'sum.js', content: repaired }, { terminal: 'git diff --stat' }]]);
   const host = await startHost({ settings: { agents: { claude: agent.route } } });
   const manifest = JSON.stringify({ scripts: { test: 'node test/sum.js' } });
-  const files = { ...brokenSum, 'package.json': manifest, '.npmrc': 'update-notifier=false\n', 'repair.yaml': plan };
+  const npmFiles = {
+    '.npmrc': 'update-notifier=false\naudit=false\noffline=true\n',
+    'package-lock.json': JSON.stringify({ lockfileVersion: 3, packages: {} }),
+  };
+  const files = { ...brokenSum, 'package.json': manifest, ...npmFiles, 'repair.yaml': plan };
   const cwd = commitAll(host.workspace(files));
   const sal = `sal() { ${shellQuote(process.execPath)} ${shellQuote(salPath)} "$@"; }`;
   const type = (lines) => execa('sh', ['-ec', `${sal}\n${lines}`], { cwd, env: host.env, extendEnv: false });

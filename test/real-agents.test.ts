@@ -76,6 +76,18 @@ test('Claude repairs a test inside the sandbox, and runs the check in a terminal
   expect(() => readFileSync(join(host.env.HOME, '.claude.json'))).toThrow('ENOENT');
 });
 
+test('Claude drops its turn when a command is denied, and is sent on to finish the work', async (context) => {
+  const calls = [
+    { name: 'mcp__acp__Bash', input: { command: 'touch denied.txt', timeout: 60_000 } },
+    { name: 'mcp__acp__Write', input: { file_path: 'sum.js', content: repaired } },
+  ];
+  const { host, url } = await startOfflineHost(context, calls, { policies: { default: { otherwise: 'deny' } } });
+  await addClaude(host, url);
+  const source = host.workspace(brokenSum);
+  const id = await submit(host, repairPlan('claude', { acceptance: [{ key: 'suite', command: 'true' }] }), source);
+  expect((await expectRepair(host, id, source, ['sum.js'])).charges.requests).toBe(2);
+});
+
 test('Claude with a key that is no longer accepted fails as agent_login', async (context) => {
   const { host, url } = await startOfflineHost(context, []);
   await addClaude(host, url, 'expired-key');

@@ -129,6 +129,15 @@ test('bad profiles are refused, and a missing program is no reason to skip', asy
   await expect(host.submit(inBox('true'))).rejects.toThrow(/absent/);
 });
 
+test('an agent whose program the sandbox hides is not started, and the message says what to list', async () => {
+  const host = await startSandboxHost();
+  const program = join(writeTree(host.env.HOME, { agent: '#!/bin/sh\n' }), 'agent');
+  chmodSync(program, 0o755);
+  await host.ok('agents', 'add', 'hidden', '--', program);
+  const { occurrence } = await host.run({ executor: 'box', agent: 'hidden', steps: [{ instruction: 'Go.' }] });
+  expect(occurrence).toMatchObject({ reason: 'agent_not_started', message: expect.stringContaining('`readable`') });
+});
+
 test("the loader's variables are set only inside the sandbox", () => {
   const launch = { argv: ['true'], cwd: '/', env: { LD_LIBRARY_PATH: 'lib', CI: '1' } };
   const { argv, env } = inBubblewrap(launch, {}, { root: scratchDirectory(), hidden: [] });

@@ -115,6 +115,21 @@ test('a result or a capture that holds a secret is refused by name', async () =>
   expect(filesHolding(join(host.state, 'artifacts'), value)).toEqual([]);
 });
 
+test("a capture may not hold the secret of the plan's route or connector either", async () => {
+  const host = await hostWithSecret();
+  const entry = JSON.stringify({ command: ['true'], secrets: ['TOKEN'] });
+  await host.ok('config', 'set', 'agents.agent', entry);
+  await host.ok('config', 'set', 'connectors.pub', entry);
+  const source = host.workspace({ '.env': `TOKEN=${value}\n` });
+  const plans = [
+    { agent: 'agent', steps: [{ instruction: 'Go.' }] },
+    { connector: 'pub', steps: [{ command: 'true' }] },
+  ];
+  for (const plan of plans) {
+    await expect(host.submit(plan, source)).rejects.toThrow('.env holds the value of the secret TOKEN');
+  }
+});
+
 test('a missing secret refuses a definition, and blocks a run until it is set', async () => {
   const host = await hostWithSecret();
   const gate = host.gate();

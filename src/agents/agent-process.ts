@@ -8,7 +8,7 @@ import { LineSplitter } from '../base/lines.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { describeExit, type Exit, type Launch, superviseChild } from '../executors/run-process.js';
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
-import type { AgentHost } from './host.js';
+import type { AgentHost, LogStream } from './host.js';
 
 const messageBytes = 16 * 1024 ** 2;
 const unreadBytes = 4 * messageBytes;
@@ -16,6 +16,8 @@ const unreadBytes = 4 * messageBytes;
 const strayLinesInARow = 20;
 const bannerMs = 5000;
 const drainMs = 1000;
+/** How a shell, `env` and the sandbox say that a program can't be run or found. */
+const notStartedCodes = [126, 127];
 
 export interface ProcessEvents {
   onMessage(): void;
@@ -30,6 +32,8 @@ export class AgentProcess {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #stop = new AbortController();
   readonly #exit: Promise<Exit>;
+  readonly #errorLog: LogStream;
+  readonly #strayLog: LogStream;
   #stray: string[] = [];
   #hasSpoken = false;
   #bannerTimer: NodeJS.Timeout | undefined;
@@ -42,11 +46,13 @@ export class AgentProcess {
     const { command, secrets } = host.route;
     const launch = host.launch({ command, cwd: '.', env: host.route.env, secrets });
     this.variables = Object.keys(launch.env);
+    this.#errorLog = host.openLog();
+    this.#strayLog = host.openLog();
     const commandId = newId('cmd');
     this.#child = start({ ...launch, env: { ...launch.env, SAL_COMMAND_ID: commandId } });
     this.#child.stdin.on('error', () => {});
     this.#child.stderr.on('data', (bytes: Buffer) => {
-      host.log(bytes);
+      this.#errorLog.write(bytes);
       this.#lastErrors = `${this.#lastErrors}${bytes}`.slice(-8192);
     });
     this.stream = { readable: this.#incoming(), writable: new WritableStream({ write: (sent) => this.#send(sent) }) };
@@ -104,7 +110,7 @@ export class AgentProcess {
       this.events.onMessage();
     } else if (this.#stray.length < strayLinesInARow) {
       this.#stray.push(line);
-      this.host.log(`[sal] not ACP: ${line}\n`);
+      this.#strayLog.write(Buffer.from(`[sal] not ACP: ${line}\n`));
       if (!this.#hasSpoken) {
         this.#bannerTimer ??= setTimeout(() => this.#giveUpOnStray(), bannerMs);
       }
@@ -143,6 +149,8 @@ export class AgentProcess {
     for (const stream of streams) {
       stream.destroy();
     }
+    this.#errorLog.end();
+    this.#strayLog.end();
     if (leader && exit.survivors.length === 0) {
       this.host.processEnded?.(leader);
     }
@@ -156,6 +164,9 @@ export class AgentProcess {
       return new AgentFailure('agent_not_started', `${ending}.`);
     }
     const said = this.#lastError ? ` It printed: ${this.#lastError}` : '';
+    if (!this.#hasSpoken && notStartedCodes.includes(exit.code ?? 0)) {
+      return new AgentFailure('agent_not_started', `${ending} as it started.${said}`);
+    }
     const crash = new AgentFailure('agent_crashed', `${ending} before it had finished.${said}`);
     return this.#loginAskedFor() ?? this.strayOutput ?? crash;
   }

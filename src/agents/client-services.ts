@@ -93,6 +93,7 @@ export class ClientServices {
     if (isAllowed) {
       this.#granted = [...this.#granted, ...grantsOf(operation)].slice(-mostRequestsAtOnce);
     }
+    this.transcript.endsInRefusal = !isAllowed;
     const chosen = isAllowed ? allow : options.find(({ kind }) => kind === 'reject_once');
     return {
       outcome:
@@ -139,6 +140,8 @@ export class ClientServices {
   }
 
   async #requireLeave(operation: Operation): Promise<void> {
+    // An agent takes the refusal of a file or a terminal for a tool's error, and goes on.
+    this.transcript.endsInRefusal = false;
     const index = this.#granted.indexOf(grantsOf(operation)[0] ?? '');
     if (index !== -1) {
       this.#granted.splice(index, 1);

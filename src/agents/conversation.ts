@@ -6,7 +6,7 @@ import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { AgentProcess } from './agent-process.js';
 import { ClientServices } from './client-services.js';
-import { AgentFailure, loginByVariables, loginFailure, speaksOfLogin } from './failure.js';
+import { AgentFailure, loginByVariables, loginFailure, requireNoSurvivors, speaksOfLogin } from './failure.js';
 import type { AgentHost } from './host.js';
 import { Transcript } from './transcript.js';
 import { type TurnUsage, UsageMeter } from './usage-meter.js';
@@ -21,6 +21,8 @@ export interface EarlierSession {
 
 export interface TurnEnd {
   stopReason: string;
+  /** Why the agent did not get to the end of its work, if it didn't. */
+  cutShort?: string;
   /** The agent's last message. */
   reply: string;
   usage: TurnUsage;
@@ -65,7 +67,7 @@ export class Conversation {
     const onFailure = (error: unknown) => this.#failure.abort(error);
     const onActivity = () => this.#patience && this.#waitAtMost(this.#patience.limitMs);
     this.#ended = AbortSignal.any([host.signal, this.#failure.signal]);
-    this.#transcript = new Transcript((text) => host.log(text));
+    this.#transcript = new Transcript(host.openLog());
     this.#services = new ClientServices(host, this.#transcript, { onAnswer: onActivity, onFailure });
     this.#process = new AgentProcess(host, { onMessage: onActivity, onFailure });
     const app = acp.client({ name: 'sal' }).onNotification('session/update', ({ params }) => this.#hear(params.update));
@@ -117,16 +119,16 @@ export class Conversation {
     if (typeof stopReason !== 'string') {
       throw new AgentFailure('agent_protocol', 'The agent ended its turn with no stop reason.');
     }
-    return { stopReason, reply: this.#transcript.reply, usage: this.meter.usage };
+    const { reply, endsInRefusal } = this.#transcript;
+    return { stopReason, cutShort: cutShortBy(stopReason, endsInRefusal), reply, usage: this.meter.usage };
   }
 
   async close(): Promise<void> {
     await this.#services.endTurn();
     const survivors = await this.#process.end();
     this.#connection.close();
-    if (survivors.length > 0) {
-      throw new AgentFailure('processes_survive', `These processes outlasted SIGKILL: ${survivors.join(', ')}.`);
-    }
+    this.#transcript.close();
+    requireNoSurvivors(survivors);
   }
 
   async #resume({ id, costUsd }: EarlierSession, can?: acp.AgentCapabilities): Promise<boolean> {
@@ -224,13 +226,22 @@ export class Conversation {
       this.#transcript.add(update);
       if (update.sessionUpdate === 'tool_call') {
         this.host.beforeTool?.();
-      } else if (update.sessionUpdate === 'usage_update') {
+      }
+      if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'usage_update') {
         this.#onUsage(this.meter.usage);
       }
     } catch (error) {
       this.#failure.abort(error);
     }
   }
+}
+
+/** Claude and Codex drop their whole turn when a permission is refused, and may still call that `end_turn`. */
+function cutShortBy(stopReason: string, endsInRefusal: boolean): string | undefined {
+  if (endsInRefusal) {
+    return 'a refused request';
+  }
+  return stopReason === 'end_turn' ? undefined : `the stop reason ${JSON.stringify(stopReason.slice(0, 64))}`;
 }
 
 function failureOf(error: unknown): AgentFailure {

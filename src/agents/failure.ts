@@ -18,14 +18,20 @@ export class AgentFailure extends Error {
   }
 }
 
+export function requireNoSurvivors(pids: number[]): void {
+  if (pids.length > 0) {
+    throw new AgentFailure('processes_survive', `These processes outlasted SIGKILL: ${pids.join(', ')}.`);
+  }
+}
+
 /** Not every agent uses ACP's code for it. Some pass on what their provider said, or print it and exit. */
 export function speaksOfLogin(text: string): boolean {
   return /\b401\b|unauthori[sz]ed|authenticat|not logged in|\blog ?in\b|api[ _-]?key/i.test(text);
 }
 
 export function loginFailure(said: string): AgentFailure {
-  const advice = 'Log in as the user that sal runs as, or give the route a valid key.';
-  return new AgentFailure('agent_login', `The agent needs a login. It said: ${said}\n${advice}`);
+  const advice = 'Log in as the user that sal runs as, or give the route a valid key with --secret.';
+  return new AgentFailure('agent_login', `The agent needs a login. ${advice} It said: ${said}`);
 }
 
 /** A way to log in that needs no person: one that the agent says it does with variables that it has been given. */

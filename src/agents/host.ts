@@ -12,6 +12,11 @@ export interface LaunchSpec {
   secrets: string[];
 }
 
+export interface LogStream {
+  write(bytes: Buffer): void;
+  end(): void;
+}
+
 /** All that a conversation needs from whoever holds it. What a function here throws ends the conversation. */
 export interface AgentHost {
   route: AgentRoute;
@@ -25,8 +30,8 @@ export interface AgentHost {
   concurrency: number;
   /** How to start the agent, which alone gets the route's `env` and `secrets`, or one of its terminals. */
   launch(spec: LaunchSpec): Launch;
-  /** Gets messages, tool calls, the output of terminals and the agent's standard error. */
-  log(output: string | Buffer): void;
+  /** The transcript, standard error and each terminal get a stream, so that none can split a secret in another. */
+  openLog(): LogStream;
   /** Called for one operation at a time. `signal` aborts when the answer is no longer wanted. */
   permit(operation: Operation, signal: AbortSignal): boolean | Promise<boolean>;
   /** Comes before each tool that the agent announces, and each file or terminal that it is served. */

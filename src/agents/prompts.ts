@@ -2,6 +2,7 @@ import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan, Step } from '../protocol/plan.js';
 import type { RunResult } from '../protocol/records.js';
+import type { Rules } from './policy.js';
 
 /** What an agent that starts afresh is told of the work so far. */
 export interface History {
@@ -12,6 +13,7 @@ export interface History {
 export interface Briefing {
   plan: Plan;
   step: Step;
+  rules: Rules;
   roleBody?: string;
   history?: History;
   /** How the last try at this work went wrong. */
@@ -20,7 +22,7 @@ export interface Briefing {
 }
 
 /** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
-export function stepPrompt({ plan, step, roleBody, history, setbacks, addedInstructions }: Briefing): string {
+export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, addedInstructions }: Briefing): string {
   const position = plan.steps.findIndex(({ key }) => key === step.key) + 1;
   const isLast = position === plan.steps.length;
   const checks = plan.acceptance.filter(({ key }) => isLast || step.checks.includes(key));
@@ -36,15 +38,41 @@ export function stepPrompt({ plan, step, roleBody, history, setbacks, addedInstr
     'Checks that must pass': list(checks.map(({ command, cwd }) => commandText(command) + (cwd ? ` (in ${cwd})` : ''))),
     'Files that must exist at the end': list(plan.deliverables),
     'Paths that must not change': list(plan.protect),
+    Permissions: describeRules(rules),
     Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
   });
 }
 
-export function repairPrompt(failures: { message: string; tail: string }[]): string {
+export function repairPrompt(failures: { message: string; tail: string }[], refusals: string[]): string {
   return document({
     'The step is not done': failures.map(({ message, tail }) => `${message}\n\n${fenced(tail)}`).join('\n\n'),
+    'Requests that were refused': list(refusals),
     Next: 'Fix the cause, and end your turn. The checks will then be run again.',
   });
+}
+
+export function carryOnPrompt(cutShort: string, refusals: string[]): string {
+  return document({
+    'The step is not done': `Your turn was cut short by ${cutShort}.`,
+    'Requests that were refused': list(refusals),
+    Next: 'Carry on, without anything that was refused. If the step is done or you can go no further, say so.',
+  });
+}
+
+/** An agent that knows what is free to it has less cause to stall on a question. */
+function describeRules({ policy, allow = [], role }: Rules): string | undefined {
+  if (policy.otherwise === 'allow' || role?.only) {
+    return undefined;
+  }
+  const patterns = list([...allow, ...policy.allow]);
+  const rest = policy.otherwise === 'deny' ? 'is refused' : 'waits for a person, who may be away for hours';
+  return [
+    'Keep to reading and editing files here with your file tools, and to running the checks exactly as written.',
+    patterns && `These are allowed too, where * is any text, but not in a pipe or a list of commands:\n${patterns}`,
+    `Any other request ${rest}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function describeEarlier({ step, reply }: History['steps'][number]): string {

@@ -2,8 +2,8 @@ import type { TerminalExitStatus, TerminalOutputResponse } from '@agentclientpro
 import { newId } from '../base/ids.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { runProcess } from '../executors/run-process.js';
-import { AgentFailure } from './failure.js';
-import type { AgentHost, LaunchSpec } from './host.js';
+import { requireNoSurvivors } from './failure.js';
+import type { AgentHost, LaunchSpec, LogStream } from './host.js';
 
 const mostTerminals = 256;
 const mostOutputBytes = 256 * 1024;
@@ -114,12 +114,14 @@ export class Terminals {
     for (const terminal of [...this.#queued].slice(0, this.host.concurrency - this.#running.size)) {
       this.#queued.delete(terminal);
       this.#running.add(terminal);
-      void this.#run(terminal)
+      const log = this.host.openLog();
+      void this.#run(terminal, log)
         .catch((error) => {
           this.onFailure(error);
           return { signal: 'SIGTERM' };
         })
         .then((status) => {
+          log.end();
           this.#running.delete(terminal);
           terminal.end(status);
           this.#startQueued();
@@ -127,12 +129,12 @@ export class Terminals {
     }
   }
 
-  async #run(terminal: Terminal): Promise<TerminalExitStatus> {
+  async #run(terminal: Terminal, log: LogStream): Promise<TerminalExitStatus> {
     const { host } = this;
     host.beforeTool?.();
     let leader: KnownProcess | undefined;
     const onOutput = (bytes: Buffer) => {
-      host.log(bytes);
+      log.write(bytes);
       terminal.append(bytes);
     };
     const exit = await runProcess(host.launch(terminal.spec), {
@@ -145,9 +147,7 @@ export class Terminals {
         host.processStarted?.(started);
       },
     });
-    if (exit.survivors.length > 0) {
-      throw new AgentFailure('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
-    }
+    requireNoSurvivors(exit.survivors);
     if (leader) {
       host.processEnded?.(leader);
     }

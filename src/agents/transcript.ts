@@ -1,16 +1,19 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { LogStream } from './host.js';
 
 const rememberedCalls = 256;
 const replyLength = 256 * 1024;
 
 /** Writes what an agent says and does to the log, and remembers its tool calls and its last words. */
 export class Transcript {
+  /** Whether the agent has said and done nothing since it was refused a permission. */
+  endsInRefusal = false;
   readonly #calls = new Map<string, ToolCallUpdate>();
   #reply = '';
   #isMidLine = false;
   #isReplyOver = false;
 
-  constructor(private readonly log: (text: string) => void) {}
+  constructor(private readonly log: LogStream) {}
 
   /** What the agent said last in this turn, without what it said before an earlier tool call. */
   get reply(): string {
@@ -19,6 +22,7 @@ export class Transcript {
 
   beginTurn(): void {
     this.#reply = '';
+    this.endsInRefusal = false;
   }
 
   add(update: SessionUpdate): void {
@@ -39,14 +43,19 @@ export class Transcript {
 
   note(line: string): void {
     this.endLine();
-    this.log(`[agent] ${line}\n`);
+    this.log.write(Buffer.from(`[agent] ${line}\n`));
   }
 
   endLine(): void {
     if (this.#isMidLine) {
-      this.log('\n');
+      this.log.write(Buffer.from('\n'));
       this.#isMidLine = false;
     }
+  }
+
+  close(): void {
+    this.endLine();
+    this.log.end();
   }
 
   #say(text: string): void {
@@ -54,7 +63,8 @@ export class Transcript {
       this.#reply = `${this.#isReplyOver ? '' : this.#reply}${text}`.slice(-replyLength);
       this.#isReplyOver = false;
       this.#isMidLine = !text.endsWith('\n');
-      this.log(text);
+      this.endsInRefusal = false;
+      this.log.write(Buffer.from(text));
     }
   }
 
@@ -66,6 +76,7 @@ export class Transcript {
       this.note(`${kind ?? 'tool'}: ${title ?? toolCallId}${isOver ? ` (${status})` : ''}`);
     }
     this.#isReplyOver ||= !earlier;
+    this.endsInRefusal &&= earlier !== undefined;
     this.#calls.delete(toolCallId);
     if (!isOver) {
       this.#calls.set(toolCallId, { ...call, toolCallId, kind, title, status });

@@ -13,6 +13,8 @@ export interface TurnUsage {
 
 /** Works out each turn's use from what an agent reports: a total for the turn, its context size, a running cost. */
 export class UsageMeter {
+  /** In this turn. */
+  toolCalls = 0;
   #costBeforeTurn = 0;
   #cost: number | undefined;
   #reportedTokens: number | undefined;
@@ -32,6 +34,7 @@ export class UsageMeter {
   }
 
   beginTurn(): void {
+    this.toolCalls = 0;
     this.#costBeforeTurn = this.sessionCostUsd;
     this.#cost = undefined;
     this.#reportedTokens = undefined;
@@ -41,6 +44,7 @@ export class UsageMeter {
 
   add(update: SessionUpdate): void {
     if (update.sessionUpdate === 'tool_call') {
+      this.toolCalls++;
       // A tool call means one more request to the model, which reads the whole context again.
       this.#earlierContexts += this.#contextNow;
       this.#contextNow = 0;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { converse } from '../agents/conversation.js';
 import { AgentFailure } from '../agents/failure.js';
 import type { AgentHost } from '../agents/host.js';
-import { maskText, spellingsOf } from '../base/masking.js';
+import { Masker, maskText, spellingsOf } from '../base/masking.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
@@ -20,15 +20,19 @@ export interface RouteTest {
 }
 
 const prompt = 'This is a test of the connection. Answer with the one word OK, and use no tool.';
-const keptOutputLength = 8192;
+const keptOutputBytes = 8192;
 
 /** Starts a route in an empty directory, with the environment that a step would get, and has it take one turn. */
 export async function testRoute(state: string, route: AgentRoute, signal: AbortSignal): Promise<RouteTest> {
   const secrets = secretValues(state, route.secrets);
-  const mask = (text: string) => maskText(text, Object.values(secrets).flatMap(spellingsOf));
+  const spellings = Object.values(secrets).flatMap(spellingsOf);
+  const mask = (text: string) => maskText(text, spellings);
   const directory = realpathSync(mkdtempSync(join(tmpdir(), 'sal-agent-')));
   const root = join(directory, 'root');
-  let output = '';
+  let output = Buffer.alloc(0);
+  const keep = (bytes: Buffer) => {
+    output = Buffer.concat([output, bytes]).subarray(-keptOutputBytes);
+  };
   const host: AgentHost = {
     route: { ...route, idleTimeoutMs: Math.min(route.idleTimeoutMs, 2 * route.startTimeoutMs) },
     root,
@@ -41,8 +45,9 @@ export async function testRoute(state: string, route: AgentRoute, signal: AbortS
       cwd: root,
       env: { ...accountEnvironment(), ...definingEnvironment(), ...env, ...secrets },
     }),
-    log(text) {
-      output = mask(`${output}${text}`).slice(-keptOutputLength);
+    openLog() {
+      const masker = new Masker(spellings);
+      return { write: (bytes) => keep(masker.push(bytes)), end: () => keep(masker.flush()) };
     },
     permit: () => false,
   };
@@ -53,12 +58,12 @@ export async function testRoute(state: string, route: AgentRoute, signal: AbortS
       const { reply } = await conversation.prompt(prompt);
       return `${[name, version].join(' ').trim()} answered: ${mask(reply).trim().slice(0, 200)}`;
     });
-    return { ok: true, reason: null, message, output };
+    return { ok: true, reason: null, message, output: output.toString() };
   } catch (error) {
     if (!(error instanceof AgentFailure)) {
       throw error;
     }
-    return { ok: false, reason: error.reason, message: mask(error.message), output };
+    return { ok: false, reason: error.reason, message: mask(error.message), output: output.toString() };
   } finally {
     removeTree(directory);
   }

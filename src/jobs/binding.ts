@@ -12,7 +12,7 @@ import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/recor
 import type { Settings } from '../settings/schema.js';
 import { presentSecrets } from '../storage/secrets-file.js';
 import { withCommit } from './captured-commit.js';
-import { proveScope } from './prove-scope.js';
+import { proveScope, secretsOf } from './prove-scope.js';
 import { requireRoles } from './roles.js';
 
 /** Resolves the names in a plan to the values that settings give them. */
@@ -41,7 +41,7 @@ function named<Value>(kind: string, entries: Record<string, Value>, name: string
 
 /** Captures a source directory as a plan asks. */
 export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
-  const secrets = presentSecrets(core.paths.state, plan.secrets);
+  const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
   const request = { source, ...plan.workspace, secrets, limits: core.settings.current.workspace };
   const { capture, commit } = await withCommit(core, source, plan, () =>
     writeFiles(core, 'capture', request, onProgress),

@@ -92,9 +92,18 @@ export function requireSettledEffect(core: Core, occurrenceId: string): void {
   }
 }
 
+/** For a retry, which would publish the same work a second time under a new key. */
+export function requireUnpublished(core: Core, occurrenceId: string): void {
+  requireSettledEffect(core, occurrenceId);
+  if (effectOf(core, occurrenceId)?.state === 'happened') {
+    const message = `${occurrenceId} has published its result, and a retry would publish again.`;
+    throw new SalError('conflict', message, 'If you want that, run its plan or schedule anew.');
+  }
+}
+
 /** For whatever would take an occurrence forward again. */
 export function requireNoEffect(core: Core, occurrenceId: string): void {
-  requireSettledEffect(core, occurrenceId);
+  requireUnpublished(core, occurrenceId);
   if (effectOf(core, occurrenceId)) {
     const message = `${occurrenceId} has had its one chance to publish.`;
     throw new SalError('conflict', message, `\`sal retry ${occurrenceId}\` runs it afresh, under a new key.`);

@@ -22,6 +22,8 @@ export const agentRoute = z.strictObject({
   /** Reserved before each turn, and charged for a turn whose use the agent doesn't report. */
   turnTokens: positive.default(50_000),
   turnCostUsd: z.number().positive().default(0.5),
+  /** How many tool calls that reservation covers. A longer turn with no report has to reserve it again. */
+  turnToolCalls: positive.default(25),
 });
 
 export const policyPatterns = z.array(text.trim().min(1).max(4096)).max(256);

@@ -79,7 +79,7 @@ function hostFor(
         confinementOf(core.paths, root, entry.project),
       );
     },
-    log() {},
+    openLog: () => ({ write() {}, end() {} }),
     permit: (operation) => decide(operation, { policy }) === 'allow',
     processStarted: (leader) => core.signals.emit('group', leader, true),
     processEnded: (leader) => core.signals.emit('group', leader, false),

@@ -1,5 +1,6 @@
 import { decide, type Rules } from '../agents/policy.js';
 import { decideApproval, getApproval, requestApproval, summarize } from '../approvals/approvals.js';
+import { digestOf } from '../base/digest.js';
 import { recordEvent } from '../core/events.js';
 import { settleAttention } from '../inbox/items.js';
 import { transition } from '../jobs/occurrences.js';
@@ -9,11 +10,14 @@ import type { LiveAttempt } from './live-attempt.js';
 /** So that an agent which asks in a loop can't fill the ledger. The log still has every one. */
 const recordedDenials = 64;
 const longestQuestion = 64 * 1024;
+const rememberedRefusals = 16;
 
 /** Decides what an agent may do in one attempt: by its policy, or by asking a person. */
 export class AgentPermits {
   /** The latest operation that was not allowed, and why. */
   lastRefusal: string | undefined;
+  /** The same of all since the checks last ran, by digest. Nobody is asked about one of these again. */
+  readonly #refusals = new Map<string, string>();
   #denials = 0;
   /** Nobody is there. To ask again and again would let one attempt stall for days. */
   #isUnattended = false;
@@ -24,6 +28,14 @@ export class AgentPermits {
     /** Stopped while a person is asked. */
     private readonly clocks: { pause(): void; resume(): void }[],
   ) {}
+
+  get refusals(): string[] {
+    return [...this.#refusals.values()];
+  }
+
+  forgetRefusals(): void {
+    this.#refusals.clear();
+  }
 
   async permit(asked: Operation, signal: AbortSignal): Promise<boolean> {
     const { run } = this.attempt;
@@ -40,14 +52,25 @@ export class AgentPermits {
     // The answer may have taken hours.
     run.requireGrant();
     if (fate !== 'approved') {
-      this.lastRefusal = verdict;
+      this.#remember(operation, verdict);
     }
     return fate === 'approved';
   }
 
-  #objectionToAsking({ title, command, paths }: Operation): string | undefined {
+  #remember(operation: Operation, verdict: string): void {
+    this.lastRefusal = verdict;
+    if (this.#refusals.size < rememberedRefusals) {
+      this.#refusals.set(identityOf(operation), verdict);
+    }
+  }
+
+  #objectionToAsking(operation: Operation): string | undefined {
+    const { title, command, paths } = operation;
     if (this.#isUnattended) {
       return 'because an earlier approval expired';
+    }
+    if (this.#refusals.has(identityOf(operation))) {
+      return 'as it was before';
     }
     return [title, command, ...paths].join().length > longestQuestion ? 'as too long to review' : undefined;
   }
@@ -114,4 +137,9 @@ export class AgentPermits {
       JSON.stringify(operation, (_key, value) => (typeof value === 'string' ? secrets.mask(value) : value)),
     );
   }
+}
+
+/** The arguments of a command's tool also hold ids and wording that differ from call to call. */
+function identityOf(operation: Operation): string {
+  return digestOf(operation.command === null ? operation : [operation.command, operation.paths]);
 }

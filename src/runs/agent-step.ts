@@ -1,7 +1,8 @@
 import { type Conversation, converse } from '../agents/conversation.js';
 import { AgentFailure } from '../agents/failure.js';
 import type { AgentHost } from '../agents/host.js';
-import { type History, repairPrompt, stepPrompt } from '../agents/prompts.js';
+import type { Rules } from '../agents/policy.js';
+import { carryOnPrompt, type History, repairPrompt, stepPrompt } from '../agents/prompts.js';
 import { rolePatterns } from '../agents/role-tools.js';
 import { SalError } from '../base/errors.js';
 import { formatCount, formatDuration } from '../base/quantities.js';
@@ -17,13 +18,15 @@ import { receiptsOf } from '../tasks/receipts.js';
 import { lastTurn } from '../tasks/turns.js';
 import { AgentPermits } from './agent-permits.js';
 import { requireRoomForTurn, takeTurn } from './agent-turn.js';
-import { runChecks } from './checks.js';
+import { type FailedCheck, runChecks } from './checks.js';
+import { CommandOutput } from './command-output.js';
 import { launchOf } from './commands.js';
 import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 import type { Run } from './run.js';
 
 const defaultMaxTurns = 3;
+const longestMessage = 2000;
 
 /** Has the plan's agent take turns at a step until its checks pass. Otherwise it throws a `Halt`. */
 export async function performAgentStep(attempt: LiveAttempt, step: Step): Promise<void> {
@@ -36,15 +39,33 @@ export async function performAgentStep(attempt: LiveAttempt, step: Step): Promis
   } catch (error) {
     if (error instanceof AgentFailure) {
       const halt = error.reason === 'processes_survive' ? Halt.blocked : Halt.failed;
-      throw halt(error.reason, `Step "${step.key}": ${error.message}`);
+      // Masked before it is cut, so that no part of a secret stays.
+      const message = run.secrets.mask(error.message).slice(0, longestMessage).toWellFormed();
+      throw halt(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
     }
     throw error;
   }
 }
 
+/** An agent that works in a terminal often fails in a sandbox, for a cause that it can't know. */
+function sandboxAdvice({ binding: { executor } }: Run, { reason }: AgentFailure): string {
+  if (executor.engine === 'process') {
+    return '';
+  }
+  const sandbox = `The sandbox "${executor.name}"`;
+  if (reason === 'agent_not_started') {
+    return `${sandbox} hides your home: if the program or its Node is there, list that directory as \`readable\`.`;
+  }
+  if (reason === 'agent_login') {
+    return `${sandbox} hides your home: if the login is there, list its directory as \`writable\`.`;
+  }
+  return executor.network ? '' : `${sandbox} has no network: an agent needs \`"network": true\` to reach its model.`;
+}
+
 class AgentStep {
   readonly #run: Run;
   readonly #route: AgentRoute;
+  readonly #rules: Rules;
   readonly #permits: AgentPermits;
   readonly #timeout = new AbortController();
   /** Counts the agent's own time towards the step's `timeout_ms`. A check has a timeout of its own. */
@@ -66,8 +87,8 @@ class AgentStep {
       this.#timeout.abort(Halt.failed('timeout', message));
     });
     const checks = plan.acceptance.map(({ command }) => commandText(command));
-    const rules = { policy, allow, checks, role: role && rolePatterns(role) };
-    this.#permits = new AgentPermits(attempt, rules, [attempt.stopwatch, this.#stopwatch]);
+    this.#rules = { policy, allow, checks, role: role && rolePatterns(role) };
+    this.#permits = new AgentPermits(attempt, this.#rules, [attempt.stopwatch, this.#stopwatch]);
   }
 
   async perform(): Promise<void> {
@@ -87,27 +108,44 @@ class AgentStep {
 
   async #takeTurns(conversation: Conversation, history: History | undefined, startedAt: number): Promise<void> {
     const { plan, log, root } = this.#run;
-    const { key, checks, max_turns = defaultMaxTurns } = this.step;
+    const { checks, max_turns = defaultMaxTurns } = this.step;
     const ownChecks = plan.acceptance.filter((check) => checks.includes(check.key));
     let prompt = this.#firstPrompt(conversation.isResumed ? undefined : history);
     for (let turn = 1; ; turn++) {
       log.append(`[sal] turn ${turn} of at most ${max_turns}\n`);
       root.willChange(startedAt);
       this.#stopwatch.resume();
-      await takeTurn(this.attempt, this.#route, conversation, prompt);
+      const { cutShort } = await takeTurn(this.attempt, this.#route, conversation, prompt);
       this.#stopwatch.pause();
+      if (cutShort && turn < max_turns) {
+        // Checks that passed before the agent began would pass on half of its work too.
+        log.append(`[sal] the turn was cut short by ${cutShort}\n`);
+        prompt = carryOnPrompt(cutShort, this.#permits.refusals);
+        continue;
+      }
       const failures = ownChecks.length > 0 ? await runChecks(this.attempt, ownChecks) : [];
-      if (failures.length === 0) {
+      const hasCheckedWork = ownChecks.length > 0 && Boolean(root.result?.changed);
+      if (failures.length === 0 && (!cutShort || hasCheckedWork)) {
         return;
       }
       if (turn >= max_turns) {
-        const refusal = this.#permits.lastRefusal ? ` A request of the agent's was ${this.#permits.lastRefusal}` : '';
-        const faults = failures.map(({ message }) => message).join(' ');
-        throw Halt.failed('check_failed', `After ${formatCount(turn, 'turn')} of step "${key}": ${faults}${refusal}`);
+        throw this.#outOfTurns(turn, failures, cutShort);
       }
       this.#requireVerificationLeft();
-      prompt = repairPrompt(failures);
+      prompt = repairPrompt(failures, this.#permits.refusals);
+      this.#permits.forgetRefusals();
     }
+  }
+
+  #outOfTurns(turns: number, failures: FailedCheck[], cutShort?: string): Halt {
+    const { lastRefusal } = this.#permits;
+    const sentences = [
+      `After ${formatCount(turns, 'turn')} of step "${this.step.key}":`,
+      ...failures.map(({ message }) => message),
+      cutShort && `The last turn was cut short by ${cutShort}.`,
+      lastRefusal && `A request of the agent's was ${lastRefusal}`,
+    ];
+    return Halt.failed(failures.length > 0 ? 'check_failed' : 'agent_unfinished', sentences.filter(Boolean).join(' '));
   }
 
   /** A turn that could not be checked would be paid for in vain. */
@@ -124,6 +162,7 @@ class AgentStep {
     return stepPrompt({
       plan,
       step: this.step,
+      rules: this.#rules,
       roleBody: this.role?.body,
       history,
       setbacks: this.#setbacks(),
@@ -158,7 +197,7 @@ class AgentStep {
 
   #host(): AgentHost {
     const { attempt } = this;
-    const { core, root, log } = this.#run;
+    const { core, root } = this.#run;
     return {
       route: this.#route,
       root: root.path,
@@ -167,7 +206,7 @@ class AgentStep {
       killGraceMs: core.settings.current.killGraceMs,
       concurrency: this.#run.allowance().limits.concurrency,
       launch: (spec) => launchOf(attempt, spec),
-      log: (output) => log.append(output),
+      openLog: () => new CommandOutput(this.#run),
       permit: (operation, signal) => this.#permits.permit(operation, signal),
       beforeTool: () => this.#run.requireGrant(),
       processStarted: (leader) => attempt.processStarted(leader),

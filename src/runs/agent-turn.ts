@@ -1,11 +1,18 @@
-import type { Conversation } from '../agents/conversation.js';
+import type { Conversation, TurnEnd } from '../agents/conversation.js';
 import type { Measure, TurnUsage } from '../agents/usage-meter.js';
 import { recordEvent } from '../core/events.js';
 import { reportFailure } from '../core/report.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
 import type { UsageBasis } from '../protocol/records.js';
 import { getDefinition } from '../schedules/definitions.js';
-import { type AgentLimit, type Amounts, agentLimitSpent, agentLimits, remaining } from '../tasks/agent-limits.js';
+import {
+  type AgentLimit,
+  type Amounts,
+  agentLimitSpent,
+  agentLimits,
+  remaining,
+  rounded,
+} from '../tasks/agent-limits.js';
 import { addDailyUse, dailyUse } from '../tasks/daily-use.js';
 import { charge } from '../tasks/tasks.js';
 import { insertTurn, type Turn, updateTurn } from '../tasks/turns.js';
@@ -13,6 +20,7 @@ import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 import type { Run } from './run.js';
 
+const metered = ['tokens', 'cost_usd'] as const;
 const keptReplyLength = 4096;
 /** An absurd report is still charged in full against any limit, and stays a number that the ledger can hold. */
 const largestAmount = 1e12;
@@ -21,13 +29,14 @@ const largestAmount = 1e12;
 export async function takeTurn(attempt: LiveAttempt, route: AgentRoute, conversation: Conversation, prompt: string) {
   const { run } = attempt;
   const account = await run.core.ledger.write(() => new TurnAccount(attempt, route, conversation));
-  let reply: string | undefined;
+  let end: TurnEnd | undefined;
   try {
-    ({ reply } = await conversation.prompt(prompt, (usage) => account.follow(usage)));
+    end = await conversation.prompt(prompt, (usage) => account.follow(usage));
   } finally {
-    await run.core.ledger.write(() => account.settle(reply));
+    await run.core.ledger.write(() => account.settle(end?.reply));
   }
   account.requireWithinLimits(conversation.meter.usage);
+  return end;
 }
 
 /** Refuses unless both the task's limits and the daily cap have something left. Returns how much. */
@@ -43,6 +52,7 @@ export function requireRoomForTurn(run: Run, at = run.core.clock.now()): Amounts
 class TurnAccount {
   readonly #run: Run;
   readonly #reserved: Turn;
+  #reservations = 1;
   /** As the ledger has it. */
   #charged: Turn;
   #isWriteDue = false;
@@ -50,7 +60,7 @@ class TurnAccount {
   /** Inside a write. */
   constructor(
     attempt: LiveAttempt,
-    route: AgentRoute,
+    private readonly route: AgentRoute,
     private readonly conversation: Conversation,
   ) {
     const { core, occurrence } = attempt.run;
@@ -70,7 +80,7 @@ class TurnAccount {
       reply: null,
       started_at: core.clock.now(),
     });
-    this.#charged = this.#reserved;
+    this.#charged = { ...this.#reserved };
     this.#charge({ requests: 1, tokens: this.#reserved.tokens, cost_usd: this.#reserved.cost_usd });
     this.#announce('turn.reserved');
   }
@@ -86,6 +96,25 @@ class TurnAccount {
       this.#run.core.ledger.write(save).catch((error) => reportFailure("Recording a turn's use", error));
     }
     this.requireWithinLimits(usage);
+    if (this.conversation.meter.toolCalls > this.#reservations * this.route.turnToolCalls) {
+      this.#reserveAgain(usage);
+    }
+  }
+
+  /** Or an agent that reports nothing could loop for an hour at the price of one turn. */
+  #reserveAgain(usage: TurnUsage): void {
+    const { started_at } = this.#charged;
+    const room = roomOf(this.#run, started_at);
+    const wanted = { tokens: this.route.turnTokens, cost_usd: this.route.turnCostUsd };
+    this.#reservations++;
+    for (const name of metered.filter((candidate) => usage[candidate] === undefined)) {
+      const uncharged = this.#reserved[name] - this.#charged[name];
+      const left = rounded(room[name] - uncharged);
+      if (left <= 0) {
+        throw limitHalt(this.#run, name, started_at, uncharged);
+      }
+      this.#reserved[name] += Math.min(wanted[name], left);
+    }
   }
 
   /** Inside a write. `reply` is undefined if the turn was cut short. */
@@ -97,7 +126,7 @@ class TurnAccount {
   requireWithinLimits(usage: TurnUsage): void {
     const { started_at } = this.#charged;
     const room = roomOf(this.#run, started_at);
-    for (const name of ['tokens', 'cost_usd'] as const) {
+    for (const name of metered) {
       const uncharged = (usage[name]?.amount ?? 0) - this.#charged[name];
       if (uncharged - room[name] > 1e-6) {
         throw limitHalt(this.#run, name, started_at, uncharged);

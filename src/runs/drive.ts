@@ -12,7 +12,7 @@ import { isReadyToPublish, mustPublish, publish } from './effects/publish.js';
 import { Halt } from './halt.js';
 import { LiveAttempt } from './live-attempt.js';
 import { perform } from './perform.js';
-import { awaitReview, needsReview } from './review.js';
+import { awaitReview, idleSuccess, needsReview } from './review.js';
 import type { Run } from './run.js';
 
 /** Takes a queued occurrence as far as it goes. Once `mayGrant` is false, it stops between two attempts. */
@@ -111,11 +111,14 @@ function judge({ run, id, action, receipts }: LiveAttempt): Halt | undefined {
   }
   const fresh = receipts.map((receipt) => ({ ...receipt, voided_at: null }));
   const missing = shortfalls(run.plan, { attempts, result: run.root.result, receipts: fresh });
-  if (missing.length === 0 && mustPublish(run)) {
+  if (missing.length > 0) {
+    return Halt.verdict(missing);
+  }
+  if (mustPublish(run)) {
     // Success is for the connector to confirm.
     return undefined;
   }
-  return missing.length === 0 && needsReview(run.plan) ? awaitReview(run.occurrence) : Halt.verdict(missing);
+  return needsReview(run.plan) ? awaitReview(run.occurrence) : (idleSuccess(run) ?? Halt.verdict([]));
 }
 
 function attemptEnd(halt?: Halt): AttemptEnd {

@@ -5,7 +5,7 @@ import type { Core } from '../core/core.js';
 import type { Call } from '../core/handlers.js';
 import { bindingOf, resolveScope } from '../jobs/binding.js';
 import { cancelOccurrence } from '../jobs/cancel.js';
-import { requireSettledEffect } from '../jobs/effects.js';
+import { requireUnpublished } from '../jobs/effects.js';
 import { getJob } from '../jobs/jobs.js';
 import { getOccurrence, isAdmitted, requireAdmitted } from '../jobs/occurrences.js';
 import { accepted, defineJob, triggerJob } from '../jobs/trigger.js';
@@ -22,7 +22,7 @@ export async function retry(core: Core, call: Call, occurrenceId: string): Promi
   call.control(session_id);
   const startAfresh = freshStart(core, occurrence);
   await core.ledger.write(() => {
-    requireSettledEffect(core, id);
+    requireUnpublished(core, id);
     if (definition_id) {
       requireVacancy(core, definition_id, id);
     }

@@ -1,10 +1,18 @@
 import type { Admitted } from '../jobs/occurrences.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import { Halt } from './halt.js';
+import type { Run } from './run.js';
 
 /** An agent's word is no evidence, so without a check only a person can call its work a success. */
 export function needsReview(plan: Plan): boolean {
   return plan.acceptance.length === 0 && hasAgentStep(plan);
+}
+
+/** Checks can't tell an agent that had nothing to do from one that did nothing, so such a success says what it is. */
+export function idleSuccess({ plan, root: { result } }: Run): Halt | undefined {
+  const message = 'The agent changed no file: the checks pass on the workspace as it was.';
+  const isIdle = hasAgentStep(plan) && result?.tree_digest && result.changed === 0;
+  return isIdle ? new Halt({ state: 'succeeded', message, resolved: true }) : undefined;
 }
 
 export function awaitReview({ id, task_id }: Admitted): Halt {
