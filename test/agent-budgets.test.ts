@@ -48,6 +48,18 @@ test('every limit stops an agent that reports nothing, and only an extension get
   await Promise.all(judged);
 });
 
+test('--limit bounds the one-line form, and a misspelt limit or cap is refused by name', async () => {
+  const { host } = await start([[]]);
+  const work = ['--agent', 'agent', '--prompt', 'Go.', '--check', 'false', '--cwd', host.workspace()];
+  const { task } = await host.json('run', ...work, '--limit', 'cost_usd=.2', '--timeout', '5m');
+  expect(task).toMatchObject({ reason: 'limit', charges: { requests: 2 }, limits: { runtime_ms: 300_000 } });
+  const schedule = ['schedules', 'add', '--name', 'capped', '--every', '30d', '--daily-cap'];
+  for (const line of [['run', '--limit'], schedule]) {
+    const refusal = { exitCode: 2, error: { message: expect.stringContaining('cost_us') } };
+    expect(await host.json(...line, 'cost_us=1', ...work)).toMatchObject(refusal);
+  }
+});
+
 test('a report past a limit cancels the turn, and is charged in full', async () => {
   const { host, agent } = await start([[{ update: usage(5000, 2) }, { hang: true }]]);
   for (const limits of [{ cost_usd: 1 }, { tokens: 4000 }]) {

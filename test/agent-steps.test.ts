@@ -231,7 +231,8 @@ test('routes are added, listed, tested and removed with no daemon', async () => 
   const [working, expired] = [[{ say: 'OK' }], [{ fail: { code: -32000, message: 'Expired' } }]];
   await host.ok('agents', 'add', 'working', '--', ...scriptedAgent([working]).route.command);
   await host.ok('agents', 'add', 'expired', '--', ...scriptedAgent([expired]).route.command);
-  await host.ok('agents', 'add', 'gemini');
+  const { stderr } = await host.sal('agents', 'add', 'gemini', '--env', 'GEMINI_API_KEY=typed-in');
+  expect(stderr).toContain('--secret GEMINI_API_KEY');
 
   expect((await host.ok('agents', 'test', 'working')).test.message).toBe('scripted 1.0 answered: OK');
   expect(await host.json('agents', 'test', 'expired')).toMatchObject({ exitCode: 1, test: { reason: 'agent_login' } });
@@ -255,6 +256,7 @@ test('a plan that mixes up agent and command fields is refused by name', async (
   for (const [plan, message] of refusals) {
     await expect(host.submit(plan)).rejects.toThrow(message);
   }
+  expect((await host.json('run', '--agent', 'agent', '--', 'make', 'it', 'pass')).error.hint).toContain('--prompt');
   const { occurrence } = await host.run({ steps: [{ command: 'false' }] });
   const continued = host.client.mutate('occurrences.continue', { occurrence_id: occurrence.id, text: 'Go.' });
   await expect(continued).rejects.toThrow(/no agent/);

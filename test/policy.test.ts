@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { homedir } from 'node:os';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { coversCommand } from '../dist/agents/command-patterns.js';
@@ -25,6 +26,11 @@ test.for([
   ['ask', touch('read', '/etc/hosts'), { allow: ['read:**'] }],
   ['allow', touch('read', '/usr/share/dict/words'), { allow: ['read:/usr/share/**'] }],
   ['deny', touch('edit', 'a.js', 'test/.hidden/b.js'), { deny: ['edit:test/**'], allow: ['edit:*'] }],
+  ['deny', touch('edit', '.github/workflows/ci.yml'), { deny: ['edit:.github'] }],
+  ['deny', touch('edit', '.github/workflows/ci.yml'), { deny: ['edit:./.github/'] }],
+  ['allow', touch('edit', '.github.md'), { deny: ['edit:.github'] }],
+  ['deny', touch('read', `${homedir()}/notes/a.txt`), { deny: ['read:~/notes'], otherwise: 'allow' }],
+  ['allow', run('npm run test:unit'), { allow: ['npm run test:*'] }],
   ['ask', touch('edit', 'package.json'), { ask: ['edit:package.json'] }],
   ['allow', fetching('https://docs.example/a/b'), { allow: ['fetch:https://docs.example/*'] }],
   ['ask', fetching('https://docs.example.invalid/'), { allow: ['fetch:https://docs.example/*'] }],
@@ -37,6 +43,10 @@ test.for([
   ['deny', run('echo $(git push)'), { deny: ['git push *'], allow: ['*'] }],
 ])('%s for %j under %j', ([decision, operation, written]) => {
   expect(decide(operation, { policy: agentPolicy.parse(written), checks: ['npm test'] })).toBe(decision);
+});
+
+test.for(['Bash(rm *)', 'write:src/**', 'Edit:src/**', 'edit:'])('%s could never match, and is refused', (pattern) => {
+  expect(() => agentPolicy.parse({ deny: [pattern] })).toThrow('KIND:SUBJECT');
 });
 
 test('--allow settles what the policy would ask about, and never what it denies', () => {

@@ -1,6 +1,7 @@
-import picomatch from 'picomatch';
-import type { AgentPolicy } from '../protocol/agent-settings.js';
+import { expandHome } from '../base/state-paths.js';
+import { type AgentPolicy, splitPattern } from '../protocol/agent-settings.js';
 import type { Operation } from '../protocol/approvals.js';
+import { pathMatcher } from '../workspace/result-rules.js';
 import { coversCommand, matchesWildcards, touchesCommand } from './command-patterns.js';
 import { isInside } from './root-files.js';
 
@@ -22,7 +23,6 @@ export interface Rules {
   role?: RolePatterns;
 }
 
-const kindAndSubject = /^(read|edit|delete|move|search|execute|think|fetch|switch_mode|other):\s*(.+)$/s;
 const freeInsideRoot = ['read', 'search', 'edit'];
 
 /** The first of these that applies decides. */
@@ -54,9 +54,9 @@ function isRoutine({ kind, command, paths }: Operation, checks: string[]): boole
     : checks.some((check) => [check.trim(), `${check.trim()} 2>&1`].includes(command.trim()));
 }
 
-/** A pattern is `KIND:SUBJECT`, or else a command. To allow, it must match the whole; to refuse, any part will do. */
+/** To allow, a pattern must match the whole; to refuse, any part will do. */
 function matches(pattern: string, { kind, title, command, paths }: Operation, extent: 'whole' | 'part'): boolean {
-  const [, wantedKind = 'execute', subject = pattern] = kindAndSubject.exec(pattern) ?? [];
+  const { kind: wantedKind, subject } = splitPattern(pattern);
   if (wantedKind !== kind || subject === '*') {
     return wantedKind === kind;
   }
@@ -67,7 +67,8 @@ function matches(pattern: string, { kind, title, command, paths }: Operation, ex
     // A title is the agent's own wording, so only an address in it can be relied on to allow anything.
     return (kind === 'fetch' || extent === 'part') && matchesWildcards(subject, title);
   }
-  const isMatch = picomatch(subject, { dot: true, nonegate: true });
-  const matchesPath = (path: string) => isInside(path) === isInside(subject) && isMatch(path);
+  const glob = expandHome(subject).replace(/(.)\/+$/, '$1');
+  const isMatch = pathMatcher([glob]);
+  const matchesPath = (path: string) => isInside(path) === isInside(glob) && isMatch(path);
   return extent === 'whole' ? paths.every(matchesPath) : paths.some(matchesPath);
 }

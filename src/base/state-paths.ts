@@ -67,3 +67,7 @@ export function requirePrivateSocketDirectory({ state, socket }: StatePaths): vo
     throw new SalError('not_allowed', `${directory} is not a private directory of this user.`, hint);
   }
 }
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => realPath(homedir()));
+}

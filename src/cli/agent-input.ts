@@ -1,7 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { DailyCap } from '../protocol/agent-settings.js';
 import type { PlanInput } from '../protocol/plan.js';
-import { repeated, usageError } from './options.js';
+import { addLimit, repeated, usageError } from './options.js';
 
 export interface AgentChoiceOptions {
   allow?: string[];
@@ -13,6 +13,7 @@ export interface AgentPlanOptions {
   prompt?: string;
   policy?: string;
   protect?: string[];
+  limit?: PlanInput['limits'];
 }
 
 const agentOptions = 'Agent work:';
@@ -22,7 +23,7 @@ export function withAgentChoices(command: Command): Command {
   return command
     .optionsGroup(agentOptions)
     .option('--allow <pattern>', "add to the agent's policy, such as 'npm run *' or 'fetch:*' (repeatable)", repeated)
-    .option('--daily-cap <limit=value>', capHelp, addCap)
+    .option('--daily-cap <limit=value>', capHelp, addLimit)
     .optionsGroup('Options:');
 }
 
@@ -32,6 +33,7 @@ export function withAgentPlanOptions(command: Command): Command {
     .option('--agent <name>', 'the route that takes the instructions')
     .option('--prompt <text>', 'an instruction for the agent, in place of a plan')
     .option('--policy <name>', 'govern the agent by this policy from settings')
+    .option('--limit <limit=value>', "set one of the plan's limits, such as cost_usd=2 (repeatable)", addLimit)
     .option('--protect <pattern>', 'fail the run if these paths change (repeatable)', repeated)
     .optionsGroup('Options:');
 }
@@ -50,12 +52,4 @@ export function agentFields(plan: PlanInput, { agent, policy, protect }: AgentPl
     ...(policy !== undefined && { policy }),
     ...(protect && { protect: [plan.protect ?? [], protect].flat() }),
   };
-}
-
-function addCap(text: string, earlier: DailyCap = {}): DailyCap {
-  const [, name, value] = /^(requests|tokens|cost[_-]usd)=(\d*\.?\d+)$/.exec(text) ?? [];
-  if (!name) {
-    throw new InvalidArgumentError('It must be requests=N, tokens=N or cost_usd=N.');
-  }
-  return { ...earlier, [name.replace('-', '_')]: Number(value) };
 }

@@ -30,16 +30,16 @@ export function paged(parent: Command, nameAndArguments: string): Command {
 
 export function withExtend(command: Command): Command {
   const description = 'raise a limit to a new total, such as runtime_ms=2h or max_steps=4 (repeatable)';
-  return command.option('--extend <limit=value>', description, addExtension);
+  return command.option('--extend <limit=value>', description, addLimit);
 }
 
-function addExtension(text: string, earlier: Extensions = {}): Extensions {
+export function addLimit(text: string, earlier: Extensions = {}): Extensions {
   const [, name, value] = /^([a-z_-]+)=(.+)$/.exec(text) ?? [];
   if (!name || !value) {
     throw new InvalidArgumentError('It must be LIMIT=VALUE.');
   }
   const limit = name.replaceAll('-', '_');
-  const amount = /^\d+(\.\d+)?$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value;
+  const amount = /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value;
   return { ...earlier, [limit]: amount };
 }
 

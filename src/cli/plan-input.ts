@@ -65,6 +65,9 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
       'For example: `plan.yaml`, or `-- npm test`.',
     );
   }
+  if (options.agent !== undefined && commandLine.length > 0) {
+    throw usageError('What follows `--` is a command, and would never reach the agent.', 'Use --prompt TEXT.');
+  }
   if (options.prompt !== undefined) {
     return withOptions(promptPlan(options), options);
   }
@@ -73,7 +76,8 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
 }
 
 export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
-  const { check = [], executor, connector, secret, timeout } = options;
+  const { check = [], executor, connector, secret, timeout, limit } = options;
+  const limits = { ...limit, ...(timeout !== undefined && { runtime_ms: timeout }) };
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
@@ -82,6 +86,6 @@ export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
     ...(executor !== undefined && { executor }),
     ...(connector !== undefined && { connector }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),
-    ...(timeout !== undefined && { limits: { ...plan.limits, runtime_ms: timeout } }),
+    ...(Object.keys(limits).length > 0 && { limits: { ...plan.limits, ...limits } }),
   };
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
-import { realPath } from '../base/state-paths.js';
+import { expandHome, realPath } from '../base/state-paths.js';
 import { isWithin } from '../workspace/file-names.js';
 import type { Launch } from './run-process.js';
 
@@ -67,7 +67,7 @@ function mountArguments(rules: SandboxRules, confinement: Confinement): string[]
   // The deeper mount goes on top, so a listed home still hides the state directory inside it.
   const mounts = [...layout].sort(([left], [right]) => left.length - right.length);
   const links = [...(rules.readable ?? []), ...(rules.writable ?? [])]
-    .map(expandHome)
+    .map((path) => resolve(expandHome(path)))
     .filter((path) => realPath(path) !== path && ['hidden', 'scratch'].includes(accessTo(path, mounts)));
   return [
     ...mounts.flatMap(([path, access]) => mountOf(path, access)),
@@ -89,7 +89,7 @@ function layoutOf(rules: SandboxRules, { root, hidden }: Confinement): Map<strin
   const layout = new Map<string, Access>();
   for (const [access, paths] of rulesInOrder) {
     for (const path of paths) {
-      layout.set(realPath(expandHome(path)), access);
+      layout.set(realPath(resolve(expandHome(path))), access);
     }
   }
   return existsSync(systemProfile) ? layout.set(systemProfile, 'readable') : layout;
@@ -104,8 +104,4 @@ function mountOf(path: string, access: Access): string[] {
 
 function accessTo(path: string, mounts: [string, Access][]): Access {
   return mounts.findLast(([top]) => isWithin(top, dirname(path)))?.[1] ?? 'readable';
-}
-
-function expandHome(path: string): string {
-  return /^~(\/|$)/.test(path) ? resolve(realPath(homedir()), `.${path.slice(1)}`) : resolve(path);
 }

@@ -26,7 +26,28 @@ export const agentRoute = z.strictObject({
   turnToolCalls: positive.default(25),
 });
 
-export const policyPatterns = z.array(text.trim().min(1).max(4096)).max(256);
+const toolKinds = ['read', 'edit', 'delete', 'move', 'search', 'execute', 'think', 'fetch', 'switch_mode', 'other'];
+
+/** A pattern is `KIND:SUBJECT`, or else a command. */
+export function splitPattern(pattern: string): { kind: string; subject: string } {
+  const [, kind = 'execute', subject = pattern] = /^(\w+):\s*(.*)$/s.exec(pattern) ?? [];
+  return { kind, subject };
+}
+
+/** One that could never match is refused, or it would leave a denial silently undone. */
+const policyPattern = text
+  .trim()
+  .min(1)
+  .max(4096)
+  .refine(
+    (pattern) => {
+      const { kind, subject } = splitPattern(pattern);
+      return toolKinds.includes(kind) && subject !== '' && !/^\w+\(.+\)$/s.test(pattern);
+    },
+    `must be a command, such as "git diff *", or KIND:SUBJECT with one of the kinds ${toolKinds.join(', ')}`,
+  );
+
+export const policyPatterns = z.array(policyPattern).max(256);
 
 /** An entry under `policies` in settings. */
 export const agentPolicy = z.strictObject({

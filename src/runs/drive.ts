@@ -118,7 +118,7 @@ function judge({ run, id, action, receipts }: LiveAttempt): Halt | undefined {
     // Success is for the connector to confirm.
     return undefined;
   }
-  return needsReview(run.plan) ? awaitReview(run.occurrence) : (idleSuccess(run) ?? Halt.verdict([]));
+  return needsReview(run.plan) ? awaitReview(run) : (idleSuccess(run) ?? Halt.verdict([]));
 }
 
 function attemptEnd(halt?: Halt): AttemptEnd {

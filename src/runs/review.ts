@@ -1,4 +1,3 @@
-import type { Admitted } from '../jobs/occurrences.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import { Halt } from './halt.js';
 import type { Run } from './run.js';
@@ -15,11 +14,12 @@ export function idleSuccess({ plan, root: { result } }: Run): Halt | undefined {
   return isIdle ? new Halt({ state: 'succeeded', message, resolved: true }) : undefined;
 }
 
-export function awaitReview({ id, task_id }: Admitted): Halt {
+export function awaitReview({ occurrence: { id, task_id }, plan }: Run): Halt {
+  const unpublished = plan.connector ? ' Only checked work is published, so its connector will not run.' : '';
   return new Halt({
     state: 'waiting',
     reason: 'review',
-    message: "The plan has no acceptance check, so a person must review the agent's work.",
+    message: `The plan has no acceptance check, so a person must review the agent's work.${unpublished}`,
     remedies: [
       `sal diff ${id}`,
       `sal tasks finish ${task_id} --exception-reason reviewed`,

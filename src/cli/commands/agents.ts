@@ -19,6 +19,7 @@ interface AddOptions {
   mode?: string;
 }
 
+const keyName = /(^|_)(KEY|TOKEN|SECRET|PASSWORD)$/;
 const presetNames = Object.keys(presets).join(', ');
 
 export function addAgents(program: Command): void {
@@ -77,6 +78,12 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
     secrets: options.secret,
     mode: options.mode ?? preset?.mode,
   });
+  const keys = (options.env ?? []).map((set) => splitVariable(set)[0]).filter((variable) => keyName.test(variable));
+  cli.warn(
+    keys.map(
+      (key) => `--env is saved in the ledger and in backups. Use \`sal secrets set ${key}\` and --secret ${key}.`,
+    ),
+  );
   const install = preset ? ` Its command comes from the npm package ${preset.package}.` : '';
   cli.print({ agent: { name, ...(await routeNamed(cli, name.trim())) } }, () =>
     sections(printable(`Added ${name}.${install}`), nextCommands([commandText(['sal', 'agents', 'test', name])])),
