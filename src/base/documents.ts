@@ -46,7 +46,8 @@ function readAtMost(path: string, maxBytes: number): Buffer {
  * Under the fields in `textFields`, a value keeps its spelling, where YAML would read `0755` as 755 and `1.10` as 1.1.
  */
 export async function readDocument(path: string, textFields: string[] = []): Promise<unknown> {
-  const text = readText(path);
+  // The parser doesn't take a lone carriage return for the end of a line, as JSON and YAML both do.
+  const text = readText(path).replace(/\r\n?/g, '\n');
   const { isPair, LineCounter, parseDocument, visit } = await import('yaml');
   const lineCounter = new LineCounter();
   try {
@@ -69,6 +70,7 @@ export async function readDocument(path: string, textFields: string[] = []): Pro
     }
     return document.toJS();
   } catch (error) {
-    throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`);
+    const hint = /[:-] +[*@]/.test(text) ? 'A value that begins with * or @ must be put in quotes.' : undefined;
+    throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`, hint);
   }
 }
