@@ -120,6 +120,13 @@ test('nothing is sent when the outbox cannot be written', async () => {
   expect((await host.client.query('occurrences.list', {})).items).toEqual([]);
 });
 
+test('a client that has ended opens no new connection', async () => {
+  const attendance = attend(await startHost());
+  await attendance.client.hello();
+  attendance.end();
+  await expect(attendance.client.query('daemon.status', {})).rejects.toMatchObject({ code: 'unreachable' });
+});
+
 test('control returns after a restart, but after a takeover only when it is asked for', async () => {
   const host = await startHost();
   const job = await host.define(plan);

@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { shellQuote } from '../dist/base/shell-words.js';
 import { sshArguments } from '../dist/client/ssh.js';
 import { sshdNeeds, startSshd } from './rigs/sshd.ts';
 import { salInTerminal } from './rigs/terminal.ts';
@@ -13,6 +14,16 @@ function script(host, text) {
   const path = host.file(`#!/bin/sh\n${text}\n`, '');
   chmodSync(path, 0o755);
   return path;
+}
+
+/** A remote `sal` whose first bridge falls silent at the reply to a trigger, which alone has a `duplicate` field. */
+function losingOneTriggerReply(far, sshd) {
+  const [sal, once] = [sshd.bin, far.path('once')].map(shellQuote);
+  return script(
+    far,
+    `if [ "$1" = --version ] || ! mkdir ${once} 2>/dev/null; then exec ${sal} "$@"; fi
+    ${sal} "$@" | sed -u '/"duplicate":/,$d'`,
+  );
 }
 
 test.for(['/bin/sh', '/usr/bin/fish'])('arguments, input and exit codes cross a %s login', async (shell, context) => {
@@ -72,7 +83,9 @@ test('failures say whether the command can have run, and a different version is 
   const other = script(far, `[ "$1" = --version ] && echo 99.0.0 || echo '{"protocol": 99}'`);
   expect((await remote(other, 'status')).stderr).toContain('Version mismatch: sal is 99.0.0 on rig');
   const terminal = await salInTerminal(far, remoteArguments(sshd, far, other), { env, columns: 200 });
-  await terminal.see(/Version mismatch: sal is 99.0.0 on rig.*different protocols/);
+  await terminal.see('Install the same version');
+  const printed = await terminal.tmux('capture-pane', '-p', '-S', '-');
+  expect(printed).toMatch(/Version mismatch: sal is 99.0.0 on rig.*different protocols/);
 
   const gate = far.gate();
   const cutShort = remote(sshd.bin, 'run', '--cwd', far.workspace(), '--', 'sh', '-c', gate.command);
@@ -93,13 +106,12 @@ test.for(['the same UI', 'a restarted UI', 'sal outbox retry'])(
     const { env } = sshd;
     const witness = far.witness();
     const job = await far.define({ steps: [{ command: witness.command }] }, far.workspace(), { name: 'repair' });
-    const args = [...remoteArguments(sshd, far), '--session', job.session_id];
+    const args = [...remoteArguments(sshd, far, losingOneTriggerReply(far, sshd)), '--session', job.session_id];
     let ui = await salInTerminal(near, args, { env });
     await ui.see(/rig.*ready[\s\S]*repair/);
     await ui.press('t');
     await ui.see('Key');
 
-    sshd.withholdReplies();
     await ui.press('Enter');
     const { occurrence_id } = await far.event('occurrence.queued');
     sshd.isRefusing = true;

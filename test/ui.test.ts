@@ -1,23 +1,11 @@
 import { expect, test } from 'vitest';
 import { commandText } from '../dist/base/shell-words.js';
-import { openTerminal, salInTerminal } from './rigs/terminal.ts';
+import { openTerminal, openUi, salInTerminal } from './rigs/terminal.ts';
 import { scriptedAgent } from './support/agents.ts';
 import { createHost, salPath, startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
 
 const plan = (command) => ({ steps: [{ command }] });
-
-async function openUi(context, host, ...args) {
-  needs(context, 'tmux');
-  const ui = await salInTerminal(host, ['ui', ...args]);
-  await ui.see('● ready');
-  return Object.assign(ui, {
-    async palette(words) {
-      await ui.press('C-k');
-      await ui.type(`${words}\r`);
-    },
-  });
-}
 
 test('a job is created, inspected and triggered, and its log, diff and ids are shown', async (context) => {
   const host = await startHost();
@@ -148,7 +136,12 @@ test('it waits for a daemon, keeps its session across a restart, and shows a tak
   await ui.see('Another client has taken over');
   await ui.type('t\r');
   await ui.see('no longer controls');
-  await ui.type('T\r');
+  // T takes back the session that was lost, though another is selected.
+  await ui.press('Down');
+  await ui.see(/›✓ later/);
+  await ui.press('T');
+  await ui.see(new RegExp(`Take this session from[^]*${session_id}`));
+  await ui.press('Enter');
   await ui.see('in control');
   await ui.type('7r\r');
   await ui.see('The outbox is empty');

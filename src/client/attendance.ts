@@ -73,7 +73,7 @@ export class Attendance extends EventEmitter<Happenings> {
     this.#ended.abort();
     this.removeAllListeners();
     this.leases.close();
-    this.client.close();
+    this.client.end();
   }
 
   /** Ends when the connection has been replaced, since the new one may be to another ledger. */

@@ -34,6 +34,7 @@ const envelopeBytes = 128;
 export class SalClient {
   readonly #open: () => Promise<Duplex>;
   #link: Promise<Link> | undefined;
+  #hasEnded = false;
 
   constructor({ state, open }: ClientOptions = {}) {
     this.#open = open ?? (() => openSocket(statePaths(state)));
@@ -79,6 +80,12 @@ export class SalClient {
     this.#link = undefined;
   }
 
+  /** Closes it for good, so that a straggling call can't open a connection that keeps the process alive. */
+  end(): void {
+    this.#hasEnded = true;
+    this.close();
+  }
+
   async #send(name: string, params: unknown, options?: CallOptions): Promise<unknown> {
     const json = JSON.stringify(params);
     if (Buffer.byteLength(json) + envelopeBytes > limits.requestBytes) {
@@ -88,6 +95,9 @@ export class SalClient {
   }
 
   async #connected(): Promise<Link> {
+    if (this.#hasEnded) {
+      throw new SalError('unreachable', 'The client has ended.');
+    }
     this.#link ??= this.#connect();
     const attempt = this.#link;
     let link: Link | undefined;

@@ -22,7 +22,7 @@ export function contextLines(focus: Focus): Line[] {
   return [
     ...(approval ? [labelled('Asks', approval.summary, 'yellow')] : []),
     ...(outcome && !approval
-      ? [labelled('Outcome', `${stateCell(outcome).text}${why ? `: ${why}` : ''}`, stateCell(outcome).colour)]
+      ? [labelled('State', `${stateCell(outcome).text}${why ? `: ${why}` : ''}`, stateCell(outcome).colour)]
       : []),
     ...(item && !occurrence ? linesOf(item.detail) : []),
     ...(definition && !occurrence ? definitionLines(definition) : []),
@@ -38,7 +38,7 @@ function idLines({ definition, occurrence, job, task, session }: Focus): Line[] 
     dim(label),
     (value ? plain : dim)((value ?? '-').padEnd(idColumns)),
   ];
-  const control = session?.controlled ? 'controlled' : 'free';
+  const control = session?.controlled ? 'controlled by a client' : '';
   return [
     [...id('Definition ', definition?.id), ...id('Job  ', job?.id), dim('Attempt '), plain(attempt?.id ?? '-')],
     [...id('Occurrence ', occurrence?.id), ...id('Task ', task?.id), dim('Worker  '), plain(attempt?.worker_id ?? '-')],
@@ -80,6 +80,7 @@ export function definitionLines({
   schedule,
   next_slot,
   held_by,
+  recent: [latest],
   source,
   on_failure,
 }: Definition): Line[] {
@@ -88,6 +89,9 @@ export function definitionLines({
     labelled('Schedule', `${timingText(schedule)}${zone} · ${status} · revision ${revision}`),
     labelled('Next slot', next_slot === null ? 'none' : formatTime(next_slot)),
     ...(held_by ? [labelled('Held by', `${held_by.id} ${stateCell(held_by).text}`, stateCell(held_by).colour)] : []),
+    ...(latest && !held_by
+      ? [labelled('Last run', `${stateCell(latest).text}, ${formatTime(latest.created_at)}`)]
+      : []),
     labelled('Source', `${source} · on failure, ${on_failure}`),
   ];
 }
@@ -108,12 +112,15 @@ export function itemLines({ id, revision, state, title, detail, raised_at, sessi
 function entryLines(entry: Entry): Line[] {
   const { id, action, action_version, node, project, priority, ttl_seconds, expires_at, error } = entry;
   return [
-    labelled('Outcome', `${stateCell(entry).text}${error ? `: ${error}` : ''}`, stateCell(entry).colour),
+    labelled('State', `${stateCell(entry).text}${error ? `: ${error}` : ''}`, stateCell(entry).colour),
     labelled('Entry', id),
     labelled('Action', `${action} ${action_version}`),
     labelled('Node', node ?? 'a batch'),
     labelled('Priority', String(priority)),
-    labelled('TTL', `${formatDuration(ttl_seconds * 1000)}${expires_at ? `, until ${formatTime(expires_at)}` : ''}`),
+    labelled(
+      'TTL',
+      `${formatDuration(ttl_seconds * 1000)}${entry.state === 'running' && expires_at ? `, until ${formatTime(expires_at)}` : ''}`,
+    ),
     labelled('Project', project),
   ];
 }

@@ -35,6 +35,7 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
   /** Rises with each change, for React. */
   version = 0;
   #focus: { key: string | undefined; records: Focus } = { key: undefined, records: {} };
+  #redraw: NodeJS.Immediate | undefined;
   /** Only redraws, so that times such as "2m ago" keep up. */
   readonly #clock = setInterval(() => this.changed(), 1000);
 
@@ -52,10 +53,17 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
     return this.#focus.key === this.listing.selected?.key ? this.#focus.records : {};
   }
 
+  /** The session that this UI was given, while it doesn't control it. */
+  get lostSessionId(): string | null {
+    return this.sessionId !== null && this.host.leases.standing(this.sessionId) !== 'controlling'
+      ? this.sessionId
+      : null;
+  }
+
   /** Returns the exit status when the operator quits. */
   async run(): Promise<number> {
     this.host.on('changed', () => this.#connected(null)).on('lost', (error) => this.#connected(error));
-    this.host.on('standing', () => this.changed()).on('delivered', (outcome) => this.#delivered(outcome));
+    this.host.on('standing', () => this.#dismissGoodNews()).on('delivered', (outcome) => this.#delivered(outcome));
     void this.host.attend(async () => {
       if (this.sessionId !== null && this.host.leases.standing(this.sessionId) === undefined) {
         await this.host.leases.hold(this.sessionId).catch((error) => this.#giveUpSession(error));
@@ -71,9 +79,13 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
     this.removeAllListeners('change');
   }
 
+  /** A burst of keys or replies is drawn once. */
   changed(): void {
-    this.version++;
-    this.emit('change');
+    this.#redraw ??= setImmediate(() => {
+      this.#redraw = undefined;
+      this.version++;
+      this.emit('change');
+    });
   }
 
   resize({ columns, rows }: Size): void {
@@ -158,8 +170,17 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
   }
 
   #connected(outage: SalError | null): void {
+    if (outage && !this.outage) {
+      this.#dismissGoodNews();
+    }
     this.outage = outage;
     void this.refresh();
+  }
+
+  /** A notice stays until the next key, and must not hide a lost daemon or a takeover for that long. */
+  #dismissGoodNews(): void {
+    this.notice = this.notice?.colour === 'red' ? this.notice : null;
+    this.changed();
   }
 
   #delivered({ entry, error }: Delivered): void {

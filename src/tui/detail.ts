@@ -2,7 +2,6 @@ import { SalError } from '../base/errors.js';
 import type { Colour } from '../cli/format.js';
 import type { SalClient } from '../client/client.js';
 import { tailLog } from '../client/log-tail.js';
-import type { Occurrence } from '../protocol/records.js';
 import { contextLines } from './context-lines.js';
 import type { Focus } from './focus.js';
 import { Pager } from './pager.js';
@@ -31,22 +30,28 @@ export class Detail {
     this.tab = detailTabs.at((detailTabs.indexOf(this.tab) + step) % detailTabs.length) ?? 'Context';
   }
 
-  /** A log or a diff is read again only when its run has moved on. */
+  /** A log or a diff is read again only when its run has moved on. That of a schedule is its latest run's. */
   show(key: string | undefined, focus: Focus): void {
-    const { occurrence, task } = focus;
+    const { task, definition } = focus;
+    const occurrence = focus.occurrence ?? definition?.recent[0];
     const subject = `${this.tab} ${key}`;
     if (subject !== this.#subject) {
       this.#subject = subject;
       this.pager = new Pager([], this.tab === 'Log');
     }
     const version = [subject, occurrence?.id, occurrence?.state, task?.attempts.length].join();
-    if (this.tab === 'Context' || !occurrence) {
+    if (key === undefined) {
       this.stop();
-      this.pager.show(this.tab === 'Context' ? contextLines(focus) : [[dim('Select a run to see this.')]]);
+      this.pager.show([[dim('What you select is shown here.')]]);
+    } else if (this.tab === 'Context' || !occurrence) {
+      this.stop();
+      this.pager.show(
+        this.tab === 'Context' ? contextLines(focus) : [[dim('Select a run, or a schedule that has run.')]],
+      );
     } else if (version !== this.#reading.of) {
       this.stop();
       this.#reading.of = version;
-      void this.#read(occurrence, this.#reading.cancellation.signal);
+      void this.#read(occurrence.id, this.#reading.cancellation.signal);
     }
   }
 
@@ -55,7 +60,7 @@ export class Detail {
     this.#reading = { of: '', cancellation: new AbortController() };
   }
 
-  async #read({ id }: Occurrence, signal: AbortSignal): Promise<void> {
+  async #read(id: string, signal: AbortSignal): Promise<void> {
     const show = (lines: Line[]) => {
       if (!signal.aborted) {
         this.pager.show(lines);

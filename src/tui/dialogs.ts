@@ -19,6 +19,8 @@ export class Sheet {
 
 export interface Choice {
   line: Line;
+  /** The heading that it is listed under. */
+  group?: string;
   /** Shown at the right. */
   note?: string;
   choose(): unknown;
@@ -37,8 +39,8 @@ export class Menu {
   /** Those that contain every word typed. */
   get matches(): Choice[] {
     const words = this.search.text.toLowerCase().split(/\s+/);
-    return this.choices.filter(({ line, note = '' }) => {
-      const text = [...line.map((span) => span.text), note].join(' ').toLowerCase();
+    return this.choices.filter(({ line, group = '', note = '' }) => {
+      const text = [group, ...line.map((span) => span.text), note].join(' ').toLowerCase();
       return words.every((word) => text.includes(word));
     });
   }
@@ -65,6 +67,8 @@ export interface FormSpec<Name extends string> {
   /** What is being decided on. */
   body?: Line[];
   fields?: Record<Name, Field>;
+  /** What the values would come to, as they are typed. */
+  preview?(values: Record<Name, string>): Line | null;
   submit(values: Record<Name, string>): Promise<unknown>;
 }
 
@@ -75,6 +79,8 @@ export class Form {
   readonly fields: (Field & { name: string; editor: LineEditor })[];
   index = 0;
   problem: string | null = null;
+  /** The outbox entry of the try that had that problem. */
+  rejectedEntryId: string | null = null;
   isSending = false;
 
   constructor(private readonly spec: FormSpec<string>) {
@@ -87,8 +93,16 @@ export class Form {
     }));
   }
 
+  get preview(): Line | null {
+    return this.spec.preview?.(this.#values) ?? null;
+  }
+
+  get #values(): Record<string, string> {
+    return Object.fromEntries(this.fields.map(({ name, editor }) => [name, editor.text.trim()]));
+  }
+
   submit(): Promise<unknown> {
-    return this.spec.submit(Object.fromEntries(this.fields.map(({ name, editor }) => [name, editor.text.trim()])));
+    return this.spec.submit(this.#values);
   }
 
   press(key: Keypress): void {

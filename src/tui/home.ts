@@ -8,13 +8,14 @@ interface Section {
   heading: string;
   empty: string;
   rows: Row[];
+  /** There is always more of it, which goes without saying. */
+  isEndless?: boolean;
 }
 
 /** What needs a person, what is running, what is next and what has ended, each with a fair share of the lines. */
 export async function readHome(client: SalClient, overview: Overview, sessionId: string | null, lines: number) {
-  const [inbox, schedules, held] = await Promise.all([
+  const [inbox, held] = await Promise.all([
     client.query('inbox.list', {}),
-    client.query('schedules.list', {}),
     sessionId === null ? null : readSession(client, sessionId),
   ]);
   const pressing = inbox.items.filter((item) => item.needs_action);
@@ -23,9 +24,6 @@ export async function readHome(client: SalClient, overview: Overview, sessionId:
   const running = others
     .filter((run) => !isStuck(run))
     .sort((a, b) => (a.started_at ?? Infinity) - (b.started_at ?? Infinity));
-  const upcoming = schedules.items
-    .filter(({ next_slot }) => next_slot !== null)
-    .sort((a, b) => (a.next_slot ?? 0) - (b.next_slot ?? 0));
   const own = held && { ...(held.job ? jobRow(held.job) : sessionRow(held.session)), key: held.session.id };
   const sections: Section[] = [
     ...(own ? [{ heading: 'Session', empty: '', rows: [own] }] : []),
@@ -35,8 +33,8 @@ export async function readHome(client: SalClient, overview: Overview, sessionId:
       rows: [...pressing.map(itemRow), ...others.filter(isStuck).map(occurrenceRow)],
     },
     { heading: 'Running', empty: 'Nothing. Press N to create a job.', rows: running.map(occurrenceRow) },
-    { heading: 'Next', empty: 'Nothing. Press S to add a schedule.', rows: upcoming.map(definitionRow) },
-    { heading: 'Recent', empty: 'Nothing yet', rows: overview.recent.map(occurrenceRow) },
+    { heading: 'Next', empty: 'Nothing. Press S to add a schedule.', rows: overview.upcoming.map(definitionRow) },
+    { heading: 'Recent', empty: 'Nothing yet', rows: overview.recent.map(occurrenceRow), isEndless: true },
   ];
   const shares = shareOut(sections, lines);
   return sections.flatMap((section, index) => rowsOf(section, shares[index] ?? 1));
@@ -57,8 +55,11 @@ function shareOut(sections: Section[], lines: number): number[] {
   return shares;
 }
 
-function rowsOf({ heading, empty, rows }: Section, share: number): Row[] {
-  const margin = [{ text: heading, colour: 'bold' as const }, ...(rows.length > share ? [dim('and more')] : [])];
+function rowsOf({ heading, empty, rows, isEndless }: Section, share: number): Row[] {
+  const margin = [
+    { text: heading, colour: 'bold' as const },
+    ...(rows.length > share && !isEndless ? [dim('and more')] : []),
+  ];
   const shown = rows.length === 0 ? [noteRow(heading, empty)] : rows.slice(0, share);
   return shown.map((row, index) => ({ ...row, heading: margin[index] ?? dim('') }));
 }

@@ -1,8 +1,8 @@
-import { codeOf, SalError } from '../base/errors.js';
 import { commandForKey, openHelp, openPalette, start } from './commands/palette.js';
 import type { Dashboard } from './dashboard.js';
 import { type Dialog, Form, Menu } from './dialogs.js';
 import { paneNames } from './panes.js';
+import { submit } from './submit.js';
 import type { Keypress } from './terminal.js';
 
 /** Keys are taken in turn, each after the reading that the one before it began, so typing ahead is safe. */
@@ -15,6 +15,7 @@ export function keyHandler(ui: Dashboard): (key: Keypress) => void {
     turn = turn
       .then(async () => {
         ui.notice = null;
+        ui.listing.isUntouched = false;
         await (ui.dialog ? pressInDialog(ui, ui.dialog, key) : press(ui, key.name));
       })
       .catch((error) => ui.report(error))
@@ -35,29 +36,6 @@ function pressInDialog(ui: Dashboard, dialog: Dialog, key: Keypress): unknown {
   } else if (!dialog.pager.scroll(key.name) && (isEnter || key.name === 'q')) {
     ui.dialog = null;
   }
-}
-
-/** A form with a mistake in it stays open, so that nothing has to be typed again. */
-async function submit(ui: Dashboard, form: Form): Promise<void> {
-  if (form.isSending) {
-    return;
-  }
-  form.isSending = true;
-  form.problem = null;
-  try {
-    await form.submit();
-  } catch (error) {
-    if (codeOf(error) === 'invalid_input' && form.fields.length > 0 && ui.dialog === form) {
-      const { message, hint } = SalError.from(error);
-      form.problem = [message, hint].filter(Boolean).join(' ');
-      ui.notice = null;
-    } else {
-      ui.report(error);
-    }
-  }
-  form.isSending = false;
-  ui.dialog = ui.dialog === form && form.problem === null ? null : ui.dialog;
-  ui.changed();
 }
 
 function press(ui: Dashboard, key: string): unknown {

@@ -7,6 +7,8 @@ export class Listing {
   /** Undefined until it has been read. */
   rows: Row[] | undefined;
   nextOffset: number | null = null;
+  /** Until a key is pressed on Home, its selection is the first row: what matters most. */
+  isUntouched = true;
   #key: string | undefined;
 
   /** `offsets` are those of the pages that led here, with this one's last. */
@@ -29,10 +31,16 @@ export class Listing {
 
   fill({ items, next_offset }: Page<Row>): void {
     const place = Math.max(0, this.#place());
+    const session = this.selected?.subject?.session_id;
+    const isHome = this.pane === 'Home';
     this.rows = items;
     this.nextOffset = next_offset;
-    if (!this.selected) {
-      this.#select(place);
+    if (isHome && this.isUntouched) {
+      this.#select(0);
+    } else if (!this.selected) {
+      // On Home a run that stops becomes an inbox item, and the other way round.
+      const heir = this.#selectable().findIndex(({ subject }) => isHome && session && subject?.session_id === session);
+      this.#select(heir === -1 ? place : heir);
     }
   }
 

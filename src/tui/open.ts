@@ -38,6 +38,8 @@ export async function openUi({ localState, remote, session }: UiOptions): Promis
   } finally {
     host.end();
   }
+  // An ssh that is still connecting would hold the prompt back. Whatever is unsent is in the outbox.
+  process.exit();
 }
 
 /** Before the screen is taken, so that ssh can ask for a password, and a wrong host or session is a plain error. */

@@ -78,7 +78,7 @@ export class Terminal {
     }
   }
 
-  #read({ name = '', sequence = '', ctrl, shift }: Key): void {
+  #read({ name = '', sequence = '', ctrl, meta, shift }: Key): void {
     if (name === 'paste-start') {
       this.#pasted = '';
     } else if (name === 'paste-end') {
@@ -89,7 +89,10 @@ export class Terminal {
     } else if (/^\P{Cc}+$/u.test(sequence)) {
       this.onKey({ name: sequence, text: sequence });
     } else {
-      this.onKey({ name: `${ctrl ? 'ctrl+' : ''}${shift ? 'shift+' : ''}${name}`, text: '' });
+      this.onKey({
+        name: `${ctrl ? 'ctrl+' : ''}${meta && name !== 'escape' ? 'alt+' : ''}${shift ? 'shift+' : ''}${name}`,
+        text: '',
+      });
     }
   }
 }

@@ -35,6 +35,10 @@ export function glyph(state: string): Span {
   return { text: glyphs[state] ?? '○', colour: stateCell({ state }).colour };
 }
 
+export function lengthOf(line: Line): number {
+  return line.reduce((total, { text }) => total + printable(text).length, 0);
+}
+
 export function labelled(label: string, value: string, colour?: Colour): Line {
   return [dim(label.padEnd(11)), { text: value, colour }];
 }
@@ -54,13 +58,13 @@ export function linesOf(text: string, colourOf: (line: string) => Colour | undef
 /** Folds the last span of a line to a width, under its own beginning. */
 export function wrap(line: Line, width: number): Line[] {
   const lead = line.slice(0, -1);
-  const indent = lead.reduce((total, { text }) => total + text.length, 0);
+  const indent = lengthOf(lead);
   const text = printable(line.at(-1)?.text ?? '');
   // No character takes more columns than it has bytes.
   if (Buffer.byteLength(text) <= width - indent || indent > width / 2) {
     return [line];
   }
   return wrapAnsi(text, width - indent, { hard: true, trim: false })
-    .split('\n')
+    .split(/\n ?/)
     .map((part, index) => [...(index === 0 ? lead : [plain(' '.repeat(indent))]), { ...line.at(-1), text: part }]);
 }

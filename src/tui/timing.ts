@@ -1,7 +1,10 @@
 import { SalError } from '../base/errors.js';
 import { formatDuration, parseDuration } from '../base/quantities.js';
+import { formatTime } from '../cli/format.js';
 import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
+import { previewSlots } from '../schedules/preview.js';
 import type { Field } from './dialogs.js';
+import { type Line, labelled } from './text.js';
 
 type TimingValues = Record<'timing' | 'zone' | 'missed' | 'catchUp', string>;
 
@@ -26,13 +29,29 @@ export function timingFields(schedule: Schedule | null): Record<keyof TimingValu
   return {
     timing: { label: 'Timing', value: timingText(schedule), hint: forms },
     zone: { label: 'Time zone', value: zone, hint: 'for daily and cron timing, such as Asia/Kolkata' },
-    missed: { label: 'Missed', value: schedule?.missed, options: ['catch_up', 'skip'], hint: 'after downtime' },
+    missed: {
+      label: 'Missed',
+      value: schedule?.missed,
+      options: ['catch_up', 'skip'],
+      hint: 'what to do about slots that pass while the daemon is down',
+    },
     catchUp: {
       label: 'Catch up',
       value: String(schedule?.max_catch_up ?? 1),
       hint: 'on at most this many slots, 1 to 8',
     },
   };
+}
+
+/** The next slots in local time. A timing that is half typed has none yet. */
+export function slotsPreview(values: TimingValues, before: Schedule | null = null): Line | null {
+  try {
+    const schedule = scheduleFrom(values, before);
+    const slots = schedule ? previewSlots(schedule, Date.now(), 3).map(formatTime).join('  ') : 'only when asked';
+    return labelled('Would run', slots, 'cyan');
+  } catch {
+    return null;
+  }
 }
 
 /** What the fields don't cover stays as it was `before`: the anchor of an unchanged interval, and the DST choices. */
@@ -49,7 +68,7 @@ export function scheduleFrom(values: TimingValues, before: Schedule | null = nul
       return { kind: 'interval', every_ms, anchor, ...missed };
     }
     case 'daily':
-      return { kind: 'daily', time: rest, timezone: values.zone, ...changes, ...missed };
+      return { kind: 'daily', time: rest.replace(/^at\s+/i, ''), timezone: values.zone, ...changes, ...missed };
     case 'cron':
       return { kind: 'cron', expression: rest, timezone: values.zone, ...changes, ...missed };
     default:

@@ -17,12 +17,12 @@ const serveOneConnection = `
 
 /**
  * A real sshd on loopback, known to ssh as `rig`. The test holds the listening socket and starts `sshd -i` for each
- * connection, so it can withhold replies and cut connections. `env` makes `ssh` use the rig's configuration alone.
+ * connection, so it can refuse and cut connections. `env` makes `ssh` use the rig's configuration alone.
  */
 export async function startSshd({ shell = '/bin/sh', clientConfig = '' } = {}) {
   const directory = scratchDirectory();
   const connections = new Set();
-  const rig = { accepted: 0, isRefusing: false };
+  const rig = { isRefusing: false };
   const server = createServer((socket) => {
     if (rig.isRefusing) {
       socket.destroy();
@@ -31,7 +31,6 @@ export async function startSshd({ shell = '/bin/sh', clientConfig = '' } = {}) {
     const args = ['--mount', 'sh', '-c', serveOneConnection, 'sh', directory];
     const sshd = spawn('unshare', args, { stdio: ['pipe', 'pipe', 'ignore'] });
     const connection = { socket, sshd };
-    rig.accepted++;
     connections.add(connection);
     socket.pipe(sshd.stdin).on('error', () => {});
     sshd.stdout.pipe(socket).on('error', () => {});
@@ -58,12 +57,6 @@ export async function startSshd({ shell = '/bin/sh', clientConfig = '' } = {}) {
     bin: join(directory, "it's a bin/sal"),
     env: { PATH: `${join(directory, 'client')}:${process.env.PATH}` },
     cut,
-    /** From now on, the open connections carry requests but nothing back. */
-    withholdReplies() {
-      for (const { socket, sshd } of connections) {
-        sshd.stdout.unpipe(socket);
-      }
-    },
   });
 }
 

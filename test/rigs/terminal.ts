@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { salPath } from '../support/host.ts';
+import { needs } from '../support/needs.ts';
 
 /** A real terminal: one pane of a tmux server of the test's own. It stays, to be read, after its command has ended. */
 export async function openTerminal(host, command, { env = {}, columns = 80, rows = 24 } = {}) {
@@ -38,4 +39,17 @@ export async function openTerminal(host, command, { env = {}, columns = 80, rows
 /** Runs the built command in a terminal. */
 export function salInTerminal(host, args, options) {
   return openTerminal(host, [process.execPath, salPath, ...args], options);
+}
+
+/** The terminal UI, once it has reached its daemon. */
+export async function openUi(context, host) {
+  needs(context, 'tmux');
+  const ui = await salInTerminal(host, ['ui']);
+  await ui.see('● ready');
+  return Object.assign(ui, {
+    async palette(words) {
+      await ui.press('C-k');
+      await ui.type(`${words}\r`);
+    },
+  });
 }

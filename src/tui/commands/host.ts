@@ -1,9 +1,22 @@
 import { contextLines, savedLines } from '../context-lines.js';
+import type { Dashboard } from '../dashboard.js';
+import type { Focus } from '../focus.js';
 import { sessions, sources } from '../panes.js';
 import { labelled } from '../text.js';
-import { always, ask, command, confirm } from './command.js';
+import { always, ask, command, confirm, showWhole } from './command.js';
 
 export const queueCommands = [
+  command({
+    title: 'Inspect an entry and its report',
+    shortcut: ['i', 'inspect'],
+    choices: sources.Queue,
+    target: ({ entry }) => entry,
+    async run(ui, { id }) {
+      const { entry } = await ui.host.client.query('queue.show', { entry_id: id });
+      showWhole(ui, 'Queue entry', contextLines({ entry }), { nodes: entry.nodes, report: entry.report });
+    },
+  }),
+
   command({
     title: 'Cancel an entry',
     shortcut: ['x', 'cancel'],
@@ -50,13 +63,20 @@ export const outboxCommands = [
   }),
 ];
 
+/** The session that was lost comes before a selected one that is free, since the notice says that T takes it back. */
+function sessionToTake({ session }: Focus, { host, lostSessionId }: Dashboard): string | null {
+  const selected = session && host.leases.standing(session.id) !== 'controlling' ? session : undefined;
+  return selected?.controlled ? selected.id : (lostSessionId ?? selected?.id ?? null);
+}
+
 export const sessionCommands = [
   command({
     title: 'Take control of a session',
     shortcut: ['T', 'take control'],
     choices: sessions,
-    target: ({ session }, { host }) => session && host.leases.standing(session.id) !== 'controlling' && session,
-    run: (ui, { id, cwd, controlled }) =>
+    target: sessionToTake,
+    async run(ui, session_id) {
+      const { id, cwd, controlled } = (await ui.host.client.query('sessions.inspect', { session_id })).session;
       ask(ui, {
         title: controlled ? 'Take this session from the client that controls it?' : 'Take control of this session?',
         body: [labelled('Session', id), labelled('Directory', cwd)],
@@ -68,7 +88,8 @@ export const sessionCommands = [
           await (before !== null && before !== id ? leases.release(before) : undefined);
           await ui.refresh();
         },
-      }),
+      });
+    },
   }),
 
   command({

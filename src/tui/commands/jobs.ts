@@ -1,4 +1,7 @@
+import { SalError } from '../../base/errors.js';
+import { isUndecided } from '../../client/courier.js';
 import { createSession, createTask, jobCreation } from '../../client/define-job.js';
+import type { PlanInput } from '../../protocol/plan.js';
 import type { Job, Task } from '../../protocol/records.js';
 import type { Dashboard } from '../dashboard.js';
 import { sessions, sources } from '../panes.js';
@@ -25,6 +28,18 @@ async function bind(ui: Dashboard, task: Task, { name, maxSteps }: Record<'name'
   await ui.show('Jobs', { key: job.id });
 }
 
+/** Each step needs the reply to the one before, so the outbox can't finish this alone and the form is kept. */
+async function prepareTask({ host }: Dashboard, plan: PlanInput, session: string | { cwd: string }): Promise<Task> {
+  try {
+    await host.client.hello();
+    const id = typeof session === 'string' ? session : (await createSession(host, session.cwd)).id;
+    return await createTask(host, id, plan);
+  } catch (error) {
+    const hint = 'Press Enter again when it is back.';
+    throw isUndecided(error) ? new SalError('unreachable', 'The daemon is away, so no job was created.', hint) : error;
+  }
+}
+
 export const jobCommands = [
   command({
     title: 'Create a job from a command or a plan',
@@ -37,8 +52,7 @@ export const jobCommands = [
         fields: { name: nameField, ...workFields(ui, empty?.cwd), maxSteps: maxStepsField },
         async submit(values) {
           const { plan, cwd } = await workFrom(ui, values);
-          const { id } = empty?.cwd === cwd ? empty : await createSession(ui.host, cwd);
-          await bind(ui, await createTask(ui.host, id, plan), values);
+          await bind(ui, await prepareTask(ui, plan, empty?.cwd === cwd ? empty.id : { cwd }), values);
         },
       });
     },

@@ -38,7 +38,7 @@ const navigation = {
   '[ ]': 'Previous and next page',
   '← →': 'Context, log or diff',
   'PgUp PgDn': 'Scroll the context, log or diff',
-  Enter: 'Give it the whole screen',
+  Enter: 'Give that panel the whole screen',
   Esc: 'Go back',
   'q, Ctrl+C': 'Quit. Runs go on',
 };
@@ -52,7 +52,7 @@ export function liveShortcuts(ui: Dashboard): [key: string, word: string][] {
   const keys = new Set(byPrecedence.map(({ shortcut }) => shortcut?.[0] ?? ''));
   const live = Array.from(keys, (key) => commandForKey(ui, key)).filter((command) => command?.choices);
   const shortcuts = live.flatMap((command) => (command?.shortcut ? [command.shortcut] : []));
-  return shortcuts.filter(([key]) => key !== 'T' || ui.focus.session?.controlled);
+  return shortcuts.filter(([key]) => key !== 'T' || ui.focus.session?.controlled || ui.lostSessionId);
 }
 
 /** Runs a command on the selection or, if it doesn't apply to that, asks what to run it on. */
@@ -94,7 +94,8 @@ async function offerChoices(ui: Dashboard, command: Command, source: Source, off
 export function openPalette(ui: Dashboard): void {
   const choices = Object.entries(groups).flatMap(([group, commands]) =>
     commands.map((command) => ({
-      line: [dim(`${group} › `), plain(command.title)],
+      line: [plain(command.title)],
+      group,
       note: command.shortcut?.[0],
       choose: () => start(ui, command),
     })),

@@ -7,14 +7,15 @@ import type { Dashboard } from '../dashboard.js';
 import type { Focus } from '../focus.js';
 import { occurrencesOf, sessions, sources } from '../panes.js';
 import { labelled } from '../text.js';
-import { scheduleFrom, timingFields } from '../timing.js';
-import { always, ask, command, optionalNumber, showWhole } from './command.js';
+import { scheduleFrom, slotsPreview, timingFields } from '../timing.js';
+import { always, ask, command, confirm, optionalNumber, showWhole } from './command.js';
 import { keyField, maxStepsField, taskLines } from './jobs.js';
 import { workFields, workFrom } from './work-fields.js';
 
 const choices = sources.Schedules;
 const nameField = { label: 'Name', hint: 'the name of the schedule' };
-const sourceHint = 'frozen (as it is now), live (afresh each run), git:REF or in-place';
+const sourceHint =
+  'frozen, live, git:REF or in-place: frozen copies the directory now, live copies it for each run, and in-place works in it';
 
 /** A run has a definition too, but its keys are for the run. */
 const selected = ({ definition, occurrence }: Focus) => !occurrence && definition;
@@ -26,6 +27,21 @@ function summary(definition: Definition) {
 
 async function define(ui: Dashboard, action: Action<'schedules.add' | 'schedules.create'>): Promise<void> {
   await ui.show('Schedules', { key: (await ui.send(action)).definition.id });
+}
+
+function switching(verb: 'Pause' | 'Resume', from: DefinitionStatus) {
+  const word = verb === 'Pause' ? 'pause' : 'resume';
+  return command({
+    title: `${verb} a schedule`,
+    shortcut: ['p', word],
+    choices,
+    target: (focus) => focus.definition?.status === from && selected(focus),
+    run(ui, definition) {
+      const { id: definition_id, name, revision, session_id } = definition;
+      const action = { label: `${verb} ${name}`, params: { definition_id, revision }, session_id };
+      confirm(ui, { ...action, method: `schedules.${word}` }, summary(definition));
+    },
+  });
 }
 
 export const scheduleCommands = [
@@ -41,12 +57,14 @@ export const scheduleCommands = [
           ...workFields(ui),
           source: { label: 'Source', hint: sourceHint },
           ...timingFields(null),
+          timing: { ...timingFields(null).timing, value: '' },
           onFailure: { label: 'On failure', options: ['hold', 'close'], hint: 'hold skips slots until you settle it' },
         },
+        preview: slotsPreview,
         async submit(values) {
           const work = await workFrom(ui, values);
           if (values.source === '' && values.command !== '') {
-            throw new SalError('invalid_input', `Choose the source of a command: ${sourceHint}.`);
+            throw new SalError('invalid_input', `Give the Source of the command. It is ${sourceHint}.`);
           }
           const params = {
             ...work,
@@ -70,6 +88,7 @@ export const scheduleCommands = [
         title: 'Capture a template',
         body: taskLines(task),
         fields: { name: nameField, ...timingFields(null), maxSteps: maxStepsField },
+        preview: slotsPreview,
         async submit(values) {
           const { id: task_id, revision, session_id } = task;
           const params = {
@@ -129,6 +148,7 @@ export const scheduleCommands = [
         title: `Revise ${name}`,
         body: summary(definition),
         fields: { ...timingFields(schedule), state },
+        preview: (values) => (values.state === 'active' ? slotsPreview(values, schedule) : null),
         async submit(values) {
           const changes = { schedule: scheduleFrom(values, schedule), status: values.state as DefinitionStatus };
           const params = { definition_id, revision, ...changes };
@@ -137,6 +157,9 @@ export const scheduleCommands = [
       });
     },
   }),
+
+  switching('Pause', 'active'),
+  switching('Resume', 'paused'),
 
   command({
     title: 'List the occurrences of a schedule',

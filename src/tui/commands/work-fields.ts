@@ -11,8 +11,12 @@ export function workFields({ host: { remote } }: Dashboard, cwd = remote ? '' : 
   return {
     command: { label: 'Command', hint: 'a line for /bin/sh; or leave it empty, and give a plan file' },
     check: { label: 'Check', hint: 'optional: a command that must pass for the run to succeed' },
-    file: { label: 'Plan file', hint: `in place of a command${remote ? '; a file on this machine' : ''}` },
-    cwd: { label: 'Directory', value: cwd, hint: remote ? `an absolute path on ${remote.host}` : 'the one to work on' },
+    file: { label: 'Plan file', hint: `in place of a command: JSON or YAML${remote ? ', on this machine' : ''}` },
+    cwd: {
+      label: 'Directory',
+      value: cwd,
+      hint: remote ? `an absolute path on ${remote.host}` : 'the directory to work on',
+    },
   };
 }
 

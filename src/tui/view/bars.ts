@@ -3,13 +3,16 @@ import { liveShortcuts } from '../commands/palette.js';
 import type { Dashboard } from '../dashboard.js';
 import { Form, Menu } from '../dialogs.js';
 import { paneNames } from '../panes.js';
-import { dim, type Line, plain, type Span } from '../text.js';
+import { dim, type Line, lengthOf, plain, type Span } from '../text.js';
 
 const standings: Record<Standing, Span> = {
   controlling: { text: 'in control', colour: 'green' },
   watching: { text: 'watching', colour: 'yellow' },
   taken_over: { text: 'taken over', colour: 'red' },
 };
+
+/** What the names of all the panes need. */
+const namedTabsColumns = 68;
 
 function joined(parts: (Span | false | 0 | undefined)[]): Line {
   return parts.filter((part) => !!part).flatMap((part, index) => (index === 0 ? [part] : [dim(' · '), part]));
@@ -47,11 +50,11 @@ export function header(ui: Dashboard): { left: Line; right: Line } {
   };
 }
 
-export function tabs({ listing }: Dashboard): Line {
+export function tabs({ listing, size }: Dashboard): Line {
   return paneNames.flatMap((pane, index) =>
     pane === listing.pane
       ? [{ text: `[${index + 1} ${pane}]`, isInverse: true }]
-      : [dim(` ${index + 1} `), plain(`${pane} `)],
+      : [dim(` ${index + 1} `), plain(size.columns < namedTabsColumns ? '' : `${pane} `)],
   );
 }
 
@@ -91,9 +94,13 @@ export function footer(ui: Dashboard): { left: Line; right: Line } {
         : [['↑↓', 'scroll']];
     return { left: keyLine([...keys, ['Esc', 'close']]), right: [] };
   }
-  const moves = isZoomed ? [['Esc', 'back']] : [];
-  return {
-    left: keyLine([...moves, ...liveShortcuts(ui)]),
-    right: [...keyLine([['^K', 'commands']]), { text: '?', colour: 'bold' }, dim(' keys')],
-  };
+  const right: Line = [...keyLine([['^K', 'commands']]), { text: '?', colour: 'bold' }, dim(' keys')];
+  const keys = [
+    ...(isZoomed ? [['Esc', 'back']] : []),
+    ...liveShortcuts(ui),
+    ...(ui.listing.selected && !isZoomed ? [['Enter', 'zoom']] : []),
+    ['q', 'quit'],
+  ];
+  const room = ui.size.columns - lengthOf(right) - 3;
+  return { left: keyLine(keys.filter((_, last) => lengthOf(keyLine(keys.slice(0, last + 1))) <= room)), right };
 }

@@ -19,24 +19,25 @@ export function DialogView({ dialog, size }: { dialog: Dialog; size: Size }) {
 
 function MenuView({ menu, size: { columns, rows } }: { menu: Menu; size: Size }) {
   const { matches, index } = menu;
+  const lines = matches.flatMap((choice, place) => {
+    const { line, group, note = '' } = choice;
+    const isSelected = place === index;
+    const left = [plain(isSelected ? '› ' : '  '), ...line.map((span) => ({ ...span, isInverse: isSelected }))];
+    const opening = group && group !== matches[place - 1]?.group ? [heading(group)] : [];
+    return [...opening.map((title) => ({ left: title, note: '', isSelected: false })), { left, note, isSelected }];
+  });
+  const selected = lines.findIndex(({ isSelected }) => isSelected);
   return (
     <Box flexDirection="column" width={columns}>
       <Rule
         title={heading(menu.title)}
-        note={matches.length > rows - 2 ? `${index + 1} of ${matches.length}` : ''}
+        note={lines.length > rows - 2 ? `${index + 1} of ${matches.length}` : ''}
         columns={columns}
       />
       <Ends left={[dim('Search '), ...menu.search.line(columns - 12)]} right={[]} />
       {matches.length === 0 && <Ends left={[dim('  Nothing matches.')]} right={[]} />}
-      {around([...matches.entries()], index, rows - 2).map(([place, { line, note = '' }]) => (
-        <Ends
-          key={place}
-          left={[
-            plain(place === index ? '› ' : '  '),
-            ...line.map((span) => ({ ...span, isInverse: place === index })),
-          ]}
-          right={[dim(note)]}
-        />
+      {around(lines, selected, rows - 2).map(({ left, note }, place) => (
+        <Ends key={place} left={left} right={[dim(note)]} />
       ))}
     </Box>
   );
@@ -44,9 +45,11 @@ function MenuView({ menu, size: { columns, rows } }: { menu: Menu; size: Size })
 
 function FormView({ form, size: { columns, rows } }: { form: Form; size: Size }) {
   const advice = form.problem ?? form.fields[form.index]?.hint;
-  const below = advice
-    ? [[], ...wrap([{ text: advice, colour: form.problem ? 'red' : 'dim' }], columns - 2).slice(0, 4)]
-    : [];
+  const { preview } = form;
+  const below = [
+    ...(preview ? [[plain('  '), ...preview]] : []),
+    ...(advice ? [[], ...wrap([{ text: advice, colour: form.problem ? 'red' : 'dim' }], columns - 2).slice(0, 4)] : []),
+  ];
   const fields = form.fields.map((_, index) => fieldLine(form, index, columns - labelColumns - 3));
   const controls = [...around(fields, form.index, Math.max(1, rows - below.length - 2)), ...below];
   const room = rows - controls.length - 1;
@@ -62,7 +65,7 @@ function FormView({ form, size: { columns, rows } }: { form: Form; size: Size })
 }
 
 function fieldLine({ fields, index: active }: Form, index: number, width: number): Line {
-  const { label = '', options, editor } = fields[index] ?? {};
+  const { label = '', hint = '', options, editor } = fields[index] ?? {};
   const text = editor?.text ?? '';
   const isActive = index === active;
   const lead = [plain(isActive ? '› ' : '  '), ...labelled(label, '')];
@@ -70,5 +73,6 @@ function fieldLine({ fields, index: active }: Form, index: number, width: number
     const radios = options.map((option) => (option === text ? plain(`(•) ${option}  `) : dim(`( ) ${option}  `)));
     return [...lead, ...radios];
   }
-  return [...lead, ...(isActive && editor ? editor.line(width) : [plain(text)])];
+  const resting = text === '' ? dim(`‹${hint.replace(/[:;] .*/, '')}›`) : plain(text);
+  return [...lead, ...(isActive && editor ? editor.line(width) : [resting])];
 }

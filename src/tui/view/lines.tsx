@@ -2,7 +2,7 @@ import { Box, Text } from 'ink';
 import { printable } from '../../base/printable.js';
 import type { Pager } from '../pager.js';
 import type { Size } from '../terminal.js';
-import { dim, type Line, plain, type Span } from '../text.js';
+import { dim, type Line, lengthOf, plain, type Span } from '../text.js';
 
 function styleOf({ colour, isInverse }: Span) {
   const hue = colour === 'dim' || colour === 'bold' || process.env.NO_COLOR ? undefined : colour;
@@ -43,9 +43,8 @@ export function Ends({ left, right }: { left: Line; right: Line }) {
 }
 
 export function Rule({ title, note = '', columns }: { title: Line; note?: string; columns: number }) {
-  const used = title.reduce((total, { text }) => total + printable(text).length, 0);
   const ending = note === '' ? '' : ` ${note} ─`;
-  const rule = dim(` ${'─'.repeat(Math.max(0, columns - used - ending.length - 3))}${ending}`);
+  const rule = dim(` ${'─'.repeat(Math.max(0, columns - lengthOf(title) - ending.length - 3))}${ending}`);
   return <Lines lines={[[dim('─'), plain(' '), ...title, rule]]} />;
 }
 
