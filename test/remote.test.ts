@@ -83,9 +83,7 @@ test('failures say whether the command can have run, and a different version is 
   const other = script(far, `[ "$1" = --version ] && echo 99.0.0 || echo '{"protocol": 99}'`);
   expect((await remote(other, 'status')).stderr).toContain('Version mismatch: sal is 99.0.0 on rig');
   const terminal = await salInTerminal(far, remoteArguments(sshd, far, other), { env, columns: 200 });
-  await terminal.see('Install the same version');
-  const printed = await terminal.tmux('capture-pane', '-p', '-S', '-');
-  expect(printed).toMatch(/Version mismatch: sal is 99.0.0 on rig.*different protocols/);
+  await terminal.see(/Version mismatch: sal is 99.0.0 on rig.*different protocols/);
 
   const gate = far.gate();
   const cutShort = remote(sshd.bin, 'run', '--cwd', far.workspace(), '--', 'sh', '-c', gate.command);
@@ -123,7 +121,7 @@ test.for(['the same UI', 'a restarted UI', 'sal outbox retry'])(
 
     if (deliverer !== 'the same UI') {
       await ui.press('q');
-      await ui.see('Pane is dead');
+      await ui.see('exit 0');
     }
     sshd.isRefusing = false;
     if (deliverer === 'sal outbox retry') {

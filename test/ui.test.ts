@@ -1,3 +1,4 @@
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { commandText } from '../dist/base/shell-words.js';
 import { openTerminal, openUi, salInTerminal } from './rigs/terminal.ts';
@@ -179,8 +180,9 @@ test('escape sequences and pasted keys stay text, the screen resizes, and the te
 
 test('a signal restores the terminal too', async (context) => {
   const ui = await openUi(context, await startHost());
-  process.kill(Number(await ui.variable('pane_pid')), 'SIGTERM');
-  await ui.see('status 143');
+  const { stdout: pid } = await execa('pgrep', ['-P', await ui.variable('pane_pid')]);
+  process.kill(Number(pid), 'SIGTERM');
+  await ui.see('exit 143');
   expect(await ui.variable('alternate_on')).toBe('0');
 });
 

@@ -3,13 +3,13 @@ import { expect, onTestFinished } from 'vitest';
 import { salPath } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 
-/** A real terminal: one pane of a tmux server of the test's own. It stays, to be read, after its command has ended. */
+/** A real terminal: one pane of a tmux server of the test's own. */
 export async function openTerminal(host, command, { env = {}, columns = 80, rows = 24 } = {}) {
   const options = { cwd: host.directory, extendEnv: false, env: { ...host.env, LANG: 'C.UTF-8', ...env } };
   const socket = host.path('tmux');
   const tmux = async (...args) =>
     (await execa('tmux', ['-S', socket, '-f', '/dev/null', '-u', ...args.map(String)], options)).stdout;
-  const settings = ['set', '-g', 'remain-on-exit', 'on', ';', 'set', '-g', 'status', 'off', ';'];
+  const settings = ['set', '-g', 'status', 'off', ';'];
   await tmux('start-server', ';', ...settings, 'new-session', '-d', '-x', columns, '-y', rows, ...command);
   onTestFinished(() => tmux('kill-server'));
 
@@ -36,9 +36,13 @@ export async function openTerminal(host, command, { env = {}, columns = 80, rows
   };
 }
 
-/** Runs the built command in a terminal. */
+/** Runs the built command in a terminal, and then prints `exit STATUS`. tmux's own notice of that can go missing. */
 export function salInTerminal(host, args, options) {
-  return openTerminal(host, [process.execPath, salPath, ...args], options);
+  return openTerminal(
+    host,
+    ['sh', '-c', '"$@"; echo "exit $?"; cat', 'sh', process.execPath, salPath, ...args],
+    options,
+  );
 }
 
 /** The terminal UI, once it has reached its daemon. */
