@@ -53,6 +53,8 @@ export async function classify(registry: Registry, files: File[]): Promise<ReadN
   return result;
 }
 
+const kindOrNone = nodeKind.nullable();
+
 interface Claim {
   adapter: string;
   kind: NodeKind;
@@ -63,7 +65,7 @@ async function claimsOn(registry: Registry, files: File[], issues: Issue[]): Pro
   const claims = files.map((): Claim[] => []);
   for (const extension of registry.all('adapter')) {
     const { id: adapter, emits } = extension.manifest;
-    const kinds = await registry.call(extension, { method: 'classify', inputs, returns: nodeKind.nullable() });
+    const kinds = await registry.call(extension, { method: 'classify', inputs, returns: kindOrNone });
     for (const [index, { path, frontmatter }] of inputs.entries()) {
       const kind = kinds[index];
       if (kind && !emits.includes(kind)) {

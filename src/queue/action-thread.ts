@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads';
 import { SalError } from '../base/errors.js';
 import type { ActionWork, Answer, Order } from './action-work.js';
+import { inBatches } from './in-batches.js';
 
 /** Longer than a plugin's process stays idle, so that the thread is there to collect its exit. */
 const idleMs = 30_000;
@@ -11,6 +12,7 @@ const idleMs = 30_000;
  */
 export class ActionThread {
   readonly #pending = new Map<number, { resolve(value: never): void; reject(error: unknown): void }>();
+  readonly #send = inBatches<Order>((orders) => this.#worker?.postMessage(orders));
   #worker: Worker | undefined;
   #idle: NodeJS.Timeout | undefined;
   #lastId = 0;
@@ -21,16 +23,21 @@ export class ActionThread {
     return new Promise<Awaited<ReturnType<ActionWork[Name]>>>((resolve, reject) => {
       signal?.throwIfAborted();
       const id = ++this.#lastId;
-      const worker = this.#worker ?? this.#start();
-      worker.postMessage({ id, name, input } satisfies Order);
+      this.#worker ??= this.#start();
       this.#pending.set(id, { resolve, reject });
-      signal?.addEventListener('abort', () => worker.postMessage({ abort: id } satisfies Order));
+      this.#send({ id, name, input });
+      signal?.addEventListener('abort', () => this.#send({ abort: id }));
     });
   }
 
   #start(): Worker {
     const worker = new Worker(new URL('./action-work.js', import.meta.url), { workerData: this.state });
-    worker.on('message', (answer: Answer) => this.#receive(answer));
+    worker.on('message', (answers: Answer[]) => {
+      this.#idle?.refresh();
+      for (const answer of answers) {
+        this.#receive(answer);
+      }
+    });
     worker.on('error', (error) => {
       for (const { reject } of this.#pending.values()) {
         reject(error);
@@ -39,14 +46,12 @@ export class ActionThread {
       this.#endIfIdle();
     });
     this.#idle = setTimeout(() => this.#endIfIdle(), idleMs);
-    this.#worker = worker;
     return worker;
   }
 
   #receive({ id, value, refusal, failure }: Answer): void {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
-    this.#idle?.refresh();
     if (refusal) {
       pending?.reject(SalError.fromRecord(refusal));
     } else if (failure) {

@@ -5,6 +5,7 @@ import { projectPath } from '../graph/project.js';
 import { runLocalAction } from '../plugins/actions.js';
 import { Registry } from '../plugins/registry.js';
 import { reportChecker } from '../plugins/report-schemas.js';
+import { inBatches } from './in-batches.js';
 import { prepareEntries } from './prepare.js';
 
 /* The entry point of the daemon's `ActionThread`. */
@@ -66,6 +67,7 @@ const work = {
     return manifests.filter(({ mode }) => mode === 'local' || !input.localOnly).map(({ id }) => id);
   },
 
+  /** Returns the report as JSON. */
   async runLocal(input: Place & { action: string; version: string; nodes: string[] }, signal?: AbortSignal) {
     const registry = await registryOf(input);
     const action = registry.get('action', input.action);
@@ -77,14 +79,16 @@ const work = {
       nodes.push(await findNode(registry, path));
     }
     const report = await runLocalAction(registry, action, nodes, signal);
-    if (Buffer.byteLength(JSON.stringify(report)) > mostReportBytes) {
+    const json = JSON.stringify(report);
+    if (Buffer.byteLength(json) > mostReportBytes) {
       throw new SalError('too_large', 'The report is larger than the limit of 1 MiB.');
     }
-    return report;
+    return json;
   },
 
-  checkReport({ schema, report }: { schema: { digest: string; json: string }; report: unknown }) {
-    return kept(checkers, schema.digest, () => reportChecker(JSON.parse(schema.json), 'action'))(report);
+  /** The report comes as text, which can always be posted: a deeply nested value would fail its whole batch. */
+  checkReport({ schema, json }: { schema: { digest: string; json: string }; json: string }) {
+    return kept(checkers, schema.digest, () => reportChecker(JSON.parse(schema.json), 'action'))(JSON.parse(json));
   },
 };
 
@@ -102,10 +106,14 @@ async function answer(id: number, name: keyof ActionWork, input: unknown): Promi
   }
 }
 
-parentPort?.on('message', async (order: Order) => {
-  if ('abort' in order) {
-    underWay.get(order.abort)?.abort();
-  } else {
-    parentPort?.postMessage(await answer(order.id, order.name, order.input));
+const reply = inBatches<Answer>((answers) => parentPort?.postMessage(answers));
+
+parentPort?.on('message', (orders: Order[]) => {
+  for (const order of orders) {
+    if ('abort' in order) {
+      underWay.get(order.abort)?.abort();
+    } else {
+      void answer(order.id, order.name, order.input).then(reply);
+    }
   }
 });

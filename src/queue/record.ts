@@ -49,7 +49,7 @@ export async function judgeReport(
   if (!schema) {
     throw noSuchEntry(id);
   }
-  const problem = await thread.run('checkReport', { schema, report });
+  const problem = await thread.run('checkReport', { schema, json: JSON.stringify(report) });
   return problem === null ? { report } : { reason: 'report-invalid', error: `${problem}.`, report };
 }
 

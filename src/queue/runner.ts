@@ -95,7 +95,7 @@ export class EntryRunner implements Duty {
     if (file === null) {
       const { project: cwd, action, action_version: version, nodes } = entry;
       const input = { cwd, action, version, nodes, timeoutMs: core.settings.current.plugins.timeoutMs };
-      return judgeReport(core, thread, id, await thread.run('runLocal', input, signal));
+      return judgeReport(core, thread, id, JSON.parse(await thread.run('runLocal', input, signal)));
     }
     if (!existsSync(file)) {
       return missingJobFile;
