@@ -86,6 +86,7 @@ const migration = (sql) => ({ storage: { mode: 'dedicated', migrations: ['1.sql'
 test.each([
   ['incompatible-spec', /specCompat/, extension('rule', 'r'), { specCompat: '^9.0.0' }],
   ['invalid-manifest', /not JSON/, extension('rule', 'r'), { files: { 'plugin.json': '{' } }],
+  ['invalid-manifest', /id: must be kebab/, extension('rule', 'r'), { files: { 'plugin.json': '{"id": "Bad"}' } }],
   ['invalid-manifest', /storage/, extension('rule', 'r'), { storage: { mode: 'kv', migrations: ['1.sql'] } }],
   ['invalid-manifest', /unknown field defaultSeverty/, extension('rule', 'r', { defaultSeverty: 'warn' })],
   ['invalid-manifest', /kebab-case/, extension('rule', 'Not_Kebab')],

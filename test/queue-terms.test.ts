@@ -59,6 +59,8 @@ test.each([
   ['{"a": {"b": 1}}', { a: { b: 1 } }],
   ['Like {"x": 1}, so:\n```json\n{"a": "}"}\n```\nDone.', { a: '}' }],
   ['```json\n{"a": 1}\n```\nMind the {braces}.', { a: 1 }],
+  ['[{"a": 1}]', [{ a: 1 }]],
+  ['{"a": {"b": 1}', '{"a": {"b": 1}'],
   ['All done!', 'All done!'],
 ])('finds the report in the reply %j', (reply, report) => {
   expect(reportInReply(reply)).toEqual(report);

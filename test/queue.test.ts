@@ -107,6 +107,15 @@ test('only the holder of the nonce records, once, and the nonce shows nowhere el
   expect((await submit('summarize', 'agents/a.md')).state).toBe('queued');
 });
 
+test("an outside runner may record an agent's whole answer", async () => {
+  const { host, submit, claim, show } = await startQueue();
+  await submit('summarize', 'agents/a.md');
+  const { id, nonce } = await claim();
+  const input = `Here it is.\n\n\`\`\`json\n${JSON.stringify(cleanReport, null, 2)}\n\`\`\`\n`;
+  await host.ok('queue', 'record', '--id', id, '--nonce', nonce, '--status', 'completed', '--report', '-', { input });
+  expect((await show({ id })).report).toEqual(cleanReport);
+});
+
 test('each failure has its reason and reaches the inbox, until it is pruned', async () => {
   const { host, cwd, submit, claim, mutate, show, inbox } = await startQueue();
   const fresh = (more) => submit('summarize', 'agents/a.md', more);

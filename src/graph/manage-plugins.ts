@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import picomatch from 'picomatch';
 import { notFound, SalError } from '../base/errors.js';
 import { discoverPlugins, type Plugin } from '../plugins/discover.js';
@@ -33,10 +34,15 @@ export function extensionRecord<Kind extends 'action' | 'audit'>({ manifest, own
 
 /** Of two with one id, the one that is enabled, or else the user's own before the project's. */
 export function findPlugin(plugins: Plugin[], id: string): Plugin {
-  const named = plugins.filter((plugin) => plugin.id === id);
+  // The id in an invalid manifest may be the very mistake, so the folder's name finds that one too.
+  const named = plugins.filter((each) => each.id === id || (!each.manifest && basename(each.directory) === id));
   const plugin = named.find(({ status }) => status === 'enabled') ?? named[0];
   if (!plugin) {
-    throw notFound('plugin', id, "Put its folder in STATE/plugins or the project's .sal/plugins.");
+    throw notFound(
+      'plugin',
+      id,
+      "See `sal plugins list`. A plugin's folder goes in STATE/plugins or the project's .sal/plugins.",
+    );
   }
   return plugin;
 }

@@ -1,4 +1,6 @@
 const mostTries = 2000;
+/** Not that of a field's value, which would pass off part of a truncated report as the whole. */
+const openingBrace = /(?<!":\s{0,9})\{\s*"/g;
 
 /**
  * The JSON object with which an agent's reply ends, fenced or not, and perhaps followed by a closing remark.
@@ -7,8 +9,8 @@ const mostTries = 2000;
 export function reportInReply(reply: string): unknown {
   const fenced = [...reply.matchAll(/^```(?:json)?[ \t]*\r?\n([\s\S]*?)^```/gim)].at(-1)?.[1] ?? '';
   const toLastBrace = reply.slice(0, reply.lastIndexOf('}') + 1);
-  const starts = [...toLastBrace.matchAll(/\{\s*"/g)].slice(-mostTries).map(({ index }) => index);
-  for (const candidate of [...starts.map((start) => toLastBrace.slice(start)), fenced]) {
+  const starts = [...toLastBrace.matchAll(openingBrace)].slice(-mostTries).map(({ index }) => index);
+  for (const candidate of [reply, ...starts.map((start) => toLastBrace.slice(start)), fenced]) {
     try {
       return JSON.parse(candidate);
     } catch {

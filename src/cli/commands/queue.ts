@@ -61,7 +61,7 @@ function addWork(queue: Command): void {
     .requiredOption('--id <entry>', 'the entry')
     .requiredOption('--nonce <nonce>', 'from `sal queue claim --json`')
     .addOption(new Option('--status <status>', 'how it went').choices(['completed', 'failed']).makeOptionMandatory())
-    .option('--report <file>', 'the report, as JSON; - for standard input')
+    .option('--report <file>', "JSON, or an agent's answer that ends with it; - for standard input")
     .option('--error <text>', 'why it failed')
     .action(action(record));
 }
@@ -161,19 +161,11 @@ async function submit(cli: Context, id: string, { cwd, node, all = false, force,
 
 async function record(cli: Context, { id, nonce, status, report: file, error }: RecordOptions): Promise<void> {
   const { readText } = await import('../../base/documents.js');
-  const report = file === undefined ? undefined : jsonOrText(readText(file));
+  const { reportInReply } = await import('../../queue/report-in-reply.js');
+  const report = file === undefined ? undefined : reportInReply(readText(file));
   const reply = await cli.mutate('queue.record', { entry_id: id, nonce, status, report, error });
   cli.print(reply, ({ entry }) => entryLine(entry));
   process.exitCode = reply.entry.state === status ? 0 : 1;
-}
-
-/** A report that is not JSON is still the runner's answer, and is recorded as an invalid one. */
-function jsonOrText(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 function integer(text: string): number {
