@@ -78,7 +78,7 @@ copy_and_verify() {
     [ -f "$bundle/$file" ] || damaged "$file is missing"
   done <"$work/files"
   (cd "$bundle" && tar -c -h -f - -T "$work/files" SHA256SUMS) | (cd "$work" && tar -x -o -f -) ||
-    refuse "Can't copy the bundle to $work. Set TMPDIR to a directory with more room."
+    refuse "Can't copy the bundle to $work. If it is full, set TMPDIR to a directory with more room."
   (cd "$work" && sha256 -c SHA256SUMS >report 2>&1) || damaged "$(grep -v ': OK$' "$work/report" | head -n 1)"
 }
 

@@ -31,6 +31,13 @@ test('a service is installed, stopped, started and uninstalled through launchctl
   expect(await host.install()).toMatchObject({ manifest, staged: false });
   expect((await host.daemon()).pid).toBe(status.daemon.pid);
 
+  writeTree(host.state, { 'config.json': '{\n  "concurrency": 2,\n}' });
+  expect((await host.json('host', 'restart')).error.message).toMatch(/left as it is.*config\.json.* at line 3\.$/);
+  writeTree(host.state, { 'config.json': '{"notify": {"command": null}}' });
+  expect((await host.json('host', 'restart')).error.message).toContain('notify.command: expected string or array');
+  expect((await host.daemon()).pid).toBe(status.daemon.pid);
+  await host.ok('config', 'reset', '--all');
+
   await host.ok('host', 'stop');
   expect(await host.json('host', 'status')).toMatchObject({ exitCode: 6, service: { active: false } });
   const refused = await host.json('run', '--cwd', host.workspace(), '--', 'true');

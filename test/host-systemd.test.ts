@@ -55,6 +55,8 @@ test('a user installs offline, and the service survives kills, a freeze and a ro
   await tester.ok('systemd-analyze', '--user', '--recursive-errors=no', '--man=no', 'verify', 'sal.service');
   expect(await systemctl('is-enabled', 'sal')).toBe('enabled');
   expect(await systemctl('status', 'sal')).toContain('Status: "ready"');
+  const underCron = await tester.ok('env', '-u', 'XDG_RUNTIME_DIR', `${prefix}/bin/sal`, 'host', 'status');
+  expect(underCron).toMatch(/Daemon +ready\nService +unknown/);
 
   // The tool is on the PATH of the shell that defines the schedule, and not on the service manager's.
   const tool = '#!/bin/sh\necho "$SAL_OCCURRENCE_ID" >> /tmp/ticks\n';
@@ -140,6 +142,9 @@ test('the system unit starts, feeds its watchdog, and shows a full disk without 
   await root.ok('sh', '-c', 'umask 077; exec "$@"', 'sh', ...bootstrap, ...flags);
 
   await root.ok('systemd-analyze', '--recursive-errors=no', '--man=no', 'verify', 'sal.service');
+  expect(await root.ok('/opt/sal/current/runtime/node', '/opt/sal/current/dist/cli/sal.cjs', 'host', 'unit')).toContain(
+    'User=tester',
+  );
   const firstFeed = await show('WatchdogTimestampMonotonic');
   const step = 'test "$(id -un)" = tester && touch ~/home /tmp/shared && unshare --user --pid --net --fork true';
   const run = () => sal('run', '--cwd', '/etc/systemd', '--', 'sh', '-c', step);

@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync, chownSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
@@ -27,4 +28,19 @@ test("what root sets for a service's account stays that account's, and `doctor` 
     message: expect.stringContaining('plugins.json'),
     remedy: expect.stringContaining(`chown -R ${account}`),
   });
+});
+
+test("root restores a backup that it took elsewhere, or says why the service's account can't read it", async (context) => {
+  needs(context, 'root');
+  const host = createHost();
+  await host.ok('db', 'migrate');
+  chmodSync(host.directory, 0o755);
+  execFileSync('chown', ['-R', `${account}:${account}`, host.state]);
+  const { backup } = await host.ok('backup', 'create', '--out', join(host.path('private'), 'backup'));
+  const restore = () => host.json('backup', 'restore', backup.path, '--yes');
+
+  chmodSync(dirname(backup.path), 0o700);
+  expect(await restore()).toMatchObject({ exitCode: 4, error: { hint: expect.stringContaining('Move it') } });
+  chmodSync(dirname(backup.path), 0o755);
+  expect(await restore()).toMatchObject({ exitCode: 0 });
 });

@@ -7,6 +7,7 @@ import { realPath, type StatePaths } from '../base/state-paths.js';
 import { identityOf } from '../executors/process-table.js';
 import { makeDirectory, publish, removeTree, syncPath, writeDurably } from '../storage/durable.js';
 import { schemaOf } from '../storage/migrations.js';
+import { giveToOwner } from '../storage/owner.js';
 import { readLedger } from '../storage/read-ledger.js';
 import { artifactDirectory } from '../workspace/artifacts.js';
 import type { OnProgress } from '../workspace/file-threads.js';
@@ -50,6 +51,8 @@ export function createBackup(paths: StatePaths, request: BackupRequest): Backup 
       fillConsistently(paths, partial, request);
       const manifest = readManifest(partial);
       refusingDamage(path, () => checkLedger(partial, manifest));
+      // A restore reads it as the state's owner.
+      giveToOwner(paths.state, partial);
       crashPoint('backup-staged');
       publish(partial, path);
       const backup = describeBackup(path, manifest);

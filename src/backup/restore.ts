@@ -1,9 +1,11 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { closeSync, constants, existsSync, mkdirSync, openSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
+import { codeOf, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { makeDirectory, publish, removeTree, syncPath } from '../storage/durable.js';
+import { asOwner, otherOwner } from '../storage/owner.js';
 import { setAsideDirectory, swap } from '../storage/swap.js';
 import { artifactDirectory, hasArtifact } from '../workspace/artifacts.js';
 import { carryOver, compareKeys } from './carry-over.js';
@@ -18,6 +20,7 @@ import {
   dataDirectories,
   describeBackup,
   ledgerName,
+  manifestName,
   refusingDamage,
   settingsName,
 } from './format.js';
@@ -36,6 +39,7 @@ const ledgerFiles = ['', '-wal', '-shm', '-journal'].map((suffix) => ledgerName 
 
 /** Verifies a backup, and says what restoring it would forget. It needs the daemon stopped, as the restore will. */
 export function previewRestore(paths: StatePaths, path: string): { backup: Backup; restore: Forgotten } {
+  requireOwnerCanRead(paths, path);
   return explaining(`restore ${path}`, () =>
     withDaemonStopped(paths, () => {
       const backup = describeBackup(path, verifyBackup(path));
@@ -50,6 +54,7 @@ export function previewRestore(paths: StatePaths, path: string): { backup: Backu
  * lock itself. The next daemon to start holds whatever was unresolved.
  */
 export function restoreBackup(paths: StatePaths, path: string): Restored {
+  requireOwnerCanRead(paths, path);
   return explaining(`restore ${path}`, () =>
     withDaemonStopped(paths, () => {
       const manifest = verifyBackup(path);
@@ -61,6 +66,23 @@ export function restoreBackup(paths: StatePaths, path: string): Restored {
       return { backup: describeBackup(path, manifest), restore };
     }),
   );
+}
+
+/** Root restores as the state's owner, who would otherwise be told that a sound backup is of no use. */
+function requireOwnerCanRead({ state }: StatePaths, path: string): void {
+  const owner = otherOwner(state);
+  try {
+    asOwner(state, () => closeSync(openSync(join(path, manifestName), constants.O_RDONLY | constants.O_NONBLOCK)));
+  } catch (error) {
+    if (owner && codeOf(error) === 'EACCES') {
+      const hint = `Move it to a directory which that user can enter, and run \`chown -R ${owner.uid}\` on it.`;
+      throw new SalError(
+        'not_allowed',
+        `The owner of ${state} can't read ${path}, and a restore works as that user.`,
+        hint,
+      );
+    }
+  }
 }
 
 /** Sets the ledger and `alsoReplaced` aside, for what `build` puts in a directory. The caller holds the lock. */

@@ -26,8 +26,19 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): string[] {
     return [`${pathText(issue.path)} is required`];
   }
   const cause = issue.code === 'invalid_key' ? (issue.issues[0] ?? issue) : issue;
-  const message = cause.message.replace(/^Invalid input: /, '');
+  const message = expectedTypes(cause) ?? cause.message.replace(/^Invalid input: /, '');
   return [issue.path.length > 0 ? `${pathText(issue.path)}: ${message}` : message];
+}
+
+/** Of a value that has the type of no alternative, zod says only that it is invalid. */
+function expectedTypes(issue: z.core.$ZodIssue): string | undefined {
+  if (issue.code !== 'invalid_union' || issue.message !== 'Invalid input') {
+    return undefined;
+  }
+  const types = issue.errors.map(
+    ([first]) => first?.code === 'invalid_type' && first.path.length === 0 && first.expected,
+  );
+  return types.length > 0 && types.every(Boolean) ? `expected ${types.join(' or ')}` : undefined;
 }
 
 function pathText(path: PropertyKey[]): string {

@@ -51,12 +51,7 @@ function checkDaemon({ ready, reason, pid, schema }: DaemonStatus): Verdict[] {
     const remedy = 'Repair the storage, restart the service, then `sal continue` what was interrupted.';
     return [fault(`The daemon is not ready: ${reason}.`, remedy)];
   }
-  return [
-    warning(
-      `The daemon is ${reason?.replace(/\.$/, '')}.`,
-      '`sal host logs` says why. Start it with `sal daemon start`.',
-    ),
-  ];
+  return [warning(`The daemon is ${reason?.replace(/\.$/, '')}.`, 'See `sal host logs`, then run `sal daemon start`.')];
 }
 
 function checkSettings(paths: StatePaths): Verdict[] {

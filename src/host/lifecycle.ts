@@ -7,6 +7,7 @@ import { awaitDaemon, failureSince, type StopOptions, stopDaemon } from './daemo
 import { assignRole, type Installation, prefixPaths, releaseOf } from './installation.js';
 import { requireIntact } from './pins.js';
 import { requireAuthority } from './placement.js';
+import { requireAcceptsSettings } from './prove.js';
 import { placeUnit, serviceOf } from './unit-file.js';
 
 export interface SwitchOptions extends StopOptions {
@@ -33,6 +34,12 @@ export function requireReachable(installation: Installation): void {
   if (failure) {
     throw failure;
   }
+}
+
+/** What can be known before a working service is stopped. */
+export function requireStartable(installation: Installation, release: string): void {
+  requireReachable(installation);
+  requireAcceptsSettings(release, installation);
 }
 
 /** Returns once the service's daemon answers. */
@@ -69,11 +76,11 @@ export async function stopService(installation: Installation, options: StopOptio
 export async function restartService(installation: Installation, options: SwitchOptions): Promise<void> {
   await exclusively(installation, async () => {
     const staged = releaseOf(installation, 'staged');
-    if (options.start) {
-      requireReachable(installation);
-    }
     if (staged) {
       requireIntact(staged);
+    }
+    if (options.start) {
+      requireStartable(installation, staged ?? prefixPaths(installation.prefix).current);
     }
     await stopService(installation, options);
     if (staged) {

@@ -24,6 +24,8 @@ export interface PlacementOptions {
   platform?: Platform;
 }
 
+const systemPrefix = '/opt/sal';
+
 /** Where things would go. What the options leave open follows the installation that is there, or the defaults. */
 export function choosePlacement(options: PlacementOptions): { wanted: Installation; existing?: Installation } {
   if (Boolean(options.system) !== (options.user !== undefined)) {
@@ -69,7 +71,9 @@ function choosePrefix({ prefix, state, system }: PlacementOptions): string {
   }
   const serving = installationFor(statePaths(state || (system ? systemState() : undefined)));
   const dataHome = process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share');
-  return serving?.prefix ?? realPath(system ? '/opt/sal' : resolve(dataHome, 'sal'));
+  // Root's upgrade of the system service must not become a second service of root's own.
+  const isUpgrade = !serving && !state && process.getuid?.() === 0 && installationAt(systemPrefix) !== undefined;
+  return serving?.prefix ?? realPath(system || isUpgrade ? systemPrefix : resolve(dataHome, 'sal'));
 }
 
 function systemState(): string {

@@ -1,10 +1,10 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf, SalError } from '../base/errors.js';
+import { exitCodes, messageOf, SalError } from '../base/errors.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
 import { removeTree } from '../storage/durable.js';
 import { runtimeFile } from './build-files.js';
@@ -14,7 +14,7 @@ import { cliFile } from './lay-out.js';
 const timeout = 120_000;
 
 /** How a release's own code is run: as the service's account, with nothing of the caller's environment. */
-export function asAccount(account: Installation['account']) {
+function asAccount(account: Installation['account']) {
   return { cwd: '/', env: { PATH: '/usr/bin:/bin' }, uid: account?.uid, gid: account?.gid };
 }
 
@@ -32,6 +32,16 @@ export async function proveStarts(directory: string, account: Installation['acco
     throw new SalError('damaged', `The copy of sal does not start: ${messageOf(error).trim()}`, hint);
   } finally {
     removeTree(state);
+  }
+}
+
+/** A running daemon makes do with its last valid settings, and the next one would not start. */
+export function requireAcceptsSettings(release: string, { state, account }: Installation): void {
+  const args = [join(release, cliFile), '--state', state, '--json', 'config', 'list'];
+  const { status, stdout } = spawnSync(join(release, runtimeFile), args, { ...asAccount(account), timeout });
+  if (status === exitCodes.invalid_input) {
+    const { message, hint } = JSON.parse(String(stdout)).error;
+    throw new SalError('invalid_input', `The service was left as it is, because it would not start. ${message}`, hint);
   }
 }
 

@@ -9,7 +9,14 @@ import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
 import { storedSchema } from '../storage/stored-schema.js';
 import { assignRole, type Installation, releaseOf } from './installation.js';
-import { exclusively, requireReachable, type SwitchOptions, startService, stopService } from './lifecycle.js';
+import {
+  exclusively,
+  requireReachable,
+  requireStartable,
+  type SwitchOptions,
+  startService,
+  stopService,
+} from './lifecycle.js';
 import { manifestPath, readManifest } from './manifest.js';
 import { requireIntact } from './pins.js';
 import { placeUnit } from './unit-file.js';
@@ -78,7 +85,10 @@ function requirePossible(installation: Installation, { start }: SwitchOptions): 
   if (backup) {
     verifyBackup(backup.path);
   }
-  if (start) {
+  if (start && backup) {
+    // The backup brings its own settings.
     requireReachable(installation);
+  } else if (start) {
+    requireStartable(installation, previous);
   }
 }

@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { readText } from '../base/documents.js';
-import { messageOf, SalError } from '../base/errors.js';
+import { parseJson } from '../base/json-text.js';
 import { printable } from '../base/printable.js';
 
 /* Manifests and installation records are checked by hand, to keep zod out of the supervisor. */
@@ -18,12 +18,7 @@ export const rules = {
 } satisfies Record<string, Rule>;
 
 export function readJson(path: string, hint: string): unknown {
-  const text = readText(path);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new SalError('damaged', `${path} is not valid JSON: ${messageOf(error)}.`, hint);
-  }
+  return parseJson(readText(path), path, hint);
 }
 
 /** The value under a dotted name, if there is one. */

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { readText } from '../base/documents.js';
-import { messageOf, SalError } from '../base/errors.js';
+import { SalError } from '../base/errors.js';
+import { parseJson } from '../base/json-text.js';
 import { validate } from '../base/validation.js';
 import { type Settings, settingsSchema } from './schema.js';
 
@@ -8,13 +9,9 @@ export type WrittenSettings = Record<string, unknown>;
 
 /** What the file says, without defaults and unchecked. */
 export function readWrittenSettings(path: string): WrittenSettings {
-  const text = existsSync(path) ? readText(path).trim() : '';
-  try {
-    return JSON.parse(text || '{}');
-  } catch (error) {
-    const hint = 'Correct the file, or start again from the defaults with `sal config reset --all`.';
-    throw new SalError('invalid_input', `${path} is not valid JSON: ${messageOf(error)}.`, hint);
-  }
+  const text = existsSync(path) ? readText(path) : '';
+  const hint = 'Correct the file, or start again from the defaults with `sal config reset --all`.';
+  return text.trim() === '' ? {} : (parseJson(text, path, hint) as WrittenSettings);
 }
 
 export function readSettings(path: string): Settings {

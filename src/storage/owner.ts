@@ -1,10 +1,18 @@
-import { statSync } from 'node:fs';
+import { lchownSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { codeOf } from '../base/errors.js';
+
+/** The account that root is acting for: the owner of `directory`, if that is somebody else. */
+export function otherOwner(directory: string): { uid: number; gid: number } | undefined {
+  const owner = statSync(directory, { throwIfNoEntry: false });
+  return process.geteuid?.() === 0 && owner?.uid !== 0 ? owner : undefined;
+}
 
 /** Under sudo, files are made as the owner of `directory`, whose daemon could not open ones that belong to root. */
 export function asOwner<T>(directory: string, work: () => T): T {
-  const owner = statSync(directory, { throwIfNoEntry: false });
-  if (process.geteuid?.() !== 0 || !owner || owner.uid === 0) {
+  const owner = otherOwner(directory);
+  if (!owner) {
     return work();
   }
   // The addon loads on first use, and the owner may have no right to read it.
@@ -17,5 +25,23 @@ export function asOwner<T>(directory: string, work: () => T): T {
   } finally {
     process.seteuid?.(0);
     process.setegid?.(group);
+  }
+}
+
+/** Gives a private tree that root has made to the owner of `directory`. Its top goes last, to keep others out. */
+export function giveToOwner(directory: string, tree: string): void {
+  const owner = otherOwner(directory);
+  if (!owner) {
+    return;
+  }
+  try {
+    for (const entry of [...readdirSync(tree, { recursive: true, encoding: 'utf8' }), '']) {
+      lchownSync(join(tree, entry), owner.uid, owner.gid);
+    }
+  } catch (error) {
+    // A memory stick's filesystem may have no owners.
+    if (!['EPERM', 'ENOTSUP'].includes(codeOf(error))) {
+      throw error;
+    }
   }
 }

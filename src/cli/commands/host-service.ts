@@ -115,7 +115,9 @@ async function printStatus(cli: Context, installation: Installation, more = {}):
   cli.print({ ...status, ...more }, () =>
     fields({
       Daemon: daemon.ready ? { text: 'ready', colour: 'green' } : { text: daemon.reason ?? 'not ready', colour: 'red' },
-      Service: `${service.active ? 'running' : 'stopped'}, ${service.enabled ? 'enabled' : 'not enabled'}`,
+      Service: service
+        ? `${service.active ? 'running' : 'stopped'}, ${service.enabled ? 'enabled' : 'not enabled'}`
+        : `unknown: ${installation.platform} can't be reached from this session`,
       Release: releases.current,
       Staged: releases.staged && `${releases.staged}, until \`sal host restart\``,
       Previous: releases.previous,

@@ -87,7 +87,9 @@ function addInstalling(host: Command): void {
 
 function describeInstalled(installed: Installed, { start, dryRun }: { start: boolean; dryRun?: boolean }): string {
   const { installation, manifest, staged } = installed;
-  const launcher = `${installation.prefix}/bin/sal`;
+  const bin = `${installation.prefix}/bin`;
+  const addToPath = process.env.PATH?.split(':').includes(bin) ? [] : [`export PATH=${shellQuote(bin)}:"$PATH"`];
+  const launcher = `${bin}/sal`;
   const outcome = staged ? 'Staged. The current release runs until `sal host restart`.' : 'Installed.';
   const next = staged ? 'restart' : start ? 'status' : 'start';
   return sections(
@@ -101,7 +103,7 @@ function describeInstalled(installed: Installed, { start, dryRun }: { start: boo
       Unit: installation.unit,
       Launcher: launcher,
     }),
-    !dryRun && nextCommands([`${shellQuote(launcher)} host ${next}`]),
+    !dryRun && nextCommands([`${shellQuote(launcher)} host ${next}`, ...addToPath]),
   );
 }
 
