@@ -126,7 +126,8 @@ test('approvals arrive as permission requests, each bound to its operation', asy
     ask: { kind: 'execute', command },
     granted: [{ say: `may ${command}` }],
   }));
-  const host = await startHost({ settings: { agents: { scripted: scriptedAgent([actions]).route } } });
+  const { route } = scriptedAgent([[...actions, { say: 'Done.' }]]);
+  const host = await startHost({ settings: { agents: { scripted: route } } });
   const asked = [];
   const editor = await openEditor(host, async ({ params: { toolCall, options }, signal }) => {
     const { command } = toolCall.rawInput;
