@@ -9,11 +9,11 @@ import { verifyBackup } from '../backup/verify.js';
 import { limits } from '../base/limits.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
+import { fields, formatTime, nextCommands, sections } from '../display/format.js';
 import { latestSchema } from '../storage/migrations.js';
 import { asOwner } from '../storage/owner.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
-import { fields, formatTime, nextCommands, sections } from './format.js';
 import { usageError } from './options.js';
 
 export async function create(cli: Context, out?: string): Promise<void> {

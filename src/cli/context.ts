@@ -3,10 +3,10 @@ import { printable, printableLines } from '../base/printable.js';
 import { formatBytes } from '../base/quantities.js';
 import { type StatePaths, statePaths } from '../base/state-paths.js';
 import { SalClient } from '../client/client.js';
+import { type Cell, paint, table } from '../display/format.js';
 import type { Page } from '../protocol/method.js';
 import type { MutationName, Params, QueryName, Result } from '../protocol/methods.js';
 import type { Progress } from '../protocol/records.js';
-import { type Cell, paint, table } from './format.js';
 
 interface CommonOptions {
   state?: string;

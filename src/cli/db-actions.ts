@@ -6,12 +6,12 @@ import { rehearseUpgrade, schemaStatus, upgradeLedger } from '../backup/upgrade.
 import { printable } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { realPath } from '../base/state-paths.js';
+import { fields, nextCommands, sections } from '../display/format.js';
 import { dropScanData } from '../queue/reset.js';
 import { asOwner } from '../storage/owner.js';
 import { gapsOf, takeBackup } from './backup-actions.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
-import { fields, nextCommands, sections } from './format.js';
 import { freeSpace } from './free-space.js';
 
 export interface MigrateOptions {

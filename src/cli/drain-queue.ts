@@ -1,10 +1,10 @@
 import { limits } from '../base/limits.js';
 import { formatCount } from '../base/quantities.js';
 import { acrossRestarts } from '../client/follow.js';
+import { entryLine } from '../display/entries.js';
 import { definingEnvironment } from '../executors/environment.js';
 import type { Entry } from '../protocol/queue.js';
 import type { Context } from './context.js';
-import { entryLine } from './describe-entry.js';
 import { usageError } from './options.js';
 
 export interface DrainOptions {

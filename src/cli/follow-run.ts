@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { printableLines } from '../base/printable.js';
 import { formatBytes } from '../base/quantities.js';
 import { type LogOptions, readOccurrenceLog, waitForOccurrence } from '../client/follow.js';
+import { describeOutcome } from '../display/runs.js';
 import type { Attempt, RunRecords } from '../protocol/records.js';
 import type { Context } from './context.js';
-import { describeOutcome } from './describe.js';
 
 /** Returns a writer that passes bytes on as they are, except to a terminal, which gets them as harmless text. */
 export function outputTo(stream: NodeJS.WriteStream): (bytes: Buffer) => Promise<void> {

@@ -1,5 +1,6 @@
 import { printable, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
+import { fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import { runAudit } from '../graph/audit.js';
 import { parseFilter } from '../graph/filter.js';
 import { nodePath, noSuchNode } from '../graph/find-node.js';
@@ -8,10 +9,9 @@ import { changesBetween, savedScan, saveScan } from '../graph/saved-scan.js';
 import { scanProject } from '../graph/scan.js';
 import type { Graph, Issue, Link } from '../plugins/api.js';
 import type { Context } from './context.js';
-import { fields, nextCommands, sections, table } from './format.js';
 import { openProject, pageOf } from './open-project.js';
 import { usageError } from './options.js';
-import { type InProject, suggested } from './project-option.js';
+import type { InProject } from './project-option.js';
 
 type Filtered = InProject & { filter?: string[] };
 

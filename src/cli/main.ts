@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { codeOf, SalError } from '../base/errors.js';
 import { printableLines } from '../base/printable.js';
-import { paint } from './format.js';
+import { paint } from '../display/format.js';
 import { buildProgram } from './program.js';
 
 function report(caught: unknown): void {

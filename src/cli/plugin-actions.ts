@@ -1,4 +1,5 @@
 import { printable, printableLines } from '../base/printable.js';
+import { type Cell, fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import {
   disablePlugin,
   enablePlugin,
@@ -9,9 +10,8 @@ import {
   pluginRecord,
 } from '../graph/manage-plugins.js';
 import type { Context } from './context.js';
-import { type Cell, fields, nextCommands, sections, table } from './format.js';
 import { openProject, pageOf, registryOptions } from './open-project.js';
-import { type InProject, suggested } from './project-option.js';
+import type { InProject } from './project-option.js';
 
 type Paged = InProject & { offset?: number };
 

@@ -1,7 +1,7 @@
 import { SalError } from '../base/errors.js';
-import type { Colour } from '../cli/format.js';
 import type { SalClient } from '../client/client.js';
 import { tailLog } from '../client/log-tail.js';
+import type { Colour } from '../display/format.js';
 import { contextLines } from './context-lines.js';
 import type { Focus } from './focus.js';
 import { Pager } from './pager.js';

@@ -1,6 +1,6 @@
 import { formatDuration } from '../base/quantities.js';
-import { stateCell } from '../cli/format.js';
 import type { OutboxEntry } from '../client/outbox.js';
+import { stateCell } from '../display/format.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Entry } from '../protocol/queue.js';
 import type { Job, Occurrence, Session } from '../protocol/records.js';

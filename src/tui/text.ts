@@ -1,7 +1,7 @@
 import wrapAnsi from 'wrap-ansi';
 import { printable } from '../base/printable.js';
 import { formatDuration } from '../base/quantities.js';
-import { type Colour, stateCell } from '../cli/format.js';
+import { type Colour, stateCell } from '../display/format.js';
 
 /** Its text is escaped when it is drawn, whoever wrote it. */
 export interface Span {

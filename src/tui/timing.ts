@@ -1,6 +1,6 @@
 import { SalError } from '../base/errors.js';
 import { formatDuration, parseDuration } from '../base/quantities.js';
-import { formatTime } from '../cli/format.js';
+import { formatTime } from '../display/format.js';
 import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
 import { previewSlots } from '../schedules/preview.js';
 import type { Field } from './dialogs.js';

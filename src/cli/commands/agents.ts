@@ -6,9 +6,9 @@ import { notFound, SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { commandText } from '../../base/shell-words.js';
+import { nextCommands, sections } from '../../display/format.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import { action, type Context } from '../context.js';
-import { nextCommands, sections } from '../format.js';
 import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
 import { tellDaemon } from './config.js';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { printableLines } from '../../base/printable.js';
+import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
 import type { Approval } from '../../protocol/approvals.js';
 import { action } from '../context.js';
-import { fields, formatTime, nextCommands, sections } from '../format.js';
 import { mutating, paged } from '../options.js';
 
 export function addApprovals(program: Command): void {

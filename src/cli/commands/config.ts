@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
+import { table } from '../../display/format.js';
 import { action, type Context } from '../context.js';
-import { table } from '../format.js';
 import { mutating, usageError } from '../options.js';
 
 const editor = () => import('../../settings/edit-settings.js');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { exitCodes, SalError } from '../../base/errors.js';
+import { fields } from '../../display/format.js';
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
-import { fields } from '../format.js';
 
 const control = () => import('../../host/daemon-control.js');
 

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { waitForOccurrence } from '../../client/follow.js';
+import { fields, formatTime, nextCommands, sections, stateCell } from '../../display/format.js';
+import { commandsFor } from '../../display/runs.js';
 import type { EffectRecords } from '../../protocol/effects.js';
 import { action } from '../context.js';
-import { commandsFor } from '../describe.js';
-import { fields, formatTime, nextCommands, sections, stateCell } from '../format.js';
 import { mutating, paged, usageError } from '../options.js';
 
 export function addEffects(program: Command): void {

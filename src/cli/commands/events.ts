@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { followEvents } from '../../client/follow.js';
+import { eventRow } from '../../display/runs.js';
 import type { LedgerEvent } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
-import { eventRow } from '../describe.js';
 import { wholeNumber } from '../options.js';
 
 export function addEvents(program: Command): void {

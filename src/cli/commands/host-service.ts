@@ -2,11 +2,11 @@ import type { Command } from 'commander';
 import { exitCodes } from '../../base/errors.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { statePaths } from '../../base/state-paths.js';
+import { fields, formatTime } from '../../display/format.js';
 import type { Installation } from '../../host/installation.js';
 import type { SwitchOptions } from '../../host/lifecycle.js';
 import type { HostStatus } from '../../host/status.js';
 import { action, type Context } from '../context.js';
-import { fields, formatTime } from '../format.js';
 import { wholeNumber } from '../options.js';
 
 type Handler = (cli: Context, installation: Installation, options: SwitchOptions) => Promise<void>;

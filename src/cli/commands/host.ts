@@ -2,12 +2,12 @@ import { type Command, Option } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatBytes } from '../../base/quantities.js';
 import { shellQuote } from '../../base/shell-words.js';
+import { fields, nextCommands, paint, sections } from '../../display/format.js';
 import type { BundleOptions } from '../../host/bundle.js';
 import type { Installed, InstallOptions } from '../../host/install.js';
 import type { Platform } from '../../host/installation.js';
 import type { PlacementOptions } from '../../host/placement.js';
 import { action } from '../context.js';
-import { fields, nextCommands, paint, sections } from '../format.js';
 import { addServiceCommands, namedState } from './host-service.js';
 
 export function addHost(program: Command): void {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { printableLines } from '../../base/printable.js';
+import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import { action } from '../context.js';
-import { fields, formatTime, nextCommands, sections } from '../format.js';
 import { mutating, paged, wholeNumber } from '../options.js';
 
 export function addInbox(program: Command): void {

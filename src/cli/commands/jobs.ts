@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { formatTime, nextCommands, sections, stateCell } from '../../display/format.js';
+import { commandsFor, describeBinding, describeJob, describeOutcome, describeRun } from '../../display/runs.js';
 import type { Job } from '../../protocol/records.js';
 import { action } from '../context.js';
-import { commandsFor, describeBinding, describeJob, describeOutcome, describeRun } from '../describe.js';
-import { formatTime, nextCommands, sections, stateCell } from '../format.js';
 import { mutating, paged, wholeNumber } from '../options.js';
 import { type BindingOptions, bindingChoices, withBindingOptions } from '../plan-input.js';
 

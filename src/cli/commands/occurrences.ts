@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
+import { describeOutcome } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
-import { describeOutcome } from '../describe.js';
 import { exitByOutcome, followRun, showLog } from '../follow-run.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';

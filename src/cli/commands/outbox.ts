@@ -3,8 +3,8 @@ import { limits } from '../../base/limits.js';
 import { printable } from '../../base/printable.js';
 import { SalClient } from '../../client/client.js';
 import type { Outbox, OutboxEntry } from '../../client/outbox.js';
+import { formatTime } from '../../display/format.js';
 import { action, type Context } from '../context.js';
-import { formatTime } from '../format.js';
 import { paged } from '../options.js';
 
 export function addOutbox(program: Command): void {

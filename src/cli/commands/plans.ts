@@ -5,9 +5,9 @@ import { codeOf, messageOf, SalError } from '../../base/errors.js';
 import { printable } from '../../base/printable.js';
 import { shellQuote } from '../../base/shell-words.js';
 import { readPlan } from '../../client/read-plan.js';
+import { nextCommands, sections } from '../../display/format.js';
+import { describePlan } from '../../display/runs.js';
 import { action } from '../context.js';
-import { describePlan } from '../describe.js';
-import { nextCommands, sections } from '../format.js';
 
 const starter = {
   version: 1,

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../../base/printable.js';
 import { formatCount, parseDuration } from '../../base/quantities.js';
+import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } from '../../display/entries.js';
+import { fields } from '../../display/format.js';
 import type { EntryState } from '../../protocol/queue.js';
 import { action, type Context } from '../context.js';
-import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } from '../describe-entry.js';
 import type { DrainOptions } from '../drain-queue.js';
-import { fields } from '../format.js';
 import { mutating, paged, usageError, wholeNumber } from '../options.js';
 import { type InProject, inProject } from '../project-option.js';
 

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatCount } from '../../base/quantities.js';
 import { readDiff } from '../../client/follow.js';
+import { sections, table } from '../../display/format.js';
 import { action } from '../context.js';
 import { outputTo } from '../follow-run.js';
-import { sections, table } from '../format.js';
 import { mutating } from '../options.js';
 
 export function addResultCommands(program: Command): void {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { describeOutcome } from '../../display/runs.js';
 import { action } from '../context.js';
-import { describeOutcome } from '../describe.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { followRun } from '../follow-run.js';
 import { mutating } from '../options.js';

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
+import { sections } from '../../display/format.js';
+import { describeChanges, describeWithCommands } from '../../display/schedules.js';
 import type { OnFailure } from '../../protocol/schedules.js';
 import { action } from '../context.js';
-import { describeChanges, describeWithCommands } from '../describe-schedules.js';
 import { ensureDaemon } from '../ensure-daemon.js';
-import { sections } from '../format.js';
 import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
 import {
   bindingChoices,

@@ -1,17 +1,17 @@
 import { type Command, Option } from 'commander';
 import { formatCount } from '../../base/quantities.js';
-import type { DefinitionStatus } from '../../protocol/schedules.js';
-import { action } from '../context.js';
-import { describeBinding, describeOutcome, occurrenceHeadings, occurrenceRow } from '../describe.js';
+import { formatTime, nextCommands, sections } from '../../display/format.js';
+import { describeBinding, describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
 import {
   commandsForDefinition,
   definitionHeadings,
   definitionRow,
   describeDefinition,
   describeWithCommands,
-} from '../describe-schedules.js';
+} from '../../display/schedules.js';
+import type { DefinitionStatus } from '../../protocol/schedules.js';
+import { action } from '../context.js';
 import { followRun } from '../follow-run.js';
-import { formatTime, nextCommands, sections } from '../format.js';
 import { mutating, paged, usageError, wholeNumber } from '../options.js';
 import { instant, scheduleFrom, type TimingOptions, timingChoices, withTimingOptions } from '../timing-input.js';
 import { addTemplateCommands } from './schedule-templates.js';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { formatTime } from '../../display/format.js';
 import { action } from '../context.js';
-import { formatTime } from '../format.js';
 import { mutating, usageError } from '../options.js';
 
 const secretsFile = () => import('../../storage/secrets-file.js');

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
 import type { Session } from '../../protocol/records.js';
 import { action } from '../context.js';
-import { fields, formatTime, nextCommands, sections } from '../format.js';
 import { mutating, paged } from '../options.js';
 import { sourceOf } from '../plan-input.js';
 

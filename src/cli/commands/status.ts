@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatCount } from '../../base/quantities.js';
+import { paint, sections, table } from '../../display/format.js';
+import { describeRun, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
+import { definitionHeadings, definitionRow } from '../../display/schedules.js';
 import type { Overview } from '../../protocol/daemon.js';
 import { action } from '../context.js';
-import { describeRun, occurrenceHeadings, occurrenceRow } from '../describe.js';
-import { definitionHeadings, definitionRow } from '../describe-schedules.js';
-import { paint, sections, table } from '../format.js';
 
 export function addStatus(program: Command): void {
   program

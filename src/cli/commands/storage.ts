@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatBytes, parseDuration } from '../../base/quantities.js';
+import { nextCommands, paint, sections, stateCell, table } from '../../display/format.js';
 import type { Finding } from '../../doctor/finding.js';
 import type { PruneReport } from '../../protocol/storage.js';
 import type { RootUse, Usage } from '../../retention/usage.js';
 import { action } from '../context.js';
-import { nextCommands, paint, sections, stateCell, table } from '../format.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, wholeNumber } from '../options.js';
 

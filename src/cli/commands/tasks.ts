@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { readPlan } from '../../client/read-plan.js';
+import { nextCommands, sections } from '../../display/format.js';
+import { describeOutcome, describeTask, eventRow } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import type { TaskRecords } from '../../protocol/tasks.js';
 import { action } from '../context.js';
-import { describeOutcome, describeTask, eventRow } from '../describe.js';
-import { nextCommands, sections } from '../format.js';
 import { mutating, paged, wholeNumber, withExtend } from '../options.js';
 
 const revisionOption = ['--revision <n>', 'the revision of the task that you reviewed', wholeNumber] as const;

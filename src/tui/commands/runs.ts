@@ -1,7 +1,7 @@
 import { SalError } from '../../base/errors.js';
 import { parseDuration } from '../../base/quantities.js';
-import { formatTime, stateCell } from '../../cli/format.js';
 import { isUnderWay } from '../../client/session-view.js';
+import { formatTime, stateCell } from '../../display/format.js';
 import type { Extensions, Occurrence } from '../../protocol/records.js';
 import type { Field } from '../dialogs.js';
 import type { Focus } from '../focus.js';

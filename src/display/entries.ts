@@ -1,7 +1,6 @@
 import { printable, printableLines } from '../base/printable.js';
 import type { Entry, EntryDetail, FanOut } from '../protocol/queue.js';
-import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell } from './format.js';
-import { suggested } from './project-option.js';
+import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell, suggested } from './format.js';
 
 export const entryHeadings = ['ENTRY', 'STATE', 'ACTION', 'PRIORITY', 'SUBMITTED', 'NODE'];
 

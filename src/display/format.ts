@@ -1,4 +1,5 @@
 import { printable } from '../base/printable.js';
+import { shellQuote } from '../base/shell-words.js';
 
 const colours = { red: 31, green: 32, yellow: 33, cyan: 36, dim: 2, bold: 1 };
 
@@ -75,4 +76,9 @@ function columns(rows: Cell[][]): string {
       paint(column < row.length - 1 ? text.padEnd(widths?.[column] ?? 0) : text, colour),
     );
   return cells.map((row) => line(row).join('  ')).join('\n');
+}
+
+/** A command to type next, which names the project unless that is the present directory. */
+export function suggested(command: string, project: string): string {
+  return `sal ${command}${project === process.cwd() ? '' : ` --cwd ${shellQuote(project)}`}`;
 }

@@ -4,8 +4,8 @@ import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
-import { usageFields } from './describe-usage.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
+import { usageFields } from './usage.js';
 
 export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
 
