@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SalError } from '../dist/base/errors.js';
 import { validate } from '../dist/base/validation.js';
-import { readPlan } from '../dist/cli/plan-input.js';
+import { readPlan } from '../dist/client/read-plan.js';
 import { plan } from '../dist/protocol/plan.js';
 import { planJsonSchema } from '../scripts/plan-schema.mjs';
 import { projectRoot } from './support/files.ts';

@@ -81,9 +81,10 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
 }
 
 async function auditReplies({ client }, { replies, count }) {
-  const repeats = replies.map(async ({ method, params, reply }) => {
+  const repeats = replies.map(async ({ method, params, reply, isSaved }) => {
     const again = await client.mutate(method, params).catch((error) => error.message);
-    hold(1, isDeepStrictEqual(again, reply), `${method} ${params.request_id} is now answered ${JSON.stringify(again)}`);
+    const isSame = isSaved ? isDeepStrictEqual(again, reply) : again.occurrence?.id === reply.occurrence.id;
+    hold(1, isSame, `${method} ${params.request_id} is now answered ${JSON.stringify(again)}`);
   });
   await Promise.all(repeats);
   count('replies checked', replies.length);

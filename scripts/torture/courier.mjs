@@ -28,7 +28,8 @@ export class Courier {
     for (;;) {
       try {
         const reply = await this.client.mutate(method, params);
-        this.round.replies.push({ method, params, reply });
+        // An unready daemon can answer a repeated key, and can't save that answer.
+        this.round.replies.push({ method, params, reply, isSaved: !(reply.duplicate && this.round.isDiskFailed) });
         return reply;
       } catch (error) {
         await this.#outlast(error);

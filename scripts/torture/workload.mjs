@@ -111,8 +111,8 @@ export class Round {
     const run = { id, kind, method, request };
     this.runs.push(run);
     if (this.random.chance(30)) {
-      const repeat = await courier.send(method, request);
-      hold(2, repeat.occurrence.id === id, `the key ${request.key} gave ${id} and then ${repeat.occurrence.id}`);
+      const repeat = await courier.send(method, request).then(({ occurrence }) => occurrence.id, String);
+      hold(2, repeat === id, `the key ${request.key} gave ${id} and then ${repeat}`);
     }
     if (kind === 'endless' || this.random.chance(15)) {
       await delay(this.random.below(60));
