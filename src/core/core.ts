@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { Clock } from '../base/clock.js';
 import type { StatePaths } from '../base/state-paths.js';
 import type { Wakeups } from '../base/wakeups.js';
+import type { Launcher } from '../executors/launcher.js';
 import type { OutputPipes } from '../executors/output-pipes.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import type { Approval } from '../protocol/approvals.js';
@@ -43,6 +44,8 @@ export interface Core {
   holds: Holds;
   files: FileThreads;
   pipes: OutputPipes;
+  /** Only a supervised daemon has one. */
+  launcher?: Launcher;
   signals: EventEmitter<Signals>;
   /** The topics are `events`, and the id of each occurrence for its events and output. */
   wakeups: Wakeups;

@@ -1,5 +1,6 @@
 import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
+import { Launcher } from '../executors/launcher.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { Runner } from '../runs/runner.js';
 import { assemble } from './assemble.js';
@@ -15,8 +16,10 @@ function tell(message: DaemonMessage): Promise<unknown> {
   return new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
 }
 
+const launcher = new Launcher(tell);
+
 async function serve(): Promise<void> {
-  const core = await openCore(statePaths(process.argv[2]));
+  const core = await await openCore(statePaths(process.argv[2]), launcher);
   void tell({ type: 'worker', workerId: core.workerId });
   core.signals.on('group', (leader, isRunning) => tell({ type: 'group', leader, isRunning }));
   const runner = new Runner(core);
@@ -46,11 +49,20 @@ async function serve(): Promise<void> {
 
 // Standard error is a pipe to the supervisor, which may have died.
 process.stderr.on('error', () => {});
-process.on('disconnect', () => stop(true));
+process.on('disconnect', () => {
+  launcher.cutOff();
+  stop(true);
+});
 process.on('SIGTERM', () => stop(false));
-process.on('message', (message: SupervisorMessage) =>
-  message.type === 'ping' ? tell({ type: 'pong' }) : stop(message.now),
-);
+process.on('message', (message: SupervisorMessage) => {
+  if (message.type === 'ping') {
+    void tell({ type: 'pong' });
+  } else if (message.type === 'stop') {
+    stop(message.now);
+  } else {
+    launcher.hear(message);
+  }
+});
 // The supervisor may have gone while the modules were loading.
 if (process.send && !process.connected) {
   stop(true);

@@ -14,6 +14,7 @@ import type { Core, Signals } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { Holds } from '../core/holds.js';
 import { reportFailure } from '../core/report.js';
+import type { Launcher } from '../executors/launcher.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import { deliver, notReadyItem, type Sender } from '../notify/deliver.js';
 import { LiveSettings } from '../settings/settings-file.js';
@@ -29,14 +30,14 @@ const lockWaitMs = 1000;
 const lastNotificationMs = 10_000;
 
 /** Takes the state directory for this process, proves its storage, and records the start of a worker. */
-export async function openCore(paths: StatePaths): Promise<Core> {
+export async function openCore(paths: StatePaths, launcher: Launcher): Promise<Core> {
   try {
     makeDirectory(paths.state);
     if (!tryLock(paths.daemonLock, lockWaitMs)) {
       throw new SalError('already_running', `Another daemon is using ${paths.state}.`, 'See `sal daemon status`.');
     }
     await prepareLedger(paths);
-    return await beginWorker(createCore(paths));
+    return await beginWorker({ ...createCore(paths), launcher });
   } catch (caught) {
     const error = asRefusal(paths, caught);
     if (error instanceof SalError && error.code === 'not_ready') {

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { newId } from '../base/ids.js';
 
 export interface OutputPipe {
+  path: string;
   reader: Socket;
   /** For the child. Close it once the child has it. */
   writer: number;
@@ -61,7 +62,7 @@ export class OutputPipes {
       const reader = new Socket({ fd: readEnd, readable: true, writable: false });
       // The end of the stream proves that no writer is left, so the next command can't get this one's output.
       reader.once('end', () => reader.once('close', () => this.#free.push(path)));
-      return { reader, writer };
+      return { path, reader, writer };
     } catch (error) {
       closeSync(readEnd);
       throw error;

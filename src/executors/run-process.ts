@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { closeSync, statSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { codeOf, messageOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
+import type { LaunchedChild, Launcher } from './launcher.js';
 import type { OutputPipes } from './output-pipes.js';
 import { identityOf, type KnownProcess } from './process-table.js';
 import { sweep } from './sweep.js';
@@ -16,6 +17,8 @@ export interface Launch {
 
 export interface ProcessOptions {
   pipes: OutputPipes;
+  /** For a caller whose `signal` aborts when the supervisor dies. Without it, the process is this one's child. */
+  launcher?: Launcher;
   killGraceMs: number;
   /** Ends the process and all that it started. */
   signal: AbortSignal;
@@ -52,38 +55,46 @@ export function describeExit(exit: Exit): string {
 
 /** Runs a process in a session of its own. When this returns, so has everything that it started. */
 export async function runProcess(launch: Launch, options: ProcessOptions): Promise<Exit> {
+  const { signal, killGraceMs } = options;
   const pipe = await options.pipes.open();
-  const commandId = newId('cmd');
-  let child: ChildProcess;
+  const id = newId('cmd');
+  const marker = `SAL_COMMAND_ID=${id}`;
+  const marked = { ...launch, env: { ...launch.env, SAL_COMMAND_ID: id } };
+  let child: ChildProcess | LaunchedChild;
   try {
-    options.signal.throwIfAborted();
-    const [program = '', ...args] = launch.argv;
-    const output = pipe?.writer ?? 'pipe';
-    child = spawn(program, args, {
-      cwd: launch.cwd,
-      env: { ...launch.env, SAL_COMMAND_ID: commandId },
-      detached: true,
-      stdio: [options.input === undefined ? 'ignore' : 'pipe', output, output],
-    });
+    signal.throwIfAborted();
+    child =
+      options.launcher && pipe && options.input === undefined
+        ? await options.launcher.start({ id, output: pipe.path, ...marked }, signal)
+        : spawnHere(marked, pipe?.writer ?? 'pipe', options.input);
   } catch (error) {
     pipe?.reader.resume();
-    return { ...notStarted(launch, error), aborted: options.signal.aborted };
+    const { aborted } = signal;
+    const survivors = aborted ? await sweep({ marker, leaders: [], leadersAreFresh: false, graceMs: killGraceMs }) : [];
+    return { ...notStarted(launch, error), aborted, survivors };
   } finally {
     if (pipe) {
       closeSync(pipe.writer);
     }
   }
-  child.stdin?.on('error', () => {}).end(options.input);
-  const streams = [pipe?.reader, child.stdout, child.stderr].filter((stream) => !!stream);
+  const outputs: (Readable | null)[] = pipe ? [pipe.reader] : 'stdout' in child ? [child.stdout, child.stderr] : [];
+  const streams = outputs.filter((stream) => !!stream);
   const drained = Promise.allSettled(streams.map((stream) => finished(stream.on('data', options.onOutput))));
-  const exit = await superviseChild(child, launch, `SAL_COMMAND_ID=${commandId}`, options);
+  const exit = await superviseChild(child, launch, marker, options);
   await drain(streams, drained);
   return exit;
 }
 
+function spawnHere({ argv, cwd, env }: Launch, output: number | 'pipe', input?: string): ChildProcess {
+  const stdio: StdioOptions = [input === undefined ? 'ignore' : 'pipe', output, output];
+  const child = spawn(argv[0] ?? '', argv.slice(1), { cwd, env, detached: true, stdio });
+  child.stdin?.on('error', () => {}).end(input);
+  return child;
+}
+
 /** Waits until a detached child exits or `signal` aborts, and then ends all that carries `marker`. */
 export async function superviseChild(
-  child: ChildProcess,
+  child: LaunchedChild | ChildProcess,
   launch: Launch,
   marker: string,
   { signal, onStart, onExit, killGraceMs }: Pick<ProcessOptions, 'signal' | 'onStart' | 'onExit' | 'killGraceMs'>,
@@ -95,9 +106,10 @@ export async function superviseChild(
   const started = performance.now();
   const leader = { pid, identity: identityOf(pid) };
   onStart?.(leader);
-  const exited = new Promise<void>((resolve) => child.once('exit', () => resolve()));
+  const hasExited = () => child.exitCode !== null || child.signalCode !== null;
+  const exited = new Promise<void>((resolve) => (hasExited() ? resolve() : child.once('exit', () => resolve())));
   await untilAborted(exited, signal);
-  const aborted = child.exitCode === null && child.signalCode === null;
+  const aborted = !hasExited();
   onExit?.();
   const bornSince = performance.now() - started < youngMs ? pid : undefined;
   const survivors = await sweep({ marker, leaders: [leader], leadersAreFresh: true, graceMs: killGraceMs, bornSince });

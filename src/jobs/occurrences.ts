@@ -157,7 +157,8 @@ export function listOccurrences({ ledger }: Core, offset: number, onlyUnresolved
 
 /** Oldest first. */
 export function unresolvedIn({ ledger }: Core, state: OccurrenceState, limit = -1): Occurrence[] {
-  const sql = `${selectOccurrences} WHERE resolved_at IS NULL AND state = ? ORDER BY seq LIMIT ?`;
+  // SQLite prepares a statement again at every run if its limit is a bare parameter.
+  const sql = `${selectOccurrences} WHERE resolved_at IS NULL AND state = ? ORDER BY seq LIMIT ? + 0`;
   return ledger.all<OccurrenceRow>(sql, state, limit).map(toOccurrence);
 }
 

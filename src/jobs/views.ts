@@ -13,7 +13,11 @@ import { getJob, jobOfTask, type StoredJob } from './jobs.js';
 import { getOccurrence, occurrenceOfTask } from './occurrences.js';
 
 /** The state of a job and of a task is read from their occurrence, so the three can't disagree. */
-export function jobView(core: Core, job: StoredJob, occurrence = occurrenceOfTask(core, job.task_id)): Job {
+export function jobView(
+  core: Core,
+  job: StoredJob,
+  occurrence: Occurrence | undefined = occurrenceOfTask(core, job.task_id),
+): Job {
   const task = getTask(core, job.task_id);
   const isOutOfScope = job.status === 'idle' && scopeChanges(job.binding, task.plan, core.settings.current).length > 0;
   const untriggered = job.status === 'cancelled' ? 'cancelled' : isOutOfScope ? 'blocked' : 'idle';
@@ -63,7 +67,7 @@ export function taskRecords(core: Core, taskId: string): TaskRecords {
 }
 
 export function jobOf(core: Core, occurrence: Occurrence): Job | null {
-  return occurrence.job_id ? jobRecords(core, occurrence.job_id).job : null;
+  return occurrence.job_id ? jobView(core, getJob(core, occurrence.job_id), occurrence) : null;
 }
 
 export function runRecords(core: Core, occurrenceId: string): RunRecords {

@@ -1,4 +1,5 @@
 import type { ErrorRecord } from '../base/errors.js';
+import type { LaunchOrder, LaunchReport } from '../executors/launcher.js';
 
 /** What the daemon tells its supervisor over their private channel. */
 export type DaemonMessage =
@@ -8,6 +9,7 @@ export type DaemonMessage =
   | { type: 'refused'; error: ErrorRecord }
   | { type: 'group'; leader: { pid: number; identity: string | null }; isRunning: boolean }
   | { type: 'stopping' }
-  | { type: 'pong' };
+  | { type: 'pong' }
+  | LaunchOrder;
 
-export type SupervisorMessage = { type: 'ping' } | { type: 'stop'; now: boolean };
+export type SupervisorMessage = { type: 'ping' } | { type: 'stop'; now: boolean } | LaunchReport;

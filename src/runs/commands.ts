@@ -44,6 +44,7 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   const output = new CommandOutput(attempt.run);
   const exit = await runProcess(launch, {
     pipes: core.pipes,
+    launcher: core.launcher,
     killGraceMs: core.settings.current.killGraceMs,
     signal: stopwatch ? AbortSignal.any([attempt.signal, timeout.signal]) : attempt.signal,
     onStart(started) {

@@ -8,6 +8,7 @@ import { identityOf, type KnownProcess } from '../executors/process-table.js';
 import { sweep } from '../executors/sweep.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { HangWatch, processorTimeOf, tickMs } from './hang-watch.js';
+import { launch } from './launch.js';
 
 /** One daemon process, from its start until all that it started is dead. */
 export class DaemonLife {
@@ -77,6 +78,8 @@ export class DaemonLife {
       this.refusal = message.error;
     } else if (message.type === 'stopping') {
       this.isStopping = true;
+    } else if (message.type === 'launch') {
+      launch(message, (report) => this.#send(report));
     } else if (message.type === 'group' && message.isRunning) {
       this.#groups.set(message.leader.pid, message.leader);
     } else if (message.type === 'group') {

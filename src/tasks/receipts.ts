@@ -26,9 +26,8 @@ export function voidReceipts(core: Core, taskId: string): void {
 export function receiptsOf({ ledger }: Core, taskId: string): CheckReceipt[] {
   const rows = ledger.all<Omit<CheckReceipt, 'passed'> & { passed: number }>(
     `SELECT attempt_id, check_key, tree_digest, passed, exit_code, message, checked_at, voided_at
-     FROM check_receipts WHERE task_id = ? ORDER BY seq DESC LIMIT ?`,
+     FROM check_receipts WHERE task_id = ? ORDER BY seq DESC LIMIT ${receiptsShown}`,
     taskId,
-    receiptsShown,
   );
   return rows.reverse().map((row) => ({ ...row, passed: row.passed === 1 }));
 }
