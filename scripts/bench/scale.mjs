@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { defineJob, run } from './support/host.mjs';
-import { beacon, compare, makeTree, timeMs } from './support/measure.mjs';
+import { beacon, compare, makeTree, settleMachine, timeMs } from './support/measure.mjs';
 
 /** Linear is 10. The margin is for caches that hold the small tree and not the large. */
 const linear = { atMost: 12 };
@@ -11,9 +11,11 @@ async function captureAndProvision({ startHost }, files) {
   const signal = beacon();
   const { client, stop } = await startHost();
   let job;
+  settleMachine(files / 100);
   const capture = await timeMs(async () => {
     job = await defineJob(client, source, { steps: [{ command: signal.command }] });
   });
+  settleMachine(files / 100);
   const provision = await signal.delayMs(() =>
     client.mutate('jobs.run', { job_id: job.id, key: 'bench', revision: 1 }),
   );

@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { defineJob, run } from './support/host.mjs';
-import { beacon, compare, makeTree, median, timeMs } from './support/measure.mjs';
+import { beacon, compare, makeTree, median, settleMachine, timeMs } from './support/measure.mjs';
 
-const rounds = 5;
+const rounds = 7;
 
 /** Capture and provisioning, as a client sees them: defining a job, and from its trigger to its first command. */
 export default async function ({ startHost, scratch }) {
@@ -13,7 +12,7 @@ export default async function ({ startHost, scratch }) {
   const plan = { steps: [{ command: signal.command }] };
   const samples = { copy: [], capture: [], again: [], provision: [] };
   const sample = async (name, measure) => {
-    execFileSync('sync');
+    settleMachine();
     samples[name].push(await measure());
   };
   for (let round = 0; round < rounds; round++) {

@@ -27,6 +27,15 @@ export async function medians(rounds, samplers) {
   return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]));
 }
 
+/**
+ * Flushes earlier writes, then uses and frees some memory. A virtual machine pays several times more for a page that it
+ * has not used lately, which would favour whoever runs just after something was deleted.
+ */
+export function settleMachine(megabytes = 512) {
+  execFileSync('sync');
+  execFileSync(process.execPath, ['-e', `Buffer.alloc(${megabytes} * 2 ** 20, 1)`]);
+}
+
 /** A row of the report. Without `theirs`, the peer is reported as missing. */
 export function compare(work, unit, ours, against, theirs, target = {}) {
   const ratio = theirs === undefined ? undefined : ours / theirs;
