@@ -1,9 +1,11 @@
 import { spawnSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { coversCommand } from '../dist/agents/command-patterns.js';
-import { scriptOf } from '../dist/agents/operations.js';
+import { operationOf, scriptOf } from '../dist/agents/operations.js';
 import { decide } from '../dist/agents/policy.js';
 import { rolePatterns } from '../dist/agents/role-tools.js';
 import { agentPolicy } from '../dist/protocol/agent-settings.js';
@@ -34,6 +36,15 @@ test.for([
   ['ask', touch('edit', 'package.json'), { ask: ['edit:package.json'] }],
   ['allow', fetching('https://docs.example/a/b'), { allow: ['fetch:https://docs.example/*'] }],
   ['ask', fetching('https://docs.example.invalid/'), { allow: ['fetch:https://docs.example/*'] }],
+  ['allow', fetching('https://api.docs.example/a'), { allow: ['fetch:https://*.docs.example/*'] }],
+  ['ask', fetching('https://other.invalid/a.docs.example/'), { allow: ['fetch:https://*.docs.example/*'] }],
+  ['ask', fetching('https://other.invalid?.docs.example/'), { allow: ['fetch:*.docs.example/*'] }],
+  ['ask', fetching('https://docs.example/mine/../yours'), { allow: ['fetch:https://docs.example/mine/*'] }],
+  ['allow', fetching('https://docs.example'), { allow: ['fetch:https://docs.example'] }],
+  ['deny', fetching('https://DOCS.example'), { deny: ['fetch:https://docs.example/*'], otherwise: 'allow' }],
+  ['allow', run('git commit -a', 'src'), { allow: ['git commit *'] }],
+  ['ask', run('git commit -a', '/elsewhere'), { allow: ['git commit *'] }],
+  ['allow', run('git commit -a', '/elsewhere'), { allow: ['*'] }],
   ['allow', run('git status'), { allow: ['git status *'] }],
   ['ask', run('git statusx'), { allow: ['git status *'] }],
   ['allow', run('git commit -m "a; b && c"'), { allow: ['git commit *'] }],
@@ -47,6 +58,19 @@ test.for([
 
 test.for(['Bash(rm *)', 'write:src/**', 'Edit:src/**', 'edit:'])('%s could never match, and is refused', (pattern) => {
   expect(() => agentPolicy.parse({ deny: [pattern] })).toThrow('KIND:SUBJECT');
+});
+
+test('a path that a tool would expand is judged by where it leads', async () => {
+  const call = { toolCallId: 'grep', kind: 'search', rawInput: { path: '~/notes' } };
+  expect(decide(await operationOf(scratchDirectory(), call), { policy: agentPolicy.parse({}) })).toBe('ask');
+});
+
+test('a denial that names a link covers what the link leads to', async () => {
+  const [link, target] = [join(scratchDirectory(), 'keys'), scratchDirectory()];
+  symlinkSync(target, link);
+  const call = { toolCallId: 'read', kind: 'read', locations: [{ path: `${link}/id` }] };
+  const policy = agentPolicy.parse({ deny: [`read:${link}/**`], otherwise: 'allow' });
+  expect(decide(await operationOf(scratchDirectory(), call), { policy })).toBe('deny');
 });
 
 test('--allow settles what the policy would ask about, and never what it denies', () => {

@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import { commandText } from '../base/shell-words.js';
+import { expandHome } from '../base/state-paths.js';
 import type { Operation } from '../protocol/approvals.js';
 import { locate } from './root-files.js';
 
@@ -16,7 +17,8 @@ export async function operationOf(root: string, call: ToolCallUpdate): Promise<O
     ...(call.content ?? []).flatMap((content) => (content.type === 'diff' ? [content.path] : [])),
     ...pathFields.map((field) => input[field]).filter((value) => typeof value === 'string'),
   ];
-  const paths = new Set(await Promise.all([...new Set(named)].map((path) => locate(root, path))));
+  // Agents' own tools expand `~`, which would otherwise pass for a directory of the root.
+  const paths = new Set(await Promise.all([...new Set(named)].map((path) => locate(root, expandHome(path)))));
   return {
     // Agents call `cat` a read and `grep` a search, but whatever runs a command is judged as one.
     kind: command === null ? (call.kind ?? 'other') : 'execute',

@@ -1,4 +1,4 @@
-import { expandHome } from '../base/state-paths.js';
+import { expandHome, realPath } from '../base/state-paths.js';
 import { type AgentPolicy, splitPattern } from '../protocol/agent-settings.js';
 import type { Operation } from '../protocol/approvals.js';
 import { pathMatcher } from '../workspace/result-rules.js';
@@ -61,14 +61,26 @@ function matches(pattern: string, { kind, title, command, paths }: Operation, ex
     return wantedKind === kind;
   }
   if (command !== null) {
-    return extent === 'whole' ? coversCommand(subject, command) : touchesCommand(subject, command);
+    return extent === 'whole'
+      ? paths.every(isInside) && coversCommand(subject, command)
+      : touchesCommand(subject, command);
   }
   if (paths.length === 0) {
+    const address = kind === 'fetch' && URL.canParse(title) ? new URL(title) : undefined;
+    const isAddressed = address !== undefined && (subject === title || matchesAddress(subject, address));
     // A title is the agent's own wording, so only an address in it can be relied on to allow anything.
-    return (kind === 'fetch' || extent === 'part') && matchesWildcards(subject, title);
+    return isAddressed || (extent === 'part' && matchesWildcards(subject, title));
   }
-  const glob = expandHome(subject).replace(/(.)\/+$/, '$1');
+  const written = expandHome(subject).replace(/(.)\/+$/, '$1');
+  // Paths come with their links followed.
+  const glob = isInside(written) ? written : realPath(written);
   const isMatch = pathMatcher([glob]);
   const matchesPath = (path: string) => isInside(path) === isInside(glob) && isMatch(path);
   return extent === 'whole' ? paths.every(matchesPath) : paths.some(matchesPath);
+}
+
+/** The host is also matched by itself, or a `*` in it would reach into the path of any other host's address. */
+function matchesAddress(pattern: string, { origin, href }: URL): boolean {
+  const [originPattern = ''] = /^(?:[^/]*\/\/)?[^/]*/.exec(pattern) ?? [];
+  return matchesWildcards(originPattern, origin) && matchesWildcards(pattern, href);
 }
