@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { sha256 } from '../dist/base/digest.js';
 import { parseNode } from '../dist/graph/parse-node.js';
+import { column } from './support/backups.ts';
 import { cleanReport, extension, installPlugin } from './support/plugins.ts';
 import { nodes, startQueue } from './support/queue.ts';
 
@@ -155,6 +156,12 @@ test('each failure has its reason and reaches the inbox, until it is pruned', as
     completed: 0,
     failed: 0,
   });
+
+  const keptOf = (table) => column(join(host.state, 'ledger.db'), `SELECT 1 FROM ${table}`).length;
+  expect(['queue_counts', 'queue_report_schemas'].map(keptOf)).toEqual([1, 1]);
+  await mutate('cancel', { entry_id: kept.id });
+  await mutate('prune', { cwd });
+  expect(['queue_counts', 'queue_report_schemas'].map(keptOf)).toEqual([0, 0]);
 });
 
 test('the TTL follows the settings of a running daemon, and is frozen at submission', async () => {

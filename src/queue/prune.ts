@@ -33,8 +33,17 @@ export async function pruneEntries(core: Core, before: number, project?: string)
     await Promise.all(files.map((file) => rm(file, { force: true })));
     pruned += rows.length;
   }
+  if (pruned > 0) {
+    await core.ledger.write(() => forgetUnused(core), { evenIfUnready: true });
+  }
   await removeOrphans(core);
   return pruned;
+}
+
+/** Or every project, and every version of an action, would leave a row for good. */
+function forgetUnused({ ledger }: Core): void {
+  ledger.run('DELETE FROM queue_counts WHERE count = 0');
+  ledger.run('DELETE FROM queue_report_schemas WHERE digest NOT IN (SELECT report_schema FROM queue_entries)');
 }
 
 /** A crash can come between a job file and its commit, or between a pruned entry and its file. */
