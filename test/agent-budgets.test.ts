@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { UsageMeter } from '../dist/agents/usage-meter.js';
 import { scriptedAgent } from './support/agents.ts';
+import { scratchDirectory } from './support/files.ts';
 import { startHost } from './support/host.ts';
 
 const usage = (used, amount) => ({
@@ -68,6 +70,16 @@ test('a report past a limit cancels the turn, and is charged in full', async () 
   }
   expect(agent.seen('session/cancel')).toHaveLength(2);
   expect((await host.run(neverPassing({ runtime_ms: 500 }))).task).toMatchObject({ state: 'blocked', reason: 'limit' });
+});
+
+test('a report that comes after its turn has ended is charged to that turn', async () => {
+  const [checking, heard] = ['checking', 'heard'].map((name) => join(scratchDirectory(), name));
+  const until = (path) => `until [ -e ${path} ]; do sleep 0.02; done`;
+  const late = [{ shell: until(checking) }, { update: usage(70, 3) }, { read: 'a.txt' }, { shell: `touch ${heard}` }];
+  const { host } = await start([[{ afterTurn: late }], []]);
+  const acceptance = [{ key: 'never', command: `touch ${checking}; ${until(heard)}; false` }];
+  const { task } = await host.run({ ...neverPassing({ cost_usd: 2 }, 2), acceptance });
+  expect(task).toMatchObject({ reason: 'limit', charges: { requests: 1 }, usage: { cost_usd: { reported: 3 } } });
 });
 
 test('a long turn with no report reserves again and again, until a limit cancels it', async () => {

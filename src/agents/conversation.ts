@@ -58,8 +58,9 @@ export class Conversation {
   readonly #services: ClientServices;
   readonly #process: AgentProcess;
   readonly #connection: acp.ClientConnection;
-  /** Set during a turn. What comes outside one is an earlier session being played back. */
-  #onUsage: ((usage: TurnUsage) => void) | undefined;
+  /** That of the latest turn. What comes before the first is an earlier session being played back. */
+  #onUsage: (usage: TurnUsage) => void = () => {};
+  #isInTurn = false;
   #unusedLogin: string | undefined;
   #patience: { limitMs: number; stopwatch: Stopwatch } | undefined;
 
@@ -101,16 +102,17 @@ export class Conversation {
     }
   }
 
-  /** One turn. `onUsage` hears of its use as the agent reports it, and may throw to cancel it. */
+  /** One turn. `onUsage` hears of its use as the agent reports it, even after its end, and may throw to cancel it. */
   async prompt(text: string, onUsage: (usage: TurnUsage) => void = () => {}): Promise<TurnEnd> {
     this.meter.beginTurn();
+    this.#onUsage = onUsage;
     this.#ended.throwIfAborted();
     this.#transcript.beginTurn();
     this.#services.beginTurn();
-    this.#onUsage = onUsage;
+    this.#isInTurn = true;
     const stopReason = await this.#takeTurn(text).finally(async () => {
       await this.#services.endTurn();
-      this.#onUsage = undefined;
+      this.#isInTurn = false;
       this.#transcript.endLine();
     });
     if (stopReason === 'refusal') {
@@ -219,7 +221,7 @@ export class Conversation {
 
   #hear(update: acp.SessionUpdate): void {
     this.meter.add(update);
-    if (!this.#onUsage) {
+    if (!this.#isInTurn && update.sessionUpdate !== 'usage_update') {
       return;
     }
     try {

@@ -1,5 +1,5 @@
 import type { Conversation, TurnEnd } from '../agents/conversation.js';
-import type { Measure, TurnUsage } from '../agents/usage-meter.js';
+import type { Measure, TurnUsage, UsageMeter } from '../agents/usage-meter.js';
 import { recordEvent } from '../core/events.js';
 import { reportFailure } from '../core/report.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
@@ -55,6 +55,10 @@ class TurnAccount {
   #reservations = 1;
   /** As the ledger has it. */
   #charged: Turn;
+  /** A copy, because the meter may have begun the next turn by the time that a late report is saved. */
+  #heard: Pick<UsageMeter, 'usage' | 'sessionCostUsd'> = { usage: {}, sessionCostUsd: 0 };
+  /** Set once the turn has run to its end. */
+  #reply: string | undefined;
   #isWriteDue = false;
 
   /** Inside a write. */
@@ -87,6 +91,7 @@ class TurnAccount {
 
   /** Saves the use so far, so that a crash can't lose it, and throws if it has passed a limit. */
   follow(usage: TurnUsage): void {
+    this.#readMeter();
     if (!this.#isWriteDue) {
       this.#isWriteDue = true;
       const save = () => {
@@ -119,7 +124,9 @@ class TurnAccount {
 
   /** Inside a write. `reply` is undefined if the turn was cut short. */
   settle(reply?: string): void {
-    this.#update(reply === undefined ? undefined : this.#run.secrets.mask(reply).slice(-keptReplyLength));
+    this.#reply = reply === undefined ? undefined : this.#run.secrets.mask(reply).slice(-keptReplyLength);
+    this.#readMeter();
+    this.#update();
     this.#announce('turn.settled');
   }
 
@@ -134,9 +141,14 @@ class TurnAccount {
     }
   }
 
-  #update(reply?: string): void {
+  #readMeter(): void {
     const { usage, sessionCostUsd } = this.conversation.meter;
-    const isOver = reply !== undefined;
+    this.#heard = { usage, sessionCostUsd };
+  }
+
+  #update(): void {
+    const { usage, sessionCostUsd } = this.#heard;
+    const isOver = this.#reply !== undefined;
     const tokens = amountToCharge(this.#reserved.tokens, usage.tokens, isOver);
     const cost = amountToCharge(this.#reserved.cost_usd, usage.cost_usd, isOver);
     const before = this.#charged;
@@ -147,7 +159,7 @@ class TurnAccount {
       tokens_basis: tokens.basis,
       cost_usd: cost.amount,
       cost_usd_basis: cost.basis,
-      reply: reply ?? null,
+      reply: this.#reply ?? null,
     };
     updateTurn(this.#run.core, this.#charged);
     this.#charge({

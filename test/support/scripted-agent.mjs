@@ -39,6 +39,7 @@ const actions = {
   exit: (code) => process.exit(code),
   hang: forever,
   fail: (error) => Promise.reject(error),
+  afterTurn: (list) => void setImmediate(() => perform(list)),
   together: (list) => Promise.all(list.map((action) => perform([action]))),
 
   async terminal(command, { args, cwd, env, outputByteLimit, background }) {
