@@ -50,6 +50,7 @@ test('secrets are set, listed and removed without a daemon, in a private file', 
   expect(statSync(path).mode & 0o777).toBe(0o600);
   expect(JSON.parse(readFileSync(path, 'utf8')).secrets.TOKEN.value).toBe(value);
   expect((await host.ok('secrets', 'list')).items).toEqual([{ name: 'TOKEN', updated_at: expect.any(Number) }]);
+  expect((await host.ok('secrets', 'list', '--offset', 1)).items).toEqual([]);
 
   for (const [name, input] of [
     ['TOKEN', '\n'],

@@ -6,10 +6,10 @@ import { type Backup, describeBackup } from '../backup/format.js';
 import { type Forgotten, previewRestore, restoreBackup } from '../backup/restore.js';
 import { requireLedger } from '../backup/upgrade.js';
 import { verifyBackup } from '../backup/verify.js';
-import { limits } from '../base/limits.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
 import { fields, formatTime, nextCommands, sections } from '../display/format.js';
+import { pageOf } from '../display/page-of.js';
 import { latestSchema } from '../storage/migrations.js';
 import { asOwner } from '../storage/owner.js';
 import { confirm } from './confirm.js';
@@ -36,8 +36,7 @@ export async function takeBackup(cli: Context, request: BackupRequest): Promise<
 
 export function list(cli: Context, offset: number): void {
   const backups = listBackups(cli.paths, (message) => cli.warn([message]));
-  const end = offset + limits.pageItems;
-  const page = { items: backups.slice(offset, end), next_offset: end < backups.length ? end : null };
+  const page = pageOf(backups, offset);
   const empty = 'The state directory has no backups. Those taken with --out are not listed.';
   cli.printPage(page, empty, ['TAKEN', 'REASON', 'SCHEMA', 'SIZE', 'PATH'], (backup) => [
     formatTime(backup.created_at),

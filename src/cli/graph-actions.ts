@@ -1,6 +1,7 @@
 import { printable, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { fields, nextCommands, sections, suggested, table } from '../display/format.js';
+import { pageOf } from '../display/page-of.js';
 import { runAudit } from '../graph/audit.js';
 import { parseFilter } from '../graph/filter.js';
 import { nodePath, noSuchNode } from '../graph/find-node.js';
@@ -9,7 +10,7 @@ import { changesBetween, savedScan, saveScan } from '../graph/saved-scan.js';
 import { scanProject } from '../graph/scan.js';
 import type { Graph, Issue, Link } from '../plugins/api.js';
 import type { Context } from './context.js';
-import { openProject, pageOf } from './open-project.js';
+import { openProject } from './open-project.js';
 import { usageError } from './options.js';
 import type { InProject } from './project-option.js';
 

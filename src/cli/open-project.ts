@@ -1,7 +1,5 @@
-import { limits } from '../base/limits.js';
 import { type Project, projectPath } from '../graph/project.js';
 import { Registry, type RegistryOptions } from '../plugins/registry.js';
-import type { Page } from '../protocol/method.js';
 import { readSettings } from '../settings/settings-file.js';
 import type { Context } from './context.js';
 
@@ -11,9 +9,4 @@ export function registryOptions({ paths }: Context, cwd: string): RegistryOption
 
 export async function openProject(cli: Context, cwd: string): Promise<Project> {
   return { registry: await Registry.open(registryOptions(cli, cwd)), rules: readSettings(cli.paths.settings).rules };
-}
-
-export function pageOf<Item>(items: Item[], offset = 0): Page<Item> {
-  const end = offset + limits.pageItems;
-  return { items: items.slice(offset, end), next_offset: end < items.length ? end : null };
 }

@@ -1,5 +1,6 @@
 import { printable, printableLines } from '../base/printable.js';
 import { type Cell, fields, nextCommands, sections, suggested, table } from '../display/format.js';
+import { pageOf } from '../display/page-of.js';
 import {
   disablePlugin,
   enablePlugin,
@@ -10,7 +11,7 @@ import {
   pluginRecord,
 } from '../graph/manage-plugins.js';
 import type { Context } from './context.js';
-import { openProject, pageOf, registryOptions } from './open-project.js';
+import { openProject, registryOptions } from './open-project.js';
 import type { InProject } from './project-option.js';
 
 type Paged = InProject & { offset?: number };

@@ -1,5 +1,5 @@
-import { limits } from '../base/limits.js';
 import type { Attendance } from '../client/attendance.js';
+import { pageOf } from '../display/page-of.js';
 import type { Page } from '../protocol/method.js';
 import { definitionRow, entryRow, itemRow, jobRow, occurrenceRow, type Row, savedRow, sessionRow } from './rows.js';
 
@@ -27,9 +27,7 @@ function source<Item>(
 }
 
 async function readOutbox({ courier }: Attendance, offset: number) {
-  const entries = courier.entries().reverse();
-  const end = offset + limits.pageItems;
-  return { items: entries.slice(offset, end), next_offset: end < entries.length ? end : null };
+  return pageOf(courier.entries().reverse(), offset);
 }
 
 export const sources = {

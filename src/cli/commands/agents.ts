@@ -3,10 +3,10 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { presets } from '../../agents/presets.js';
 import { notFound, SalError } from '../../base/errors.js';
-import { limits } from '../../base/limits.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { commandText } from '../../base/shell-words.js';
 import { nextCommands, sections } from '../../display/format.js';
+import { pageOf } from '../../display/page-of.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import { action, type Context } from '../context.js';
 import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
@@ -39,8 +39,7 @@ export function addAgents(program: Command): void {
     .action(
       action(async (cli, { offset = 0 }: { offset?: number }) => {
         const all = Object.entries(await routes(cli)).map(([name, route]) => ({ name, ...route }));
-        const end = offset + limits.pageItems;
-        const page = { items: all.slice(offset, end), next_offset: end < all.length ? end : null };
+        const page = pageOf(all, offset);
         const empty = `There are no routes. Add one with \`sal agents add NAME\`, where NAME is one of ${presetNames}.`;
         cli.printPage(page, empty, ['AGENT', 'COMMAND', 'SECRETS'], ({ name, command, secrets }) => [
           name,

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { limits } from '../../base/limits.js';
 import { printable } from '../../base/printable.js';
 import { SalClient } from '../../client/client.js';
 import type { Outbox, OutboxEntry } from '../../client/outbox.js';
 import { formatTime } from '../../display/format.js';
+import { pageOf } from '../../display/page-of.js';
 import { action, type Context } from '../context.js';
 import { paged } from '../options.js';
 
@@ -15,8 +15,7 @@ export function addOutbox(program: Command): void {
     .action(
       action(async (cli, { offset = 0 }: { offset?: number }) => {
         const { entries, warnings } = (await openOutbox(cli)).list();
-        const end = offset + limits.pageItems;
-        const page = { items: entries.reverse().slice(offset, end), next_offset: end < entries.length ? end : null };
+        const page = pageOf(entries.reverse(), offset);
         cli.warn(warnings);
         cli.printPage(page, 'The outbox is empty.', ['ENTRY', 'STATE', 'SAVED', 'HOST', 'ACTION'], (entry) => [
           entry.id,

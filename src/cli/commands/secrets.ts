@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { formatTime } from '../../display/format.js';
+import { pageOf } from '../../display/page-of.js';
 import { action } from '../context.js';
-import { mutating, usageError } from '../options.js';
+import { mutating, paged, usageError } from '../options.js';
 
 const secretsFile = () => import('../../storage/secrets-file.js');
 
@@ -21,16 +22,18 @@ export function addSecrets(program: Command): void {
       }),
     );
 
-  secrets
-    .command('list')
+  paged(secrets, 'list')
     .description('List the names of the secrets')
     .action(
-      action(async (cli) => {
+      action(async (cli, { offset }: { offset?: number }) => {
         const stored = (await secretsFile()).readSecrets(cli.paths.state);
         const items = Array.from(stored, ([name, { updated_at }]) => ({ name, updated_at }));
-        const page = { items: items.sort((left, right) => right.updated_at - left.updated_at), next_offset: null };
+        const newestFirst = items.sort((left, right) => right.updated_at - left.updated_at);
         const empty = 'No secrets. Add one with `sal secrets set NAME`.';
-        cli.printPage(page, empty, ['NAME', 'SET'], ({ name, updated_at }) => [name, formatTime(updated_at)]);
+        cli.printPage(pageOf(newestFirst, offset), empty, ['NAME', 'SET'], ({ name, updated_at }) => [
+          name,
+          formatTime(updated_at),
+        ]);
       }),
     );
 
