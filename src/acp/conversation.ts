@@ -9,7 +9,7 @@ import { tailLog } from '../client/log-tail.js';
 import { isUnderWay, readSession, type SessionView } from '../client/session-view.js';
 import { PermissionRequests } from './permission-requests.js';
 import {
-  fenced,
+  asPlainText,
   inboxUpdate,
   message,
   outcomeText,
@@ -129,7 +129,7 @@ export class Conversation {
     const hasStopped = !isUnderWay({ occurrence, task });
     if (isNews && hasStopped) {
       await this.#followOutput(occurrence.id, 0);
-      await this.say(fenced(outcomeText(occurrence)));
+      await this.say(asPlainText(outcomeText(occurrence)));
     } else if (!hasStopped) {
       this.#output ??= this.#followOutput(occurrence.id, outputEveryMs).finally(() => {
         this.#output = undefined;
@@ -172,7 +172,7 @@ export class Conversation {
   readonly #onDelivery = ({ entry, error }: Delivered) => {
     if (entry.session_id === this.sessionId) {
       const outcome = error ? `was rejected, and is kept as ${entry.id}: ${error.message}` : 'was delivered.';
-      this.say(fenced(`"${entry.label}" from the outbox ${outcome}`)).catch(() => {});
+      this.say(asPlainText(`"${entry.label}" from the outbox ${outcome}`)).catch(() => {});
     }
   };
 }

@@ -3,7 +3,7 @@ import { messageOf } from '../base/errors.js';
 import type { Attendance } from '../client/attendance.js';
 import type { SessionView } from '../client/session-view.js';
 import type { Approval } from '../protocol/approvals.js';
-import { fenced, message, permissionRequest } from './updates.js';
+import { asPlainText, message, permissionRequest } from './updates.js';
 
 /** Puts a session's pending approvals to the editor, each once, and withdraws those that are settled elsewhere. */
 export class PermissionRequests {
@@ -67,7 +67,7 @@ export class PermissionRequests {
       await this.host.send({ label, method: `approvals.${choice}`, params, session_id }, { epoch });
       status = choice === 'approve' ? 'completed' : 'failed';
     } catch (error) {
-      await this.send(message(fenced(`"${label}" was not confirmed: ${messageOf(error)}`)));
+      await this.send(message(asPlainText(`"${label}" was not confirmed: ${messageOf(error)}`)));
     }
     await this.send({ sessionUpdate: 'tool_call_update', toolCallId: approval.id, status });
   }

@@ -8,7 +8,7 @@ import { readPlan } from '../client/read-plan.js';
 import { readSession } from '../client/session-view.js';
 import type { Job, Task } from '../protocol/records.js';
 import type { Conversation } from './conversation.js';
-import { fenced, inboxUpdate, standingText, statusText } from './updates.js';
+import { asPlainText, inboxUpdate, standingText, statusText } from './updates.js';
 
 interface SlashCommand {
   description: string;
@@ -45,7 +45,7 @@ export async function answerPrompt(
     const { message, hint, code } = SalError.from(caught);
     const undecided = isUndecided(caught) && 'What was saved in the outbox is delivered when the daemon is back.';
     const wayOut = code === 'not_controller' ? 'Send /takeover to take control.' : undecided || hint;
-    await conversation.say(fenced([`Error: ${message}`, wayOut].filter(Boolean).join('\n')));
+    await conversation.say(asPlainText([`Error: ${message}`, wayOut].filter(Boolean).join('\n')));
   }
   return { stopReason: signal.aborted ? 'cancelled' : 'end_turn' };
 }
@@ -61,7 +61,9 @@ function help(conversation: Conversation): Promise<void> {
 async function status(conversation: Conversation): Promise<void> {
   const { host, sessionId } = conversation;
   const { daemon, attention } = await host.client.query('daemon.overview', {});
-  const readiness = daemon.ready ? 'The host is ready.' : `The host is not ready:\n${fenced(daemon.reason ?? '')}\n`;
+  const readiness = daemon.ready
+    ? 'The host is ready.'
+    : `The host is not ready:\n${asPlainText(daemon.reason ?? '')}\n`;
   const needs = attention > 0 ? ` ${formatCount(attention, 'inbox item needs', 'inbox items need')} you.` : '';
   const control = standingText[host.leases.standing(sessionId) ?? 'watching'];
   await conversation.say(`${readiness}${needs} ${control}\n${statusText(await readSession(host.client, sessionId))}`);

@@ -1,4 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk';
+import { fenced } from '../base/fenced.js';
 import { printable, printableLines } from '../base/printable.js';
 import type { Standing } from '../client/leases.js';
 import { isUnderWay, type SessionView } from '../client/session-view.js';
@@ -16,10 +17,8 @@ export const standingText: Record<Standing, string> = {
 };
 
 /** Editors render Markdown. Inside a fence that it can't close, a name or a log stays text. */
-export function fenced(text: string): string {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longestRun + 1);
-  return `${fence}text\n${printableLines(text).trimEnd()}\n${fence}`;
+export function asPlainText(text: string): string {
+  return fenced(printableLines(text), 'text');
 }
 
 export function message(text: string): acp.SessionUpdate {
@@ -32,7 +31,7 @@ export function inboxUpdate(page: Page<InboxItem>): acp.SessionUpdate {
       `${needs_action ? 'needs you' : 'result   '}  ${id}, revision ${revision}: ${printable(title)}`,
   );
   const more = page.next_offset === null ? '' : `\n\nFor more, send /inbox ${page.next_offset}.`;
-  const summary = lines.length === 0 ? 'Inbox: nothing is open.' : `Inbox:\n${fenced(lines.join('\n'))}${more}`;
+  const summary = lines.length === 0 ? 'Inbox: nothing is open.' : `Inbox:\n${asPlainText(lines.join('\n'))}${more}`;
   return { ...message(summary), _meta: { [inboxKey]: page } };
 }
 
@@ -54,7 +53,7 @@ export function runCall(occurrence: Occurrence, task: Task | null): acp.ToolCall
 }
 
 export function outputUpdate(toolCallId: string, output: string): acp.SessionUpdate {
-  const content: acp.ToolCallContent[] = [{ type: 'content', content: { type: 'text', text: fenced(output) } }];
+  const content: acp.ToolCallContent[] = [{ type: 'content', content: { type: 'text', text: asPlainText(output) } }];
   return { sessionUpdate: 'tool_call_update', toolCallId, content };
 }
 
@@ -74,7 +73,7 @@ export function statusText({ session, task, job, occurrence }: SessionView): str
       .filter(({ voided_at }) => voided_at === null)
       .map(({ check_key, passed }) => `Check       ${check_key}: ${passed ? 'passed' : 'failed'}`),
   ];
-  return fenced(
+  return asPlainText(
     lines
       .filter((line) => typeof line === 'string')
       .map(printable)
@@ -95,7 +94,7 @@ export function permissionRequest(sessionId: string, approval: Approval): acp.Re
       kind: toolKinds.find((kind) => kind === operation.kind) ?? 'other',
       status: 'pending',
       rawInput: operation,
-      content: [{ type: 'content', content: { type: 'text', text: fenced(JSON.stringify(operation, null, 2)) } }],
+      content: [{ type: 'content', content: { type: 'text', text: asPlainText(JSON.stringify(operation, null, 2)) } }],
     },
     options: [
       { optionId: 'approve', name: 'Approve', kind: 'allow_once' },

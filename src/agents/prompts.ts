@@ -1,3 +1,4 @@
+import { fenced } from '../base/fenced.js';
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan, Step } from '../protocol/plan.js';
@@ -93,11 +94,4 @@ function document(sections: Record<string, string | undefined>): string {
 
 function list(items: string[]): string {
   return items.map((item) => `- ${item}`).join('\n');
-}
-
-/** In a fence that nothing inside can close. */
-function fenced(text: string): string {
-  const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longestRun + 1);
-  return `${fence}\n${text.trimEnd()}\n${fence}`;
 }
