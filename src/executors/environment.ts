@@ -1,10 +1,12 @@
 import { homedir, tmpdir, userInfo } from 'node:os';
 
+export const definingVariable = /^(PATH|LANG|LANGUAGE|LC_\w+)$/;
+
 let account: Record<string, string> | undefined;
 
 /** The part of an environment that a job takes from whoever defines it. */
 export function definingEnvironment(from: NodeJS.ProcessEnv = process.env): Record<string, string> {
-  const kept = Object.entries(from).filter(([name]) => /^(PATH|LANG|LANGUAGE|LC_\w+)$/.test(name));
+  const kept = Object.entries(from).filter(([name]) => definingVariable.test(name));
   return { PATH: '/usr/local/bin:/usr/bin:/bin', ...(Object.fromEntries(kept) as Record<string, string>) };
 }
 

@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { text } from './method.js';
+import { positive, text } from './method.js';
 import { variableName } from './plan.js';
-
-const positive = z.int().min(1);
 
 /** An entry under `agents` in settings: how to start an agent that speaks ACP on its standard input and output. */
 export const agentRoute = z.strictObject({

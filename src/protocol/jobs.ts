@@ -4,6 +4,7 @@ import { dailyCap, policyPatterns } from './agent-settings.js';
 import {
   absolutePath,
   type Chunk,
+  callerEnvironment,
   id,
   label,
   mutation,
@@ -11,7 +12,6 @@ import {
   type Page,
   query,
   revision,
-  text,
   waitMs,
 } from './method.js';
 import { plan } from './plan.js';
@@ -26,8 +26,7 @@ export const bindingChoices = {
   compact: z.boolean().default(false),
   allow: policyPatterns.optional(),
   daily_cap: dailyCap.optional(),
-  /** The caller's PATH and locale. Without it, the daemon's. */
-  environment: z.record(z.string().regex(/^(PATH|LANG|LANGUAGE|LC_\w+)$/), text).optional(),
+  environment: callerEnvironment,
 };
 
 export type BindingChoices = z.output<z.ZodObject<typeof bindingChoices>>;

@@ -1,14 +1,18 @@
 import { z } from 'zod';
 import { limits } from '../base/limits.js';
+import { definingVariable } from '../executors/environment.js';
 
 /** Text that can be passed to a process or a system call. */
 export const text = z.string().refine((value) => !value.includes('\0'), 'must not contain a NUL character');
 export const id = text.min(1).max(limits.keyLength);
 export const label = text.trim().min(1).max(limits.keyLength);
-export const revision = z.int().min(1);
+export const positive = z.int().min(1);
+export const revision = positive;
 export const offset = z.int().min(0).default(0);
 export const waitMs = z.int().min(0).max(limits.waitMs).default(0);
 export const absolutePath = text.max(4096).startsWith('/', 'must be an absolute path');
+/** The caller's PATH and locale. Without it, the daemon's. */
+export const callerEnvironment = z.record(z.string().regex(definingVariable), text).optional();
 
 /** What every mutation takes besides its own input. None of it is part of the request's identity. */
 const delivery = {

@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { limits } from '../base/limits.js';
-import { label, text } from './method.js';
+import { label, positive, text } from './method.js';
 import { secretNames } from './secrets.js';
 
 const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
-const positive = z.int().min(1);
 
 /** YAML reads `8080` as a number and `true` as a boolean. Whole numbers and booleans spell the same as text. */
 const word = z.union([text, z.int(), z.boolean()], 'must be text; put it in quotes').transform(String).pipe(z.string());

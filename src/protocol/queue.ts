@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { absolutePath, id, mutation, offset, type Page, query, text, waitMs } from './method.js';
+import { absolutePath, callerEnvironment, id, mutation, offset, type Page, query, text, waitMs } from './method.js';
 
 const entryState = z.enum(['queued', 'running', 'completed', 'failed']);
 
@@ -77,7 +77,7 @@ export const queueMethods = {
   'queue.run': mutation({
     cwd: absolutePath,
     agent: id.optional(),
-    environment: z.record(z.string().regex(/^(PATH|LANG|LANGUAGE|LC_\w+)$/), text).optional(),
+    environment: callerEnvironment,
   }).returns<{ entry: Entry | null }>(),
   'queue.cancel': mutation({ entry_id: id }).returns<{ entry: Entry }>(),
   /** Fails a thousand expired entries at most. */

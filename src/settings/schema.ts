@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
-import { label } from '../protocol/method.js';
+import { label, positive } from '../protocol/method.js';
+import { notifySettings } from './notify-settings.js';
 import { queueSettings } from './queue-settings.js';
-import { notifySettings, retentionSettings } from './storage-settings.js';
-
-const positive = z.int().min(1);
+import { retentionSettings } from './retention-settings.js';
 
 export const settingsSchema = z.strictObject({
   version: z.literal(1, 'must be 1; this build of sal knows no other settings format').default(1),

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { text } from '../protocol/method.js';
-
-const positive = z.int().min(1);
+import { positive, text } from '../protocol/method.js';
 
 export const notifySettings = z
   .strictObject({
@@ -14,13 +12,5 @@ export const notifySettings = z
     attempts: positive.max(100).default(12),
     /** The wait after the first failure. It doubles with each further one. */
     retryMs: positive.max(3_600_000).default(1000),
-  })
-  .prefault({});
-
-export const retentionSettings = z
-  .strictObject({
-    maxAgeMs: positive.default(30 * 86_400_000),
-    maxCount: positive.default(10_000),
-    maxBytes: positive.default(10 * 1024 ** 3),
   })
   .prefault({});
