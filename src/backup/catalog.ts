@@ -1,8 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import type { StatePaths } from '../base/state-paths.js';
+import { listDirectory } from '../storage/list-directory.js';
 import { type Backup, describeBackup, readManifest } from './format.js';
 
 export function backupsDirectory({ state }: StatePaths): string {
@@ -17,7 +17,7 @@ export function timedName(now: number, reason: string): string {
 /** The backups in the state directory, newest first and unverified. `onUnreadable` hears of any other entry. */
 export function listBackups(paths: StatePaths, onUnreadable = (_message: string) => {}): Backup[] {
   const directory = backupsDirectory(paths);
-  const names = existsSync(directory) ? readdirSync(directory).filter((name) => !name.startsWith('.')) : [];
+  const names = listDirectory(directory).filter((name) => !name.startsWith('.'));
   const backups = names.flatMap((name) => {
     try {
       return [describeBackup(join(directory, name), readManifest(join(directory, name)))];

@@ -5,7 +5,7 @@ import { checkArtifact } from '../backup/copy-files.js';
 import { referencedArtifacts } from '../backup/databases.js';
 import { formatCount } from '../base/quantities.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { namesIn } from '../retention/usage.js';
+import { listDirectory } from '../storage/list-directory.js';
 import { latestSchema, schemaOf } from '../storage/migrations.js';
 import { ledgerRemedy } from '../storage/read-ledger.js';
 import { fault, fine, someOf, type Verdict, warning } from './finding.js';
@@ -60,7 +60,7 @@ function isSound(paths: StatePaths, digest: string): boolean {
 }
 
 export function checkRoots(paths: StatePaths, database: Database.Database): Verdict[] {
-  const names = namesIn(paths.roots);
+  const names = listDirectory(paths.roots);
   const recorded = database.prepare('SELECT 1 FROM occurrences WHERE id = ?');
   const stray = names.filter((name) => !recorded.get(name)).map((name) => join(paths.roots, name));
   const ended = database.prepare(

@@ -2,13 +2,13 @@ import { lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellQuote } from '../base/shell-words.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { namesIn } from '../retention/usage.js';
+import { listDirectory } from '../storage/list-directory.js';
 import { fine, someOf, type Verdict, warning } from './finding.js';
 
 /** A copy or an edit under sudo leaves files that the daemon's own account can't open. */
 export function checkOwnership({ state }: StatePaths): Verdict {
   const owner = statSync(state, { throwIfNoEntry: false })?.uid;
-  const foreign = namesIn(state).filter((name) => {
+  const foreign = listDirectory(state).filter((name) => {
     const stats = lstatSync(join(state, name), { throwIfNoEntry: false });
     return stats && stats.uid !== owner && !stats.isSymbolicLink() && name !== 'lost+found';
   });

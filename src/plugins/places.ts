@@ -1,6 +1,7 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
+import { listDirectory } from '../storage/list-directory.js';
 
 /** Where plugins, the graph and the queue keep files in the state directory. */
 export function pluginPlaces(state: string) {
@@ -37,7 +38,7 @@ export function storageFile(state: string, project: string, pluginId: string): s
  */
 export function filesToBackUp(state: string): { databases: string[]; files: string[] } {
   const within = (directory: string, suffix: string) =>
-    (existsSync(join(state, directory)) ? readdirSync(join(state, directory)) : [])
+    listDirectory(join(state, directory))
       .filter((name) => name.endsWith(suffix))
       .map((name) => join(directory, name));
   const switches = existsSync(pluginPlaces(state).switches) ? ['plugins.json'] : [];

@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { messageOf, notFound, SalError } from '../base/errors.js';
+import { fileStamp } from '../storage/file-stamp.js';
 import { discoverPlugins, type Plugin } from './discover.js';
 import { type FailureStatus, PluginFailure } from './failure.js';
 import { type Loaded, type LoadedPlugin, loadPlugin } from './load-plugin.js';
@@ -180,8 +180,7 @@ export class Registry {
 
 function stampOf(path: string): string {
   try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`;
+    return fileStamp(path);
   } catch (error) {
     return messageOf(error);
   }

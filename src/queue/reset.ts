@@ -1,10 +1,11 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { settleAttention } from '../inbox/items.js';
 import { jobFile, pluginPlaces, projectKey } from '../plugins/places.js';
 import { removeTree, syncPath } from '../storage/durable.js';
+import { listDirectory } from '../storage/list-directory.js';
 
 /* Without a project, each of these acts on all of them. */
 
@@ -76,7 +77,7 @@ async function removeFiles({ files }: Core, paths: string[]): Promise<void> {
 }
 
 function filesOf(directory: string, project?: string): string[] {
-  return (existsSync(directory) ? readdirSync(directory) : [])
+  return listDirectory(directory)
     .filter((name) => project === undefined || name.includes(projectKey(project)))
     .map((name) => join(directory, name));
 }

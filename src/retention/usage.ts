@@ -1,9 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nearestExisting, type StatePaths } from '../base/state-paths.js';
 import type { Occurrence } from '../protocol/records.js';
 import { diskUse } from '../storage/disk-use.js';
 import { freeBytes } from '../storage/durable.js';
+import { listDirectory } from '../storage/list-directory.js';
 import { readLedger } from '../storage/read-ledger.js';
 import { sum } from './reclaim.js';
 
@@ -31,10 +31,10 @@ const namedParts = ['roots', 'artifacts', 'logs', 'ledger', 'backups', 'cache', 
 
 /** What takes space in the state directory. It needs no daemon, no room and no working ledger. */
 export function measureUsage(paths: StatePaths): Usage {
-  const roots = namesIn(paths.roots).map((name) => join(paths.roots, name));
+  const roots = listDirectory(paths.roots).map((name) => join(paths.roots, name));
   const largest = roots.map((path) => ({ path, bytes: diskUse(path) })).sort((left, right) => right.bytes - left.bytes);
   const parts = Object.fromEntries([...namedParts, 'other'].map((part) => [part, 0]));
-  for (const name of namesIn(paths.state)) {
+  for (const name of listDirectory(paths.state)) {
     const part = name.startsWith(basename(paths.ledger)) ? 'ledger' : namedParts.includes(name) ? name : 'other';
     const bytes = part === 'roots' ? sum(largest.map((root) => root.bytes)) : diskUse(join(paths.state, name));
     parts[part] = (parts[part] ?? 0) + bytes;
@@ -42,10 +42,6 @@ export function measureUsage(paths: StatePaths): Usage {
   const free_bytes = freeBytes(nearestExisting(paths.state));
   const shown = withOwners(paths, largest.slice(0, rootsShown));
   return { state: paths.state, bytes: sum(Object.values(parts)), free_bytes, parts, roots: shown };
-}
-
-export function namesIn(directory: string): string[] {
-  return existsSync(directory) ? readdirSync(directory) : [];
 }
 
 function withOwners(paths: StatePaths, roots: Omit<RootUse, 'occurrence'>[]): RootUse[] {

@@ -1,8 +1,9 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { readText } from '../base/documents.js';
 import { SalError } from '../base/errors.js';
 import { parseJson } from '../base/json-text.js';
 import { validate } from '../base/validation.js';
+import { fileStamp } from '../storage/file-stamp.js';
 import { type Settings, settingsSchema } from './schema.js';
 
 export type WrittenSettings = Record<string, unknown>;
@@ -25,7 +26,7 @@ export class LiveSettings {
   #problem: SalError | undefined;
 
   constructor(private readonly path: string) {
-    this.#stamp = this.#stampOfFile();
+    this.#stamp = fileStamp(path);
     this.#settings = readSettings(path);
   }
 
@@ -52,7 +53,7 @@ export class LiveSettings {
 
   #refresh(): void {
     try {
-      const stamp = this.#stampOfFile();
+      const stamp = fileStamp(this.path);
       if (stamp !== this.#stamp) {
         this.#stamp = stamp;
         this.#settings = readSettings(this.path);
@@ -61,10 +62,5 @@ export class LiveSettings {
     } catch (error) {
       this.#problem = SalError.from(error);
     }
-  }
-
-  #stampOfFile(): string {
-    const stats = statSync(this.path, { throwIfNoEntry: false });
-    return `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`;
   }
 }

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../base/errors.js';
 import { writeFully } from './durable.js';
+import { listDirectory } from './list-directory.js';
 
 /*
  * A log is a directory of segments, each named by the offset of its first byte in the whole output. The first
@@ -25,8 +26,7 @@ function segmentPath(directory: string, start: number): string {
 }
 
 function segmentsIn(directory: string): Segment[] {
-  const names = fs.existsSync(directory) ? fs.readdirSync(directory) : [];
-  return names
+  return listDirectory(directory)
     .filter((name) => /^\d{16}\.log$/.test(name))
     .sort()
     .map((name) => ({ start: Number.parseInt(name, 10), size: fs.statSync(join(directory, name)).size }));
