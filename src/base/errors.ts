@@ -85,6 +85,11 @@ export function codeOf(error: unknown): string {
   return typeof code === 'string' ? code : '';
 }
 
+/** Nothing, in place of a failure that has this code. */
+export function unlessFails<T>(code: ErrorCode, work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error) => (codeOf(error) === code ? undefined : Promise.reject(error)));
+}
+
 export function notFound(kind: string, id: string, hint: string): SalError {
   return new SalError('not_found', `There is no ${kind} ${JSON.stringify(id)}.`, hint);
 }

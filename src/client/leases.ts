@@ -1,4 +1,4 @@
-import { codeOf } from '../base/errors.js';
+import { unlessFails } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import type { Hello } from '../protocol/daemon.js';
 import type { SalClient } from './client.js';
@@ -77,7 +77,12 @@ export class Leases {
       return this.#acquire(session_id, hold, false);
     }
     const renewedAt = Date.now();
-    if (await unlessRefused(this.client.query('sessions.heartbeat', { session_id, controller: lease.token }))) {
+    if (
+      await unlessFails(
+        'not_controller',
+        this.client.query('sessions.heartbeat', { session_id, controller: lease.token }),
+      )
+    ) {
       lease.renewedAt = renewedAt;
     } else {
       this.#record(session_id, hold, 'taken_over');
@@ -91,7 +96,10 @@ export class Leases {
       await this.client.query('sessions.release', { session_id, controller: hold.lease.token });
     }
     const renewedAt = Date.now();
-    const granted = await unlessRefused(this.client.query('sessions.acquire', { session_id, takeover }));
+    const granted = await unlessFails(
+      'not_controller',
+      this.client.query('sessions.acquire', { session_id, takeover }),
+    );
     hold.lease = granted && { token: granted.lease.controller, connection, renewedAt };
     this.#record(session_id, hold, granted ? 'controlling' : 'watching');
   }
@@ -111,8 +119,4 @@ export class Leases {
     this.#turn = turn;
     return turn;
   }
-}
-
-function unlessRefused<T>(reply: Promise<T>): Promise<T | undefined> {
-  return reply.catch((error) => (codeOf(error) === 'not_controller' ? undefined : Promise.reject(error)));
 }

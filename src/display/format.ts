@@ -1,3 +1,4 @@
+import { localTime } from '../base/local-time.js';
 import { printable } from '../base/printable.js';
 import { shellQuote } from '../base/shell-words.js';
 
@@ -32,13 +33,8 @@ export function stateCell({ state, reason }: { state: string; reason?: string | 
   return { text: reason ? `${state} (${reason})` : state, colour: stateColours[state] };
 }
 
-/** In the local zone. `Intl` would take longer to start than the rest of the command. */
 export function formatTime(milliseconds: number | null): string {
-  if (milliseconds === null) {
-    return '-';
-  }
-  const local = new Date(milliseconds - new Date(milliseconds).getTimezoneOffset() * 60_000);
-  return local.toISOString().replace('T', ' ').slice(0, -5);
+  return milliseconds === null ? '-' : localTime(milliseconds);
 }
 
 export function table(headings: string[], rows: Cell[][]): string {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { fieldOf } from '../base/dotted-field.js';
 import { SalError } from '../base/errors.js';
-import { fieldOf, firstFault, readJson, rules } from './stored-record.js';
+import { firstFault, readJson, rules } from './stored-record.js';
 
 export interface Manifest {
   version: 1;

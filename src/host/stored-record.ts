@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { readText } from '../base/documents.js';
+import { fieldOf } from '../base/dotted-field.js';
 import { parseJson } from '../base/json-text.js';
 import { printable } from '../base/printable.js';
 
@@ -19,11 +20,6 @@ export const rules = {
 
 export function readJson(path: string, hint: string): unknown {
   return parseJson(readText(path), path, hint);
-}
-
-/** The value under a dotted name, if there is one. */
-export function fieldOf(record: unknown, name: string): unknown {
-  return name.split('.').reduce((value, key) => (value as Record<string, unknown> | null)?.[key], record);
 }
 
 /** What is wrong with the first field that breaks its rule. */

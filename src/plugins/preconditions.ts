@@ -1,3 +1,4 @@
+import { fieldOf } from '../base/dotted-field.js';
 import type { Node } from './api.js';
 import type { ManifestOf } from './manifests.js';
 
@@ -15,7 +16,7 @@ export function meetsPreconditions({ preconditions }: ManifestOf, node: Subject)
   for (const condition of preconditions) {
     const [, key, wanted = ''] = canonical.exec(condition) ?? [];
     if (key !== undefined) {
-      const values = [valueAt(node, key)].flat().filter((value) => typeof value !== 'object' && value !== undefined);
+      const values = [fieldOf(node, key)].flat().filter((value) => typeof value !== 'object' && value !== undefined);
       held.set(key, held.get(key) || values.map(String).includes(wanted.trim()));
     }
   }
@@ -31,8 +32,4 @@ export function suitsAction(action: ManifestOf<'action'>, node: Node): boolean {
     (stability?.includes(node.stability ?? 'stable') ?? true) &&
     meetsPreconditions(action, node)
   );
-}
-
-function valueAt(node: Subject, key: string): unknown {
-  return key.split('.').reduce<unknown>((value, part) => (value as Record<string, unknown> | null)?.[part], node);
 }

@@ -4,8 +4,8 @@ import { realPath } from '../base/state-paths.js';
 import type { Core } from '../core/core.js';
 import type { Duty, Handlers } from '../core/handlers.js';
 import { projectPath } from '../graph/project.js';
-import type { AgentRoute } from '../protocol/agent-settings.js';
 import type { Entry, queueMethods } from '../protocol/queue.js';
+import { routeNamed } from '../settings/route-named.js';
 import { ActionThread } from './action-thread.js';
 import { claimRunnable } from './claim.js';
 import { countEntries, getEntry, listEntries } from './entries.js';
@@ -30,7 +30,8 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
 
     async 'queue.run'({ cwd, agent: name, environment }, call) {
       const project = projectPath(cwd);
-      const agent = name === undefined ? undefined : { route: routeNamed(core, name), environment };
+      const route = name === undefined ? undefined : routeNamed(core.settings.requireValid().agents, name);
+      const agent = route && { route, environment };
       const { timeoutMs } = core.settings.current.plugins;
       const actions = await thread.run('actions', { cwd: project, timeoutMs, localOnly: !agent });
       return call.commit(() => ({ entry: runner.claimAndRun(project, actions, agent) }));
@@ -78,15 +79,6 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
     },
   };
   return { duties: [runner, entryRetention(core)], handlers };
-}
-
-function routeNamed({ settings }: Core, name: string): AgentRoute {
-  const { agents } = settings.requireValid();
-  const route = Object.hasOwn(agents, name) ? agents[name] : undefined;
-  if (!route) {
-    throw notFound('agent', name, 'See `sal agents list`.');
-  }
-  return route;
 }
 
 async function jobText({ id, action, file }: Entry): Promise<string> {

@@ -1,3 +1,4 @@
+import { localTime } from '../base/local-time.js';
 import type { Core } from '../core/core.js';
 import type { Amounts } from './agent-limits.js';
 
@@ -6,7 +7,7 @@ const keptMs = 7 * 86_400_000;
 
 /** The calendar day in the host's time zone. */
 function dayOf(at: number): string {
-  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  return localTime(at).slice(0, 10);
 }
 
 export function dailyUse({ ledger }: Core, scope: string, at: number): Partial<Amounts> {

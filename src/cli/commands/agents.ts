@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { presets } from '../../agents/presets.js';
-import { notFound, SalError } from '../../base/errors.js';
+import { SalError } from '../../base/errors.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { commandText } from '../../base/shell-words.js';
 import { nextCommands, sections } from '../../display/format.js';
 import { pageOf } from '../../display/page-of.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
+import { routeNamed } from '../../settings/route-named.js';
 import { action, type Context } from '../context.js';
 import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
 import { tellDaemon } from './config.js';
@@ -55,7 +56,7 @@ export function addAgents(program: Command): void {
     .description('Remove a route. Jobs that are bound to it are blocked')
     .action(
       action(async (cli, name: string) => {
-        const route = await routeNamed(cli, name);
+        const route = routeNamed(await routes(cli), name);
         await save(cli, name, undefined);
         cli.print({ agent: { name, ...route } }, () => `Removed ${printable(name)}.`);
       }),
@@ -84,13 +85,13 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
     ),
   );
   const install = preset ? ` Its command comes from the npm package ${preset.package}.` : '';
-  cli.print({ agent: { name, ...(await routeNamed(cli, name.trim())) } }, () =>
+  cli.print({ agent: { name, ...routeNamed(await routes(cli), name.trim()) } }, () =>
     sections(printable(`Added ${name}.${install}`), nextCommands([commandText(['sal', 'agents', 'test', name])])),
   );
 }
 
 async function test(cli: Context, name: string): Promise<void> {
-  const route = await routeNamed(cli, name);
+  const route = routeNamed(await routes(cli), name);
   const { testRoute } = await import('../test-route.js');
   const interrupted = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
@@ -124,14 +125,6 @@ function splitVariable(assignment: string): [string, string] {
 async function routes(cli: Context): Promise<Record<string, AgentRoute>> {
   const { readSettings } = await import('../../settings/settings-file.js');
   return readSettings(cli.paths.settings).agents;
-}
-
-async function routeNamed(cli: Context, name: string): Promise<AgentRoute> {
-  const route = new Map(Object.entries(await routes(cli))).get(name);
-  if (!route) {
-    throw notFound('agent', name, 'See `sal agents list`.');
-  }
-  return route;
 }
 
 async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<void> {

@@ -1,6 +1,6 @@
-import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { SalError } from '../../base/errors.js';
+import { expandHome } from '../../base/state-paths.js';
 import { validate } from '../../base/validation.js';
 import { readPlan } from '../../client/read-plan.js';
 import { type PlanInput, plan as planSchema } from '../../protocol/plan.js';
@@ -34,5 +34,5 @@ export async function workFrom(ui: Dashboard, values: Record<'command' | 'check'
 
 /** No shell has seen what is typed into a form. */
 function localPath(typed: string): string {
-  return resolve(typed.replace(/^~(?=\/|$)/, homedir));
+  return resolve(expandHome(typed));
 }
