@@ -5,7 +5,7 @@ const inertText = /\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$\w)*"/g;
  * Whether a line of shell may do more than run one program: lists, pipes, substitutions and redirections.
  * Whatever is in doubt counts as compound.
  */
-export function isCompound(command: string): boolean {
+function isCompound(command: string): boolean {
   return /[\n\r]|\$['"]/.test(command) || /[;&|<>()`'"\\]|\$[{[]/.test(command.replace(inertText, '_'));
 }
 

@@ -52,7 +52,7 @@ function holderCell(holder: Outcome): Cell {
   return { text: `${holder.id} ${text}`, colour };
 }
 
-export function describeTiming(schedule: Schedule | null): string {
+function describeTiming(schedule: Schedule | null): string {
   if (!schedule) {
     return 'on request';
   }

@@ -45,7 +45,7 @@ class Exclusions {
   }
 }
 
-export function isOutside(relativePath: string): boolean {
+function isOutside(relativePath: string): boolean {
   return relativePath === '..' || relativePath.startsWith('../');
 }
 

@@ -20,7 +20,7 @@ export function isTemplate({ ledger }: Core, digest: string): boolean {
   return ledger.get('SELECT 1 FROM definitions WHERE artifact = ? LIMIT 1', digest) !== undefined;
 }
 
-export async function storedDigests({ paths }: Pick<Core, 'paths'>): Promise<string[]> {
+async function storedDigests({ paths }: Pick<Core, 'paths'>): Promise<string[]> {
   const names = await readdir(paths.artifacts);
   return names.filter((name) => /^v1-[0-9a-f]{64}$/.test(name)).map((name) => name.replace('-', ':'));
 }

@@ -12,7 +12,7 @@ export interface Migration {
   file: string;
 }
 
-export function knownMigrations(): Migration[] {
+function knownMigrations(): Migration[] {
   return readdirSync(directory)
     .filter((file) => file.endsWith('.sql'))
     .sort()

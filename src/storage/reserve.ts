@@ -14,7 +14,7 @@ const mostBytes = 8 * 1024 * 1024;
 const spareInodes = 8;
 const probeBytes = 64 * 1024;
 
-export function reserveDirectory({ state }: StatePaths): string {
+function reserveDirectory({ state }: StatePaths): string {
   return join(state, 'reserve');
 }
 

@@ -11,7 +11,7 @@ interface Secret {
   updated_at: number;
 }
 
-export function secretsPath(state: string): string {
+function secretsPath(state: string): string {
   return join(state, 'secrets.json');
 }
 

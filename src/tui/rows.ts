@@ -81,7 +81,7 @@ export function sessionRow({ id, cwd, controlled, created_at }: Session): Row {
 }
 
 /** The latest outcomes, oldest first. */
-export function outcomeStrip({ recent }: Definition): Line {
+function outcomeStrip({ recent }: Definition): Line {
   const outcomes = recent.slice(0, outcomesShown).reverse();
   return [dim('·'.repeat(outcomesShown - outcomes.length)), ...outcomes.map(({ state }) => glyph(state))];
 }
