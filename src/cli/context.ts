@@ -100,3 +100,8 @@ export function action<Args extends unknown[]>(handler: (cli: Context, ...args: 
     }
   };
 }
+
+/** Loads a handler when its command runs, so that no other command pays for YAML, zod and JSON Schema. */
+export function lazily<Module, Name extends keyof Module>(load: () => Promise<Module>, name: Name) {
+  return action(async (...args) => ((await load())[name] as (...given: unknown[]) => Promise<void>)(...args));
+}

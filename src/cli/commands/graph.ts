@@ -1,15 +1,10 @@
 import type { Command } from 'commander';
-import { action } from '../context.js';
-import { mutating, paged, repeated } from '../options.js';
+import { lazily } from '../context.js';
+import { paged, repeated } from '../options.js';
 import { inProject } from '../project-option.js';
 
 const graphActions = () => import('../graph-actions.js');
 const pluginActions = () => import('../plugin-actions.js');
-
-/** Loads a handler when its command runs, so that no other command pays for YAML, zod and JSON Schema. */
-function lazily<Module, Name extends keyof Module>(load: () => Promise<Module>, name: Name) {
-  return action(async (...args) => ((await load())[name] as (...given: unknown[]) => Promise<void>)(...args));
-}
 
 function filtered(command: Command): Command {
   return inProject(command).option('--filter <terms>', 'such as "kind=skill,agent path=plugins/**"', repeated);
@@ -42,27 +37,4 @@ export function addAudit(program: Command): void {
   inProject(audit.command('run <id>'))
     .description('Run an audit. Exits 1 if it fails, unless it has exit codes of its own')
     .action(lazily(graphActions, 'audit'));
-}
-
-export function addActions(program: Command): void {
-  const actions = program.command('actions').description('What can be queued for a node');
-  inProject(paged(actions, 'list')).description('List the actions').action(lazily(pluginActions, 'listActions'));
-  inProject(actions.command('show <id>'))
-    .description('Show an action, with its preconditions and the schema of its report')
-    .action(lazily(pluginActions, 'showAction'));
-}
-
-export function addPlugins(program: Command): void {
-  const plugins = program.command('plugins').description('Extensions of the graph and the queue. Needs no daemon');
-  inProject(paged(plugins, 'list')).description('List the plugins').action(lazily(pluginActions, 'list'));
-  inProject(plugins.command('show <id>')).description('Show a plugin').action(lazily(pluginActions, 'show'));
-  inProject(mutating(plugins, 'enable <id>'))
-    .description("Let a plugin's code run, with all your rights")
-    .action(lazily(pluginActions, 'enable'));
-  inProject(mutating(plugins, 'disable <id>'))
-    .description('Stop using a plugin. Its storage is kept')
-    .action(lazily(pluginActions, 'disable'));
-  inProject(plugins.command('doctor'))
-    .description('Try the enabled plugins on the project. Exits 1 if any plugin is at fault')
-    .action(lazily(pluginActions, 'doctor'));
 }

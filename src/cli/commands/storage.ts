@@ -63,21 +63,6 @@ export function addStorageCommands(program: Command): void {
     );
 }
 
-export function addNotify(program: Command): void {
-  program
-    .command('notify')
-    .description('Notifications of inbox items')
-    .command('test')
-    .description('Have the daemon run notify.command once, with a made-up item')
-    .action(
-      action(async (cli) => {
-        const reply = await cli.query('notify.test', {});
-        cli.print(reply, ({ notification }) => printable(notification.message));
-        process.exitCode = reply.notification.delivered ? 0 : 1;
-      }),
-    );
-}
-
 function describeUsage({ state, bytes, free_bytes, parts, roots }: Usage): string {
   const taken = Object.entries(parts).filter(([, size]) => size > 0);
   const partRows = taken.sort(([, left], [, right]) => right - left).map(([part, size]) => [part, formatBytes(size)]);
