@@ -1,9 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { identityOf } from '../dist/executors/process-table.js';
 import { startHostOnDisk } from './rigs/disk.ts';
+import { startHost } from './support/host.ts';
 import { mailbox } from './support/mailbox.ts';
+import { addSchedule, every } from './support/schedules.ts';
 
 const trivial = { steps: [{ command: 'true' }] };
 const patiently = { timeout: 30_000 };
@@ -184,4 +187,18 @@ test('an artifact that could not be synced gets no name, and ends readiness', as
   expect([exitCode, error.code, error.message]).toEqual([6, 'not_ready', expect.stringContaining('EIO')]);
   expect(readdirSync(host.disk.reach(join(host.state, 'artifacts')))).toEqual([]);
   expect((await host.ok('status')).unresolved).toEqual([]);
+});
+
+test('a ledger that another program keeps locked ends readiness, and a schedule keeps its timing', async () => {
+  const host = await startHost();
+  const schedule = await addSchedule(host, 'true', { schedule: every(1000) });
+  const browser = new Database(join(host.state, 'ledger.db'));
+  browser.exec('BEGIN IMMEDIATE');
+  const hostLog = () => readFileSync(join(host.state, 'host.log'), 'utf8');
+  await expect.poll(hostLog, patiently).toContain('database is locked');
+  browser.close();
+
+  expect(await host.daemon()).toMatchObject({ ready: false, reason: expect.stringContaining('database is locked') });
+  await host.restart();
+  expect(await schedule.definition()).toMatchObject({ status: 'active', schedule: schedule.added.schedule });
 });

@@ -98,9 +98,9 @@ export function freeBytes(directory: string): number {
   return bavail * bsize;
 }
 
-/** Whether an error means that the medium, rather than the request, is at fault. */
+/** Whether the medium, or another program that keeps the ledger locked, is at fault rather than the request. */
 export function isStorageFailure(error: unknown): boolean {
-  return /^(ENOSPC|EDQUOT|EIO|EROFS|SQLITE_(FULL|IOERR|CORRUPT|NOTADB|READONLY|CANTOPEN))/.test(codeOf(error));
+  return /^(ENOSPC|EDQUOT|EIO|EROFS|SQLITE_(FULL|IOERR|CORRUPT|NOTADB|READONLY|CANTOPEN|BUSY))/.test(codeOf(error));
 }
 
 /** SQLite has no code of its own for a spent quota, or for an index file that can't grow. */
