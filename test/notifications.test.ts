@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import Database from 'better-sqlite3';
+import { expect, onTestFinished, test } from 'vitest';
 import { shellQuote } from '../dist/base/shell-words.js';
 import { identityOf } from '../dist/executors/process-table.js';
 import { projectRoot, scratchDirectory, writeTree } from './support/files.ts';
@@ -65,6 +66,28 @@ test('a failing command is tried a bounded number of times, and the inbox says s
   await host.event('notification.delivered');
   expect(box.items().map(({ kind }) => kind)).toEqual(['failed', 'failed', 'failed', 'result']);
   expect((await host.client.query('inbox.inspect', { item_id: notice.id })).item.state).toBe('resolved');
+});
+
+test('behind a long backlog, a notice goes once its item has been raised again, and not before', async () => {
+  const host = await startHost({ settings: { notify: { command: 'exit 1', retryMs: 600_000 } } });
+  const [outdated, standing] = [(await host.run(failing)).occurrence, (await host.run(failing)).occurrence];
+  const ledger = new Database(join(host.state, 'ledger.db'));
+  onTestFinished(() => ledger.close());
+  ledger.exec(`UPDATE sqlite_sequence SET seq = 10000 WHERE name = 'notifications'`);
+
+  for (const revision of [2, 3]) {
+    await host.client.mutate('occurrences.continue', { occurrence_id: outdated.id });
+    await host.event('inbox.reopened', ({ data }) => data.revision === revision);
+  }
+
+  const pending = ledger.prepare(
+    `SELECT item ->> 'occurrence_id', item ->> 'revision' FROM notifications ORDER BY seq`,
+  );
+  expect(pending.raw().all()).toEqual([
+    [standing.id, 1],
+    [outdated.id, 2],
+    [outdated.id, 3],
+  ]);
 });
 
 test('a command that hangs is ended at its timeout, and holds up no run', async () => {

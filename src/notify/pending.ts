@@ -14,8 +14,8 @@ export interface Pending {
 /** The inbox item that says notifications are failing. It is never itself sent. */
 export const failingSource = 'notify:failing';
 export const longestRetryMs = 3_600_000;
-/** A routine result is dropped once this many newer notifications have been queued behind it. */
-const resultBacklog = 10_000;
+/** Once this many have been queued behind it, a notification stays only if it says what still needs a person. */
+const longestBacklog = 10_000;
 
 /** Inside the write that raises the item. */
 export function enqueue({ ledger, clock }: Core, item: InboxItem): void {
@@ -25,7 +25,14 @@ export function enqueue({ ledger, clock }: Core, item: InboxItem): void {
     Number(item.needs_action),
     clock.now(),
   );
-  ledger.run('DELETE FROM notifications WHERE seq = ? - ? AND needs_action = 0', added?.seq, resultBacklog);
+  ledger.run(
+    `DELETE FROM notifications
+     WHERE seq = ? - ? AND NOT EXISTS (
+       SELECT 1 FROM inbox
+       WHERE id = item ->> 'id' AND revision = item ->> 'revision' AND state = 'open' AND inbox.needs_action = 1)`,
+    added?.seq,
+    longestBacklog,
+  );
 }
 
 /** The earliest of those that need a person, then the earliest of the rest. */
