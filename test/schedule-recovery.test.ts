@@ -175,3 +175,19 @@ test('a large template is staged before its slot, and gets its name only from th
   await schedule.change('pause');
   await expect.poll(staged, { timeout: 30_000 }).toEqual([]);
 });
+
+test('nothing is staged for a schedule that a failure holds up', async () => {
+  const host = await startHost();
+  const cwd = host.workspace(Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`f${index}`, `${index}`])));
+  const gate = host.gate();
+  const schedule = await addSchedule(host, `${gate.command}; exit 1`, { cwd });
+  const { occurrence } = await schedule.change('run');
+  await host.output(occurrence.id, /waiting/);
+  await schedule.change('update', { revision: 1, schedule: every(1000) });
+  const staged = () => readdirSync(statePaths(host.state).scratch).filter((name) => name.startsWith('root_'));
+  await expect.poll(staged, { timeout: 30_000 }).toHaveLength(1);
+
+  await gate.open();
+
+  await expect.poll(staged, { timeout: 30_000 }).toEqual([]);
+});

@@ -1,7 +1,6 @@
 import type { Core } from '../core/core.js';
 import { reportFailure } from '../core/report.js';
 import type { BoundWorkspace } from '../protocol/records.js';
-
 import type { StagedRoot } from '../workspace/provision.js';
 
 const mostStaged = 4;
@@ -23,10 +22,17 @@ export class Staging {
 
   constructor(private readonly core: Core) {}
 
-  /** Stages what is soon due and drops what no longer is. Returns when there will next be something to stage. */
+  /**
+   * Stages what is soon due and drops what no longer is. Returns when there will next be something to stage.
+   * A schedule that waits for an operator is left out, or its tree would be written and removed for every slot.
+   */
   refresh(now: number): number {
     const upcoming = this.core.ledger.all<{ id: string; artifact: string; stage_at: number }>(
-      'SELECT id, artifact, stage_at FROM definitions WHERE stage_at IS NOT NULL ORDER BY stage_at LIMIT ?',
+      `SELECT id, artifact, stage_at FROM definitions
+       WHERE stage_at IS NOT NULL AND NOT EXISTS (
+         SELECT 1 FROM occurrences INDEXED BY one_unresolved_occurrence
+         WHERE definition_id = definitions.id AND resolved_at IS NULL AND state IN ('failed', 'blocked'))
+       ORDER BY stage_at LIMIT ?`,
       mostStaged,
     );
     const wanted = upcoming.filter(({ stage_at }) => stage_at <= now);
