@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
@@ -8,6 +8,7 @@ import { writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
 
+const patiently = { timeout: 30_000 };
 const step = (command, more = {}) => ({ steps: [{ command, ...more }] });
 const isDead = (pid) => identityOf(Number(pid)) === null;
 /** Leaves the group and its parent, and ignores SIGTERM. */
@@ -29,6 +30,85 @@ test.for([
   expect(isDead(pid)).toBe(true);
 });
 
+test('a daemon whose supervisor is killed ends its step, records the interruption and leaves', async (context) => {
+  needs(context, 'setsid');
+  const host = await startHost();
+  const witness = host.witness();
+  const { id } = await host.submit(step(`${witness.command}; echo step $$; ${stubbornHelper}`));
+  const [, leader, helper] = await host.output(id, /step (\d+)\nhelper (\d+)\n/);
+  const { pid, supervisor_pid } = await host.daemon();
+
+  process.kill(supervisor_pid, 'SIGKILL');
+
+  await expect.poll(() => isDead(pid), patiently).toBe(true);
+  expect([isDead(leader), isDead(helper)]).toEqual([true, true]);
+  await host.ok('daemon', 'start');
+  const { occurrence, task } = await host.wait(id);
+  expect(occurrence).toMatchObject({ state: 'blocked', reason: 'interrupted' });
+  expect(occurrence.message).toMatch(/^The daemon was stopped/);
+  expect([task.attempts.map(({ state }) => state), witness.count()]).toEqual([['interrupted'], 1]);
+});
+
+test('a step is cancelled while the supervisor is suspended', async () => {
+  const host = await startHost();
+  const { id } = await host.submit(step('echo step $$; exec sleep 999'));
+  const [, pid] = await host.output(id, /step (\d+)\n/);
+  suspend((await host.daemon()).supervisor_pid);
+
+  await host.client.mutate('occurrences.cancel', { occurrence_id: id });
+
+  expect([(await host.wait(id)).occurrence.state, isDead(pid)]).toEqual(['cancelled', true]);
+});
+
+test('a step with an empty environment is ended, though its daemon died before it heard of the start', async (context) => {
+  needs(context, 'linux');
+  const host = await startHost();
+  const note = host.file('', '.txt');
+  const { pid, supervisor_pid } = await host.daemon();
+  const resume = suspend(supervisor_pid);
+  await host.submit(step(['env', '-i', '/bin/sh', '-c', 'echo $$ > "$0"; exec /bin/sleep 999', note]));
+  await awaitLaunchOrder(host, pid);
+  process.kill(pid, 'SIGSTOP');
+  resume();
+  await expect.poll(() => readFileSync(note, 'utf8'), patiently).toMatch(/\n/);
+
+  process.kill(pid, 'SIGKILL');
+
+  await host.replacementOf(pid);
+  expect(isDead(readFileSync(note, 'utf8'))).toBe(true);
+});
+
+test('a daemon whose supervisor dies with an order in hand does not wait for the answer', async (context) => {
+  needs(context, 'linux');
+  const host = await startHost();
+  const witness = host.witness();
+  const { pid, supervisor_pid } = await host.daemon();
+  suspend(supervisor_pid);
+  const { id } = await host.submit(step(witness.command));
+  await awaitLaunchOrder(host, pid);
+
+  process.kill(supervisor_pid, 'SIGKILL');
+
+  await host.ok('daemon', 'start');
+  const { occurrence } = await host.wait(id);
+  expect([occurrence.message, witness.count()]).toEqual([expect.stringMatching(/^The daemon was stopped/), 0]);
+});
+
+/** Returns what resumes the process, which is also done when the test ends. */
+function suspend(pid) {
+  const resume = () => isDead(pid) || process.kill(pid, 'SIGCONT');
+  process.kill(pid, 'SIGSTOP');
+  onTestFinished(resume);
+  return resume;
+}
+
+/** The daemon gives the order in the turn in which it opens the command's pipe, and it answers in a later one. */
+async function awaitLaunchOrder(host, pid) {
+  const openFiles = () => readdirSync(`/proc/${pid}/fd`).map((name) => readlinkSync(`/proc/${pid}/fd/${name}`));
+  await expect.poll(() => openFiles().join(), patiently).toContain('/pipe_');
+  await host.daemon();
+}
+
 async function killBoth(host, meanwhile = () => {}) {
   const { pid, supervisor_pid } = await host.daemon();
   // Frozen first, so that neither can tidy up after the other.
@@ -37,7 +117,7 @@ async function killBoth(host, meanwhile = () => {}) {
   process.kill(pid, 'SIGKILL');
   process.kill(supervisor_pid, 'SIGKILL');
   await connectionLost;
-  await expect.poll(() => isDead(supervisor_pid), { timeout: 30_000 }).toBe(true);
+  await expect.poll(() => isDead(supervisor_pid), patiently).toBe(true);
   meanwhile();
   await host.ok('daemon', 'start');
 }

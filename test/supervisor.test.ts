@@ -1,5 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
@@ -8,6 +17,7 @@ import { identityOf } from '../dist/executors/process-table.js';
 import { readHostLog } from '../dist/host/read-host-log.js';
 import { HangWatch } from '../dist/supervisor/hang-watch.js';
 import { appendToHostLog } from '../dist/supervisor/host-log.js';
+import { tarName } from '../dist/workspace/artifacts.js';
 import { projectRoot, scratchDirectory } from './support/files.ts';
 import { createHost, salPath, startHost } from './support/host.ts';
 
@@ -63,6 +73,23 @@ test('a stop lets a step finish, and interrupts one that outlasts the grace', as
   await host.ok('daemon', 'stop');
   await host.ok('daemon', 'start');
   expect((await host.wait(endless.id)).occurrence).toMatchObject({ state: 'blocked', reason: 'interrupted' });
+});
+
+test('a stop ends even though the work on a root is stuck', async () => {
+  const host = await startHost({ env: { SAL_HANG_MS: '2500' } });
+  const job = await host.define(planOf('true'));
+  const [artifact] = readdirSync(join(host.state, 'artifacts'));
+  const tar = join(host.state, 'artifacts', artifact, tarName);
+  const aside = host.path('tar');
+  renameSync(tar, aside);
+  // Opening it blocks, as a file on a lost network mount does.
+  execFileSync('mkfifo', [tar]);
+  const { occurrence } = await host.client.mutate('jobs.run', { job_id: job.id, key: 'once', revision: 1 });
+
+  await host.restart(() => renameSync(aside, tar));
+
+  expect(logOf(host)).toContain('The stop is overdue');
+  expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
 });
 
 test("a step can't stop its own daemon", async () => {
@@ -125,6 +152,19 @@ test('a crash loop backs off, and stops for inspection', async () => {
   expect(deaths[7] - deaths[6]).toBeGreaterThan(3000);
   expect(logOf(host).match(/^Error: a fault/gm)).toHaveLength(8);
   expect((await host.json('daemon', 'status')).daemon.reason).toContain('left stopped for inspection');
+});
+
+test('a daemon that could not be started is tried again', async () => {
+  const host = createHost();
+  const runtime = host.path('node');
+  const fault = `if (process.argv[1].endsWith('supervisor/main.js')) process.execPath = ${JSON.stringify(runtime)};`;
+  host.env.NODE_OPTIONS = `--require ${host.file(fault, '.cjs')}`;
+
+  const starting = host.json('daemon', 'start');
+  await expect.poll(() => logOf(host), patiently).toMatch(/The daemon could not be started: .*ENOENT/);
+  symlinkSync(process.execPath, runtime);
+
+  expect(await starting).toMatchObject({ daemon: { ready: true } });
 });
 
 test('a daemon that refuses to start is not started again', async () => {

@@ -1,8 +1,10 @@
 import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
+import { Stopwatch } from '../base/stopwatch.js';
 import { Launcher } from '../executors/launcher.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { Runner } from '../runs/runner.js';
+import { hangMs } from '../supervisor/hang-watch.js';
 import { assemble } from './assemble.js';
 import type { Lifetime } from './daemon-handlers.js';
 import { Dispatcher } from './dispatch.js';
@@ -16,10 +18,16 @@ function tell(message: DaemonMessage): Promise<unknown> {
   return new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
 }
 
+/** Work on files can't be aborted, and even `process.exit` waits for a thread that is stuck in the kernel. */
+function abandonStop(): void {
+  console.error('The stop is overdue, so what is under way is left to the next start.');
+  process.kill(process.pid, 'SIGKILL');
+}
+
 const launcher = new Launcher(tell);
 
 async function serve(): Promise<void> {
-  const core = await await openCore(statePaths(process.argv[2]), launcher);
+  const core = await openCore(statePaths(process.argv[2]), launcher);
   void tell({ type: 'worker', workerId: core.workerId });
   core.signals.on('group', (leader, isRunning) => tell({ type: 'group', leader, isRunning }));
   const runner = new Runner(core);
@@ -31,8 +39,11 @@ async function serve(): Promise<void> {
   const server = await listen(core.paths, new Dispatcher(core, handlers));
   stop = async (now) => {
     lifetime.isStopping = true;
+    const { stopGraceMs, killGraceMs } = core.settings.current;
+    const graceMs = now ? 0 : stopGraceMs;
+    new Stopwatch(graceMs + killGraceMs + hangMs, abandonStop);
     await tell({ type: 'stopping' });
-    await Promise.all(duties.map((duty) => duty.stop(now ? 0 : core.settings.current.stopGraceMs)));
+    await Promise.all(duties.map((duty) => duty.stop(graceMs)));
     // One more turn, for the replies that the last commits have made due.
     await new Promise((resolve) => setImmediate(resolve));
     server.close();

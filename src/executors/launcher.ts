@@ -56,13 +56,13 @@ export class Launcher {
     }
   }
 
-  /** The supervisor has died, so no outcome will be known. Each command ends as aborted, when the daemon's stop comes. */
+  /** The supervisor has died, so no order will be answered. Each fails as aborted, when the daemon's stop comes. */
   cutOff(): void {
     this.#isCutOff = true;
     for (const { child, signal } of this.#children.values()) {
-      const end = () => (child.pid === undefined ? child.emit('error', signal.reason) : child.emit('exit'));
-      // A turn later, because whoever has just been given a child is not yet listening to it.
-      addAbortListener(signal, () => setImmediate(end));
+      if (child.pid === undefined) {
+        addAbortListener(signal, () => child.emit('error', signal.reason));
+      }
     }
     this.#children.clear();
   }

@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { codeOf, messageOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
-import type { LaunchedChild, Launcher } from './launcher.js';
+import { LaunchedChild, type Launcher } from './launcher.js';
 import type { OutputPipes } from './output-pipes.js';
 import { identityOf, type KnownProcess } from './process-table.js';
 import { sweep } from './sweep.js';
@@ -113,7 +113,8 @@ export async function superviseChild(
   onExit?.();
   const bornSince = performance.now() - started < youngMs ? pid : undefined;
   const survivors = await sweep({ marker, leaders: [leader], leadersAreFresh: true, graceMs: killGraceMs, bornSince });
-  if (!survivors.includes(pid)) {
+  // The sweep has seen it die. A supervisor that is suspended or dead would never report how.
+  if (!survivors.includes(pid) && !(child instanceof LaunchedChild)) {
     await exited;
   }
   return { code: child.exitCode, signal: child.signalCode, aborted, survivors };

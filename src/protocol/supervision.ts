@@ -1,7 +1,10 @@
 import type { ErrorRecord } from '../base/errors.js';
 import type { LaunchOrder, LaunchReport } from '../executors/launcher.js';
 
-/** What the daemon tells its supervisor over their private channel. */
+/**
+ * What the daemon tells its supervisor over their private channel. After an upgrade in place, a running supervisor
+ * starts the new build's daemon, so these are only ever added to, and a daemon can't count on a new one being heard.
+ */
 export type DaemonMessage =
   | { type: 'worker'; workerId: string }
   | { type: 'listening' }

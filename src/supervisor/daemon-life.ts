@@ -1,9 +1,10 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import type { ErrorRecord } from '../base/errors.js';
+import { type ErrorRecord, messageOf } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import type { StatePaths } from '../base/state-paths.js';
+import type { LaunchReport } from '../executors/launcher.js';
 import { identityOf, type KnownProcess } from '../executors/process-table.js';
 import { sweep } from '../executors/sweep.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
@@ -55,15 +56,16 @@ export class DaemonLife {
   /** Returns how the daemon ended. */
   async ended(): Promise<string> {
     const watchdog = setInterval(() => this.#tick(), tickMs);
-    const [code, signal] = await once(this.#child, 'close').finally(() => clearInterval(watchdog));
+    const ending = await once(this.#child, 'close').then(
+      ([code, signal]) => (signal ? `was ended by ${signal}` : `exited with ${code}`),
+      (error) => `could not be started: ${messageOf(error)}`,
+    );
+    clearInterval(watchdog);
     if (this.#workerId) {
       const leaders = [...this.#groups.values()];
       await sweep({ marker: `SAL_WORKER_ID=${this.#workerId}`, leaders, leadersAreFresh: true, graceMs: 500 });
     }
-    if (this.#hang) {
-      return `${this.#hang}, and was killed`;
-    }
-    return signal ? `was ended by ${signal}` : `exited with ${code}`;
+    return this.#hang ? `${this.#hang}, and was killed` : ending;
   }
 
   #note(message: DaemonMessage): void {
@@ -79,11 +81,19 @@ export class DaemonLife {
     } else if (message.type === 'stopping') {
       this.isStopping = true;
     } else if (message.type === 'launch') {
-      launch(message, (report) => this.#send(report));
+      launch(message, (report) => this.#relay(report));
     } else if (message.type === 'group' && message.isRunning) {
       this.#groups.set(message.leader.pid, message.leader);
     } else if (message.type === 'group') {
       this.#groups.delete(message.leader.pid);
+    }
+  }
+
+  /** The group is noted at once, because the daemon may die before it hears of it. */
+  #relay(report: LaunchReport): void {
+    this.#send(report);
+    if (report.type === 'launched') {
+      this.#groups.set(report.pid, { pid: report.pid, identity: identityOf(report.pid) });
     }
   }
 

@@ -6,7 +6,8 @@ const silentTicksWhenHung = 10;
 const idleTicksWhenStuck = 30;
 const longestStartTicks = 1800;
 
-export const tickMs = (Number(process.env.SAL_HANG_MS) || 20_000) / silentTicksWhenHung;
+export const hangMs = Number(process.env.SAL_HANG_MS) || 20_000;
+export const tickMs = hangMs / silentTicksWhenHung;
 
 /** Decides when a daemon is hung. */
 export class HangWatch {
