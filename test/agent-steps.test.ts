@@ -1,27 +1,15 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scriptedAgent } from './support/agents.ts';
+import { identityOf } from '../dist/executors/process-table.js';
+import { scriptedAgent, startHostFor } from './support/agents.ts';
 import { brokenSum, repaired, repairPlan } from './support/broken-sum.ts';
 import { writeTree } from './support/files.ts';
-import { createHost, startHost } from './support/host.ts';
+import { createHost } from './support/host.ts';
 
 const repair = { write: 'sum.js', content: repaired };
 const done = { say: 'Done.' };
 const anything = { allow: ['*'] };
-
-function hostFor(agents) {
-  const routes = Object.entries(agents).map(([name, { route }]) => [name, route]);
-  return startHost({ settings: { agents: Object.fromEntries(routes) } });
-}
-
-function isAlive(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
 
 test('the one-line form gives a failing check back to the agent, and streams what it does', async () => {
   const agent = scriptedAgent([
@@ -41,12 +29,12 @@ test('the one-line form gives a failing check back to the agent, and streams wha
     expect.stringContaining('two and three make five'),
   ]);
   expect(readFileSync(join(source, 'sum.js'), 'utf8')).toBe(brokenSum['sum.js']);
-  expect(isAlive(agent.seen('initialize')[0].pid)).toBe(false);
+  expect(identityOf(agent.seen('initialize')[0].pid)).toBeNull();
 });
 
 test('an agent that says "done" and does nothing fails, until an added instruction puts it right', async () => {
   const agent = scriptedAgent([[done], [done], [done], [repair]]);
-  const host = await hostFor({ agent });
+  const host = await startHostFor({ agent });
   const { occurrence, task } = await host.run(repairPlan('agent'), host.workspace(brokenSum));
   expect(occurrence).toMatchObject({
     state: 'failed',
@@ -63,7 +51,7 @@ test('an agent that says "done" and does nothing fails, until an added instructi
 });
 
 test('an agent that edits a protected test fails, although the check then passes', async () => {
-  const host = await hostFor({ agent: scriptedAgent([[{ write: 'test/sum.js', content: '' }, done]]) });
+  const host = await startHostFor({ agent: scriptedAgent([[{ write: 'test/sum.js', content: '' }, done]]) });
   const { occurrence, task } = await host.run(repairPlan('agent'), host.workspace(brokenSum));
   expect(task.receipts.at(-1).passed).toBe(true);
   expect(occurrence).toMatchObject({ state: 'failed', reason: 'protected_changed' });
@@ -71,7 +59,7 @@ test('an agent that edits a protected test fails, although the check then passes
 
 test('with no acceptance check the run waits for review, where text reopens the agent step and no other', async () => {
   const agent = scriptedAgent([[done], [repair]]);
-  const host = await hostFor({ agent });
+  const host = await startHostFor({ agent });
   const build = host.witness();
   const steps = [{ instruction: 'Tidy up.' }, { command: build.command }];
   const { occurrence, task } = await host.run({ agent: 'agent', steps }, host.workspace(brokenSum));
@@ -100,13 +88,13 @@ test('each way in which an agent goes wrong has its own reason, and leaves no pr
     nodeless: [{ route: { command: ['env', 'no-such-node'] } }, 'agent_not_started', /no-such-node/],
     absent: [{ route: { command: ['no-such-agent'] } }, 'agent_not_started', /not found on the PATH/],
   };
-  const host = await hostFor(Object.fromEntries(Object.entries(cases).map(([name, [agent]]) => [name, agent])));
+  const host = await startHostFor(Object.fromEntries(Object.entries(cases).map(([name, [agent]]) => [name, agent])));
   const source = host.workspace();
   const judged = Object.entries(cases).map(async ([name, [agent, reason, message]]) => {
     const { occurrence } = await host.run(repairPlan(name), source);
     expect(occurrence, name).toMatchObject({ state: 'failed', reason, message: expect.stringMatching(message) });
     expect(
-      agent.seen?.('initialize').some(({ pid }) => isAlive(pid)),
+      agent.seen?.('initialize').some(({ pid }) => identityOf(pid) !== null),
       name,
     ).toBeFalsy();
   });
@@ -115,11 +103,11 @@ test('each way in which an agent goes wrong has its own reason, and leaves no pr
 
 test('a banner is tolerated, and a cancellation or a timeout ends the agent', async () => {
   const agent = scriptedAgent([[{ say: 'thinking\n' }, { hang: true }]], { start: [{ print: 'Welcome!\n' }] });
-  const host = await hostFor({ agent });
+  const host = await startHostFor({ agent });
   const { id } = await host.submit(repairPlan('agent'));
   await host.output(id, /thinking/);
   expect((await host.ok('cancel', id)).occurrence.resolved_at).not.toBeNull();
-  expect(isAlive(agent.seen('initialize')[0].pid)).toBe(false);
+  expect(identityOf(agent.seen('initialize')[0].pid)).toBeNull();
   expect(await host.output(id)).toContain('not ACP: Welcome!');
 
   const { occurrence } = await host.run({ agent: 'agent', steps: [{ instruction: 'Think.', timeout_ms: 300 }] });
@@ -166,7 +154,7 @@ test("terminals keep to the task's concurrency, bound their output, and end with
       { shell: 'until test -s pid; do sleep 0.05; done' },
     ],
   ]);
-  const host = await hostFor({ agent });
+  const host = await startHostFor({ agent });
   const acceptance = [{ key: 'suite', command: '! kill -0 $(cat pid)' }];
   const plan = repairPlan('agent', { acceptance, limits: { concurrency: 1 } });
   expect((await host.run(plan, host.workspace(), anything)).occurrence.state).toBe('succeeded');
@@ -181,7 +169,7 @@ test('the conversation carries on from step to step, or with compaction starts f
   const turns = [[repair, { say: 'I used a plus.' }], [done]];
   const [carried, forgetful] = [scriptedAgent(turns), scriptedAgent(turns, { loadSession: false })];
   const compacted = [scriptedAgent(turns), scriptedAgent([[repair, { say: 'Other words.' }], [done]])];
-  const host = await hostFor({ carried, forgetful, ...compacted });
+  const host = await startHostFor({ carried, forgetful, ...compacted });
   const run = (agent, params) => {
     const steps = [{ instruction: 'First mend it.' }, { instruction: 'Then look it over.' }];
     return host.run(repairPlan(agent, { steps }), host.workspace(brokenSum), params);
@@ -210,7 +198,7 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
     { shell: 'sleep 0.2' },
     { say: secret.slice(9) },
   ];
-  const host = await hostFor({ agent: scriptedAgent([turn], { secrets: ['KEY'] }) });
+  const host = await startHostFor({ agent: scriptedAgent([turn], { secrets: ['KEY'] }) });
   await host.ok('secrets', 'set', 'KEY', { input: secret });
   const { id } = await host.submit({ agent: 'agent', steps: [{ instruction: 'Go.' }] }, undefined, {
     allow: ['echo *'],
@@ -244,7 +232,7 @@ test('routes are added, listed, tested and removed with no daemon', async () => 
 });
 
 test('a plan that mixes up agent and command fields is refused by name', async () => {
-  const host = await hostFor({ agent: scriptedAgent([[done]]) });
+  const host = await startHostFor({ agent: scriptedAgent([[done]]) });
   const refusals = [
     [{ steps: [{ instruction: 'Go.' }] }, /agent.*is needed/],
     [{ agent: 'agent', steps: [{ instruction: 'Go.', command: 'true' }] }, /command.*can't go with/],

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { scriptedAgent } from './support/agents.ts';
+import { scriptedAgent, startHostFor } from './support/agents.ts';
 import { brokenSum, repaired, repairPlan } from './support/broken-sum.ts';
-import { startHost } from './support/host.ts';
 
 const repair = { write: 'sum.js', content: repaired };
 const done = { say: 'Done.' };
@@ -13,15 +12,10 @@ function lenientPlan(agent, step = { checks: ['suite'] }) {
   return { agent, steps: [{ instruction: 'Go.', ...step }], acceptance: [{ key: 'suite', command: 'true' }] };
 }
 
-function hostFor(agents, policies = strict) {
-  const routes = Object.entries(agents).map(([name, { route }]) => [name, route]);
-  return startHost({ settings: { agents: Object.fromEntries(routes), policies } });
-}
-
 test('a turn that is cut short completes no step, although the checks pass', async () => {
   const stopped = (stopReason) => scriptedAgent([[done, { end: { stopReason } }]]);
   const agents = { refused: scriptedAgent([[deploy]]), full: stopped('max_tokens'), cancelled: stopped('cancelled') };
-  const host = await hostFor(agents);
+  const host = await startHostFor(agents, { policies: strict });
   const run = async (...plan) => (await host.run(lenientPlan(...plan))).occurrence;
   const [refused, full, cancelled] = await Promise.all([run('refused'), run('full', {}), run('cancelled')]);
 
@@ -32,7 +26,7 @@ test('a turn that is cut short completes no step, although the checks pass', asy
 
 test('an agent that drops its turn at a denial is sent on, and nobody is asked the same thing twice', async () => {
   const agent = scriptedAgent([[{ write: 'half.txt', content: '' }, deploy], [deploy], [repair]]);
-  const host = await hostFor({ agent }, {});
+  const host = await startHostFor({ agent });
   const { id } = await host.submit(lenientPlan('agent'), host.workspace(brokenSum));
   const { data } = await host.event('approval.requested');
   await host.client.mutate('approvals.deny', { approval_id: data.approval_id });
@@ -43,7 +37,7 @@ test('an agent that drops its turn at a denial is sent on, and nobody is asked t
 });
 
 test('with no turn left, checks decide on the work of a turn that was cut short', async () => {
-  const host = await hostFor({ agent: scriptedAgent([[repair, deploy]]) });
+  const host = await startHostFor({ agent: scriptedAgent([[repair, deploy]]) }, { policies: strict });
   const steps = [{ instruction: 'Go.', checks: ['suite'], max_turns: 1 }];
   const { occurrence } = await host.run(repairPlan('agent', { steps }), host.workspace(brokenSum));
   expect(occurrence).toMatchObject({ state: 'succeeded', message: null });
@@ -51,7 +45,7 @@ test('with no turn left, checks decide on the work of a turn that was cut short'
 
 test('the agent is told what it may do, and what was refused', async () => {
   const agent = scriptedAgent([[deploy, done], [repair]]);
-  const host = await hostFor({ agent });
+  const host = await startHostFor({ agent }, { policies: strict });
   await host.run(repairPlan('agent'), host.workspace(brokenSum), { allow: ['git diff *'] });
   expect(agent.prompts()).toEqual([
     expect.stringMatching(/# Permissions.*- git diff \*\n- make lint\n\nAny other request is refused/s),
@@ -60,7 +54,7 @@ test('the agent is told what it may do, and what was refused', async () => {
 });
 
 test('a success in which the agent changed nothing says so', async () => {
-  const host = await hostFor({ agent: scriptedAgent([[done]]) });
+  const host = await startHostFor({ agent: scriptedAgent([[done]]) }, { policies: strict });
   await host.run(lenientPlan('agent'));
   const { items } = await host.client.query('inbox.list', {});
   expect(items).toMatchObject([{ kind: 'result', detail: expect.stringContaining('The agent changed no file') }]);

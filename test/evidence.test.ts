@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { commitAll, git } from './support/files.ts';
 import { startHost } from './support/host.ts';
+import { oneStep } from './support/plans.ts';
 
-const step = (command) => ({ steps: [{ command }] });
 const changed = ({ occurrence }) => occurrence.result.changes.map(({ path }) => path);
 
 test('two checks that each write a cache both count, and the caches are not part of the result', async () => {
@@ -31,7 +31,7 @@ test('two checks that each write a cache both count, and the caches are not part
 test('a check that rewrites a file of the result fails, and verifying again does not launder it', async () => {
   const host = await startHost();
   const { occurrence, task } = await host.run({
-    ...step('true'),
+    ...oneStep('true'),
     acceptance: [{ key: 'format', command: 'echo tidy > a.txt' }],
   });
   expect(occurrence).toMatchObject({ state: 'failed', reason: 'check_failed', result: { changed: 0 } });
@@ -45,14 +45,14 @@ test('every deliverable must come from the steps, and is hashed', async () => {
   const source = host.workspace({ '.gitignore': 'dist\n' });
   const deliverables = ['dist/app.js', 'docs', '*.md'];
   const build = 'mkdir dist docs; printf app > dist/app.js; touch dist/junk docs/page a.md';
-  const built = await host.run({ ...step(build), deliverables }, source);
+  const built = await host.run({ ...oneStep(build), deliverables }, source);
   expect(built.occurrence.state).toBe('succeeded');
   expect(changed(built)).toEqual(['a.md', 'dist/app.js', 'docs/page']);
   const sha256 = createHash('sha256').update('app').digest('hex');
   expect(built.occurrence.result.deliverables[0]).toEqual({ path: 'dist/app.js', sha256 });
 
   const faked = await host.run(
-    { ...step('ln -s nowhere a.md'), deliverables, acceptance: [{ command: build }] },
+    { ...oneStep('ln -s nowhere a.md'), deliverables, acceptance: [{ command: build }] },
     source,
   );
   expect(faked.occurrence).toMatchObject({ state: 'failed', reason: 'deliverable_missing' });
@@ -73,7 +73,7 @@ test.for([
 ])('a protected file that is %s fails the run', async ([, command, path]) => {
   const host = await startHost();
   const source = host.workspace({ 'test/a.js': 'a\n', '.env': 'KEY=1\n', '.gitignore': '.env\n' });
-  const { occurrence } = await host.run({ ...step(command), protect: ['test/**', '.env'] }, source);
+  const { occurrence } = await host.run({ ...oneStep(command), protect: ['test/**', '.env'] }, source);
   expect(occurrence).toMatchObject({
     state: 'failed',
     reason: 'protected_changed',
@@ -92,7 +92,7 @@ test('ignored files do not count, unless git tracks them', async () => {
   const command =
     'mkdir -p test/cache target; touch test/cache/a.pyc vendor/new.js sub/out out target/x; echo 2 > vendor/kept.js';
   const records = await host.run(
-    { ...step(command), protect: ['test/**'], workspace: { exclude: ['target'] } },
+    { ...oneStep(command), protect: ['test/**'], workspace: { exclude: ['target'] } },
     source,
   );
   expect(records.occurrence.state).toBe('succeeded');
@@ -108,7 +108,7 @@ test.for([
 ])('%j ends as %s', async ([fields, state, reason, runs]) => {
   const host = await startHost();
   const witness = host.witness();
-  const { occurrence } = await host.run({ ...step(witness.command), ...fields });
+  const { occurrence } = await host.run({ ...oneStep(witness.command), ...fields });
   expect(occurrence).toMatchObject({ state, reason });
   expect(occurrence.resolved_at === null).toBe(state === 'failed');
   expect(witness.count()).toBe(runs);
@@ -131,7 +131,7 @@ test('verify runs the checks again on the same result; continue adopts a changed
   const host = await startHost();
   const [witness, service] = [host.witness(), host.path('service')];
   const acceptance = [{ command: `test -e ${service}` }, { command: 'test -e fixed' }];
-  const { occurrence, task } = await host.run({ ...step(witness.command), acceptance });
+  const { occurrence, task } = await host.run({ ...oneStep(witness.command), acceptance });
   writeFileSync(service, '');
   await host.ok('tasks', 'verify', task.id, '--revision', 1);
   expect((await host.wait(occurrence.id)).occurrence.message).toBe('Check "check-2" exited with 1.');
@@ -152,7 +152,7 @@ test('a root that is gone blocks the run, which can still be retried from its ca
   const host = await startHost();
   const source = host.workspace();
   const flag = host.path('flag');
-  const { occurrence } = await host.run(step(`cat a.txt; test -e ${flag}`), source);
+  const { occurrence } = await host.run(oneStep(`cat a.txt; test -e ${flag}`), source);
   rmSync(occurrence.root, { recursive: true });
   expect((await host.json('continue', occurrence.id)).occurrence).toMatchObject({
     state: 'blocked',
@@ -208,7 +208,7 @@ test('the step bound holds until an operator extends it, on the record', async (
 test('running time and verification runs are limits that no restart resets', async () => {
   const host = await startHost();
   const plan = {
-    ...step('test -e once || { touch once; sleep 999; }'),
+    ...oneStep('test -e once || { touch once; sleep 999; }'),
     acceptance: [{ command: 'false' }],
     limits: { runtime_ms: 1500, verification_runs: 1 },
   };

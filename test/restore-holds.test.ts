@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { backUp, inspect, restore } from './support/backups.ts';
 import { startHost } from './support/host.ts';
-
-const hourMs = 3_600_000;
+import { hourMs } from './support/schedules.ts';
 
 test('schedules come back paused with nothing to catch up on, and resume from now', async () => {
   const host = await startHost();

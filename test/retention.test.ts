@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { Holds } from '../dist/core/holds.js';
+import { inDatabase } from './support/backups.ts';
 import { writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
 
@@ -15,14 +15,7 @@ const inState = (host, directory) => readdirSync(join(host.state, directory));
 const prune = async (host, params) => (await host.client.mutate('storage.prune', params)).prune;
 const keptIds = async (host) => (await host.client.query('occurrences.list', {})).items.map(({ id }) => id);
 
-function withLedger(host, use) {
-  const database = new Database(join(host.state, 'ledger.db'));
-  try {
-    return use(database);
-  } finally {
-    database.close();
-  }
-}
+const withLedger = (host, use) => inDatabase(join(host.state, 'ledger.db'), use);
 
 test('a hundred runs of a large workspace leave no root, and one capture', async () => {
   const host = await startHost();

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { openUi } from './rigs/terminal.ts';
 import { startHost } from './support/host.ts';
-
-const plan = (command) => ({ steps: [{ command }] });
+import { oneStep } from './support/plans.ts';
 
 test('a schedule is added after a correction, shows its latest log, and is paused', async (context) => {
   const host = await startHost();
@@ -45,11 +44,11 @@ test('a new job waits in its form while the daemon is away', async (context) => 
 test('Home points at what matters most until a key is pressed, and then stays with its run', async (context) => {
   const host = await startHost();
   const [gate, cwd] = [host.gate(), host.workspace()];
-  await host.run(plan('true'), cwd, { name: 'done' });
+  await host.run(oneStep('true'), cwd, { name: 'done' });
   const ui = await openUi(context, host);
   await ui.see('›✓ done');
-  await host.submit(plan(`${gate.command}; false`), cwd, { name: 'watched' });
-  await host.run(plan('false'), cwd, { name: 'broken' });
+  await host.submit(oneStep(`${gate.command}; false`), cwd, { name: 'watched' });
+  await host.run(oneStep('false'), cwd, { name: 'broken' });
   await ui.see(/›! broken[\s\S]*● watched/);
 
   await ui.press('Down');
@@ -60,7 +59,7 @@ test('Home points at what matters most until a key is pressed, and then stays wi
 
 test('Home finds the next slot behind a whole page of newer schedules', async (context) => {
   const host = await startHost();
-  const template = { cwd: host.workspace(), plan: plan('true'), source: 'in-place' };
+  const template = { cwd: host.workspace(), plan: oneStep('true'), source: 'in-place' };
   const add = (name, schedule) => host.client.mutate('schedules.add', { ...template, name, schedule });
   await add('hourly', { kind: 'interval', every_ms: 3_600_000 });
   await Promise.all(Array.from({ length: 32 }, (_, index) => add(`manual-${index}`)));

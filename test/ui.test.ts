@@ -5,8 +5,7 @@ import { openTerminal, openUi, salInTerminal } from './rigs/terminal.ts';
 import { scriptedAgent } from './support/agents.ts';
 import { createHost, salPath, startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
-
-const plan = (command) => ({ steps: [{ command }] });
+import { oneStep } from './support/plans.ts';
 
 test('a job is created, inspected and triggered, and its log, diff and ids are shown', async (context) => {
   const host = await startHost();
@@ -46,7 +45,7 @@ test('a job is created, inspected and triggered, and its log, diff and ids are s
 test('a schedule is captured, run and revised, and a stale revision is kept for review', async (context) => {
   const host = await startHost();
   const { session } = await host.client.mutate('sessions.create', { cwd: host.workspace() });
-  await host.client.mutate('tasks.create', { session_id: session.id, plan: plan('true') });
+  await host.client.mutate('tasks.create', { session_id: session.id, plan: oneStep('true') });
   const current = async () => (await host.client.query('schedules.inspect', { definition_id: 'nightly' })).definition;
   const ui = await openUi(context, host);
 
@@ -78,7 +77,7 @@ test('a schedule is captured, run and revised, and a stale revision is kept for 
 test('the inbox is paged and acknowledged, and a stopped run is continued and finished', async (context) => {
   const host = await startHost();
   const cwd = host.workspace();
-  const { occurrence } = await host.run(plan('false'), cwd, { name: 'broken' });
+  const { occurrence } = await host.run(oneStep('false'), cwd, { name: 'broken' });
   await Promise.all(Array.from({ length: 32 }, () => host.run({ steps: [{ command: ['true'] }] }, cwd)));
   const ui = await openUi(context, host);
   await ui.see(/1 needs you[\s\S]*Needs you +› ?! broken: failed/);
@@ -121,7 +120,7 @@ test("an agent's requests are denied and approved", async (context) => {
 test('it waits for a daemon, keeps its session across a restart, and shows a takeover', async (context) => {
   needs(context, 'tmux');
   const host = await startHost();
-  const { session_id } = await host.define(plan('true'));
+  const { session_id } = await host.define(oneStep('true'));
   await host.ok('daemon', 'stop');
   const ui = await salInTerminal(host, ['ui', '--session', session_id]);
   await ui.see(/reconnecting[\s\S]*No daemon is running/);
@@ -129,7 +128,7 @@ test('it waits for a daemon, keeps its session across a restart, and shows a tak
   await ui.see(/● ready.*in control/);
 
   await host.killDaemon();
-  await host.run(plan('true'), host.workspace(), { name: 'later' });
+  await host.run(oneStep('true'), host.workspace(), { name: 'later' });
   await ui.see(/in control[\s\S]*later +succeeded/);
   await expect(host.client.query('sessions.acquire', { session_id })).rejects.toMatchObject({ code: 'not_controller' });
 
@@ -153,7 +152,7 @@ test('escape sequences and pasted keys stay text, the screen resizes, and the te
   needs(context, 'tmux');
   const host = await startHost();
   const noisy = String.raw`seq 100000; printf '10%%\r99%%\n\033]2;retitled\007\033[2J字\n'`;
-  await host.run(plan(noisy), host.workspace(), { name: 'a\x1b[31m字字字'.padEnd(150, 'x') });
+  await host.run(oneStep(noisy), host.workspace(), { name: 'a\x1b[31m字字字'.padEnd(150, 'x') });
   expect((await host.sal('status')).stdout).toContain('a\\x1b[31m');
   const sal = commandText([process.execPath, salPath, 'ui']);
   const script = `echo before; was=$(stty -g); ${sal}; echo "exit $?"; [ "$was" = "$(stty -g)" ] && echo restored; cat`;

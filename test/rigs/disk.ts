@@ -15,7 +15,7 @@ import { needs } from '../support/needs.ts';
 import { env, LoopDisk } from './loop-disk.mjs';
 
 /** A small ext4 filesystem in a mount namespace of its own, which goes when the test ends. */
-export async function createDisk(context, { megabytes = 48, inodes = 4096 } = {}) {
+async function createDisk(context, { megabytes = 48, inodes = 4096 } = {}) {
   needs(context, 'linux', 'root', 'unshare', 'nsenter', 'mkfs.ext4', 'xfs_io');
   const directory = scratchDirectory();
   const holder = spawn('unshare', ['-m', '--propagation', 'private', 'sh', '-c', 'echo; exec cat'], { env });

@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratchDirectory } from './files.ts';
+import { linesOf, scratchDirectory } from './files.ts';
+import { startHost } from './host.ts';
 
 /**
  * An ACP agent that follows a script. Put `route` under `agents` in settings.
@@ -20,9 +21,7 @@ export function scriptedAgent(turns, { start, loadSession, ...route } = {}) {
 
   /** The requests of this method that the agent received, or the answers that it got to its own. */
   const seen = (method) =>
-    readFileSync(record, 'utf8')
-      .split('\n')
-      .filter(Boolean)
+    linesOf(record)
       .map((line) => JSON.parse(line))
       .filter((entry) => entry.method === method);
 
@@ -31,4 +30,10 @@ export function scriptedAgent(turns, { start, loadSession, ...route } = {}) {
     seen,
     prompts: () => seen('session/prompt').map(({ params }) => params.prompt[0].text),
   };
+}
+
+/** A daemon with a route for each of these agents, under its name. */
+export function startHostFor(agents, settings = {}) {
+  const routes = Object.entries(agents).map(([name, { route }]) => [name, route]);
+  return startHost({ settings: { agents: Object.fromEntries(routes), ...settings } });
 }

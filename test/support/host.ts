@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -7,7 +7,7 @@ import { expect, onTestFinished } from 'vitest';
 import { shellQuote } from '../../dist/base/shell-words.js';
 import { acrossRestarts } from '../../dist/client/follow.js';
 import { followEvents, readOccurrenceLog, SalClient, waitForOccurrence } from '../../dist/client/index.js';
-import { projectRoot, scratchDirectory, writeTree } from './files.ts';
+import { linesOf, projectRoot, scratchDirectory, writeTree } from './files.ts';
 
 export const salPath = join(projectRoot, 'dist/cli/sal.cjs');
 
@@ -138,7 +138,7 @@ class TestHost {
   /** A shell command that notes, outside any root, each time that it runs. */
   witness() {
     const path = this.path('witness');
-    const lines = () => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : []);
+    const lines = () => linesOf(path);
     return { command: `echo "$SAL_OCCURRENCE_ID" >> ${shellQuote(path)}`, path, lines, count: () => lines().length };
   }
 

@@ -1,18 +1,14 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { shellQuote } from '../../dist/base/shell-words.js';
-import { scratchDirectory } from './files.ts';
+import { linesOf, scratchDirectory } from './files.ts';
 
 /** A `notify.command` that keeps what it is sent, outside any state directory. */
 export function mailbox() {
   const path = join(scratchDirectory(), 'mailbox');
   writeFileSync(path, '');
-  const items = () =>
-    readFileSync(path, 'utf8')
-      .split('\n')
-      .slice(0, -1)
-      .map((line) => JSON.parse(line));
+  const items = () => linesOf(path).map((line) => JSON.parse(line));
   return {
     command: `cat >> ${shellQuote(path)}`,
     items,
