@@ -130,6 +130,15 @@ test('apply replaces a link to outside rather than writing through it, and leave
   ]);
 });
 
+test('below the top of a repository, diff names the option without which git would skip the patch', async () => {
+  const host = await startHost();
+  const source = join(commitAll(host.workspace({ 'packages/site/a.txt': 'a\n' })), 'packages/site');
+  const { occurrence } = await host.run(step('echo b > a.txt'), source);
+  const { stdout, stderr } = await host.sal('diff', occurrence.id);
+  git(source, 'apply', /`git apply (\S+)`/.exec(stderr)[1], host.file(stdout, '.patch'));
+  expect(fs.readFileSync(join(source, 'a.txt'), 'utf8')).toBe('b\n');
+});
+
 test('diff shows a run in progress, which apply refuses', async () => {
   const host = await startHost();
   const { id } = await host.submit(step(`echo half > a.txt; ${host.gate().command}`));

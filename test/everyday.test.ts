@@ -10,11 +10,11 @@ import { createHost, startHost } from './support/host.ts';
 test('init, check and run work with no daemon, no settings and no ids', async () => {
   const host = createHost();
   const cwd = host.workspace();
-  expect((await host.sal('init', { cwd })).stdout).toContain('sal run sal.yaml');
+  expect((await host.sal('init', { cwd })).stdout).toContain('sal run plan.yaml');
   expect((await host.sal('init', { cwd })).exitCode).toBe(3);
-  expect((await host.ok('check', 'sal.yaml', { cwd })).plan.steps).toHaveLength(1);
+  expect((await host.ok('check', 'plan.yaml', { cwd })).plan.steps).toHaveLength(1);
   expect(await host.json('status')).toMatchObject({ exitCode: 6, error: { code: 'unreachable' } });
-  const { exitCode, stderr } = await host.sal('run', 'sal.yaml', { cwd });
+  const { exitCode, stderr } = await host.sal('run', 'plan.yaml', { cwd });
   expect([exitCode, stderr]).toEqual([
     0,
     expect.stringMatching(/succeeded\. 1 file changed\.\nNext:\n {2}sal diff occ_/),
@@ -99,6 +99,10 @@ test('--timeout limits the running time, and continue shows only the new output'
     command,
   );
   expect([exitCode, occurrence.state, occurrence.reason]).toEqual([1, 'blocked', 'limit']);
+  const pastLimit = `sal continue ${occurrence.id} --extend runtime_ms=60000\n`;
+  expect((await host.sal('wait', occurrence.id)).stdout).toContain(pastLimit);
+  expect((await host.sal('status', occurrence.id)).stdout).toContain(pastLimit);
+  expect((await host.json('logs', occurrence.job_id)).error.hint).toContain('sal jobs inspect');
   expect(await host.sal('continue', occurrence.id, '--extend', 'runtime_ms=5m')).toMatchObject({
     exitCode: 0,
     stdout: 'second\n',
@@ -143,6 +147,9 @@ test('wrong usage exits 2 and a wrong id exits 5, each with one JSON error', asy
     [2, 'run', 'missing.yaml'],
     [2, 'run', '--timeout', '90', '--', 'true'],
     [2, 'run', '--cwd', 'missing', '--', 'true'],
+    [2, 'run', '--cwd', '', '--', 'true'],
+    [2, '--state', '', 'status'],
+    [5, 'inbox', 'list', '--session', 'ses_nope'],
     [2, 'jobs', 'list', '--offset', '-1'],
     [2, 'jobs', 'run', 'job_x', '--key', 'k'],
     [5, 'logs', 'occ_nope'],
@@ -157,6 +164,12 @@ test('wrong usage exits 2 and a wrong id exits 5, each with one JSON error', asy
     });
   }
   expect((await host.ok('session', 'list')).items).toEqual([]);
+});
+
+test('a reader that leaves early gives the status of SIGPIPE, and not that of a failed run', async () => {
+  const unread = createHost().sal('status');
+  unread.stderr.destroy();
+  expect((await unread).exitCode).toBe(141);
 });
 
 test('a state directory with a long path gets a private socket elsewhere', async () => {

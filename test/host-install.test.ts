@@ -34,7 +34,7 @@ test('a service is installed, stopped, started and uninstalled through launchctl
   writeTree(host.state, { 'config.json': '{\n  "concurrency": 2,\n}' });
   expect((await host.json('host', 'restart')).error.message).toMatch(/left as it is.*config\.json.* at line 3\.$/);
   writeTree(host.state, { 'config.json': '{"notify": {"command": null}}' });
-  expect((await host.json('host', 'restart')).error.message).toContain('notify.command: expected string or array');
+  expect((await host.json('host', 'restart')).error.message).toContain('notify.command: must be text or a list');
   expect((await host.daemon()).pid).toBe(status.daemon.pid);
   await host.ok('config', 'reset', '--all');
 

@@ -19,6 +19,7 @@ test.for([
   ['CRLF', clean.replaceAll('\n', '\r\n')],
   ['a document marker and comments', `---\n# Nightly\n${clean}\n\n`],
   ['an emptied section', `${clean}acceptance:\n#  - command: x\n`],
+  ['a quoted version and limit', `${clean}version: "1"\nlimits: { runtime_ms: '3600000' }\n`],
   ['an unquoted number', clean.replace('"80"', '80')],
   [
     'JSON indented with tabs',
@@ -39,7 +40,10 @@ test.for([
   ['steps: [{ command: x }]\ndeliverables: [../out]', 'must be a path inside the workspace'],
   ['steps: [{ command: x }]\nwhen: ! test -e done', 'line 2'],
   ['steps: [{ command: x }]\nversion: 2', 'knows no other plan format'],
-  [`steps: [${'{ command: x },'.repeat(33)}]`, '32'],
+  [`steps: [${'{ command: x },'.repeat(33)}]`, 'steps: must have at most 32 items'],
+  ['steps: [make]', 'steps[0]: must be a mapping of fields'],
+  ['steps: [{ command: x, timeout_ms: 0 }]\nprotect: [""]', 'must be at least 1; protect[0]: must not be empty'],
+  ['steps: [{ command: x }]\nworkspace: { gitignore: yes }', 'must be true or false'],
   ['', 'is not a plan'],
   [Buffer.from('\ufeffsteps: []', 'utf16le'), 'is not UTF-8'],
   [`# ${'x'.repeat(600_000)}`, 'larger than the limit'],
@@ -51,11 +55,16 @@ test.for([
 });
 
 test('words that YAML would take for numbers keep their spelling', async () => {
-  const text = 'steps: [{ key: 1, command: [chmod, 0755, 1e3], timeout_ms: 1e3 }]\nenv: { VERSION: 1.10, DEBUG: True }';
+  const text =
+    'steps: [{ key: 1, command: [chmod, 0755, 1e3], timeout_ms: 1e3 }]\nenv: { VERSION: 1.10, DEBUG: True, version: "01" }';
   expect(await read(createHost().file(text))).toMatchObject({
     steps: [{ key: '1', command: ['chmod', '0755', '1e3'], timeout_ms: 1000 }],
-    env: { VERSION: '1.10', DEBUG: 'True' },
+    env: { VERSION: '1.10', DEBUG: 'True', version: '01' },
   });
+});
+
+test('a number that reaches the daemon in quotes is named as that', () => {
+  expect(() => validate(plan, { version: '1', steps: [{ command: 'x' }] }, 'plan')).toThrow('without quotes');
 });
 
 test('a plan with any value in any field is accepted whole, or refused clearly', () => {

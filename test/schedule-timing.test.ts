@@ -86,6 +86,9 @@ test('a timing that is wrong or ambiguous is refused with its cause', async () =
     [['--every', '1h', '--max-catch-up', '9'], 'max_catch_up'],
     [file({ kind: 'daily', time: '09:00' }), 'timezone is required'],
     [file({ kind: 'interval', everyMs: 1000 }), 'nearest known field is "every_ms"'],
+    [file('// Hourly\n{ "kind": "interval" }'), 'A comment begins with #'],
+    [file({ kind: 'interval', every_ms: '999' }), 'at least one second'],
+    [['--schedule', '.'], 'it is a directory'],
     [file('kind: cron\nexpression: */5 * * * *\ntimezone: UTC'), 'in quotes'],
   ];
   for (const [timing, cause] of refusals) {

@@ -69,6 +69,20 @@ test('`add` starts the daemon, takes the zone of the host, and says what will ha
   expect((await host.ok('schedules', 'list')).items.map(({ name }) => name)).toEqual(['other', 'tidy']);
 });
 
+test('a new time keeps the zone and the policies that are not given again', async () => {
+  const host = await startHost();
+  const kept = ['--tz', 'Asia/Tokyo', '--gap', 'next', '--missed', 'skip'];
+  const plan = host.file({ steps: [{ command: 'true' }] });
+  await host.ok('schedules', 'add', plan, '--name', 'n', '--cwd', host.workspace(), '--cron', '@yearly', ...kept);
+  const change = async (...args) => (await host.ok('schedules', ...args)).definition.schedule;
+  const before = { timezone: 'Asia/Tokyo', gap: 'next', missed: 'skip' };
+  expect(await change('update', 'n', '--revision', 1, '--daily', '04:00')).toMatchObject({ ...before, time: '04:00' });
+  expect(await change('replace', 'n', '--cron', '@monthly', '--gap', 'skip')).toMatchObject({ ...before, gap: 'skip' });
+  expect(await change('update', 'n', '--revision', 3, '--every', '1h')).toMatchObject({ missed: 'skip' });
+  const repeatable = ['update', 'n', '--revision', 4, '--cron', '@yearly', '--request-id', 'once'];
+  expect(await change(...repeatable)).toEqual(await change(...repeatable));
+});
+
 test('a live source is captured for each run, and only in place is the directory written', async () => {
   const host = await startHost();
   const cwd = host.workspace();

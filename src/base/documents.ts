@@ -36,16 +36,24 @@ function readAtMost(path: string, maxBytes: number): Buffer {
       }
     }
   } catch (error) {
-    const cause = codeOf(error) === 'ENOENT' ? 'there is no such file' : messageOf(error);
+    const cause = { ENOENT: 'there is no such file', EISDIR: 'it is a directory' }[codeOf(error)] ?? messageOf(error);
     throw new SalError('invalid_input', `Can't read ${path}: ${cause}.`);
   }
 }
 
-/**
- * Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key.
- * Under the fields in `textFields`, a value keeps its spelling, where YAML would read `0755` as 755 and `1.10` as 1.1.
- */
-export async function readDocument(path: string, textFields: string[] = []): Promise<unknown> {
+/** The names of fields whose values have one type at any depth, however they are written. */
+export interface FieldTypes {
+  /** These keep their spelling, where YAML would read `0755` as 755 and `1.10` as 1.1. */
+  text?: string[];
+  /** These may be in quotes. */
+  numbers?: string[];
+}
+
+const syntaxHint =
+  'Put a value in quotes if it holds ": " or begins with a symbol such as * @ ! [. A comment begins with #.';
+
+/** Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key. */
+export async function readDocument(path: string, fields: FieldTypes): Promise<unknown> {
   // The parser doesn't take a lone carriage return for the end of a line, as JSON and YAML both do.
   const text = readText(path).replace(/\r\n?/g, '\n');
   const { isPair, LineCounter, parseDocument, visit } = await import('yaml');
@@ -59,9 +67,12 @@ export async function readDocument(path: string, textFields: string[] = []): Pro
           const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
           throw new Error(`the value at line ${line} begins with "!", so it must be put in quotes.`);
         }
-        const isText = ancestors.some((ancestor) => isPair(ancestor) && textFields.includes(String(ancestor.key)));
-        if (isText && ['number', 'boolean'].includes(typeof scalar.value)) {
-          scalar.value = scalar.source;
+        const isUnder = (names: string[] = []) =>
+          ancestors.some((ancestor) => isPair(ancestor) && names.includes(String(ancestor.key)));
+        if (isUnder(fields.text)) {
+          scalar.value = ['number', 'boolean'].includes(typeof scalar.value) ? scalar.source : scalar.value;
+        } else if (isUnder(fields.numbers) && /^\d+$/.test(String(scalar.value))) {
+          scalar.value = Number(scalar.value);
         }
       },
     });
@@ -70,7 +81,6 @@ export async function readDocument(path: string, textFields: string[] = []): Pro
     }
     return document.toJS();
   } catch (error) {
-    const hint = /[:-] +[*@]/.test(text) ? 'A value that begins with * or @ must be put in quotes.' : undefined;
-    throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`, hint);
+    throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`, syntaxHint);
   }
 }

@@ -6,12 +6,45 @@ const problemsShown = 8;
 
 /** Checks outside input, and names each wrong field by its path. */
 export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
-  const parsed = schema.safeParse(input, { reportInput: true });
+  const parsed = schema.safeParse(input, { reportInput: true, error: plainWords });
   if (parsed.success) {
     return parsed.data;
   }
   const problems = parsed.error.issues.slice(0, problemsShown).flatMap((issue) => explain(schema, issue));
   throw new SalError('invalid_input', `Invalid ${what}: ${problems.slice(0, problemsShown).join('; ')}.`);
+}
+
+const typeNames: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a mapping of fields',
+  record: 'a mapping of names to values',
+};
+
+/** For the faults that a schema has no words of its own for. Never the value, which may be a secret. */
+function plainWords(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${typeNames[issue.expected] ?? issue.expected}`;
+    case 'invalid_value':
+      return `must be ${issue.values.map((value) => JSON.stringify(value)).join(' or ')}`;
+    case 'too_small':
+      return issue.minimum === 1 && issue.origin !== 'number'
+        ? 'must not be empty'
+        : bound(issue.inclusive ? 'at least' : 'more than', issue.minimum, issue.origin);
+    case 'too_big':
+      return bound(issue.inclusive ? 'at most' : 'less than', issue.maximum, issue.origin);
+    default:
+      return undefined;
+  }
+}
+
+function bound(relation: string, limit: number | bigint, origin: string): string {
+  const unit = { string: 'characters', array: 'items' }[origin];
+  return unit ? `must have ${relation} ${limit} ${unit}` : `must be ${relation} ${limit}`;
 }
 
 function explain(schema: z.ZodType, issue: z.core.$ZodIssue): string[] {
@@ -26,8 +59,17 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue): string[] {
     return [`${pathText(issue.path)} is required`];
   }
   const cause = issue.code === 'invalid_key' ? (issue.issues[0] ?? issue) : issue;
-  const message = expectedTypes(cause) ?? cause.message.replace(/^Invalid input: /, '');
+  const message = quotedNumber(cause) ?? expectedTypes(cause) ?? cause.message.replace(/^Invalid input: /, '');
   return [issue.path.length > 0 ? `${pathText(issue.path)}: ${message}` : message];
+}
+
+/** "Must be 1" is no help to someone who wrote "1". */
+function quotedNumber(issue: z.core.$ZodIssue): string | undefined {
+  const wantsNumber =
+    (issue.code === 'invalid_type' && issue.expected === 'number') ||
+    (issue.code === 'invalid_value' && typeof issue.values[0] === 'number');
+  const isQuoted = typeof issue.input === 'string' && /^\d+$/.test(issue.input);
+  return wantsNumber && isQuoted ? 'must be a number, without quotes' : undefined;
 }
 
 /** Of a value that has the type of no alternative, zod says only that it is invalid. */
@@ -36,9 +78,9 @@ function expectedTypes(issue: z.core.$ZodIssue): string | undefined {
     return undefined;
   }
   const types = issue.errors.map(
-    ([first]) => first?.code === 'invalid_type' && first.path.length === 0 && first.expected,
+    ([first]) => first?.code === 'invalid_type' && first.path.length === 0 && typeNames[first.expected],
   );
-  return types.length > 0 && types.every(Boolean) ? `expected ${types.join(' or ')}` : undefined;
+  return types.length > 0 && types.every(Boolean) ? `must be ${types.join(' or ')}` : undefined;
 }
 
 function pathText(path: PropertyKey[]): string {

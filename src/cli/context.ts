@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { SalError } from '../base/errors.js';
 import { printable, printableLines } from '../base/printable.js';
 import { formatBytes } from '../base/quantities.js';
 import { type StatePaths, statePaths } from '../base/state-paths.js';
@@ -10,6 +11,7 @@ import type { Progress } from '../protocol/records.js';
 
 interface CommonOptions {
   state?: string;
+  cwd?: string;
   json?: boolean;
   requestId?: string;
   takeover?: boolean;
@@ -26,6 +28,7 @@ export class Context {
 
   constructor(command: Command) {
     this.#options = command.optsWithGlobals();
+    requireDirectoriesNamed(this.#options);
     this.paths = statePaths(this.#options.state);
     this.client = new SalClient({ state: this.paths.state });
     this.json = this.#options.json ?? false;
@@ -85,6 +88,14 @@ export class Context {
       process.stderr.write('\r\x1b[K');
       this.#isShowingProgress = false;
     }
+  }
+}
+
+/** An unset shell variable must not send a command to the default state, or to the current directory. */
+function requireDirectoriesNamed(options: CommonOptions): void {
+  const empty = (['state', 'cwd'] as const).find((name) => options[name] === '');
+  if (empty) {
+    throw new SalError('invalid_input', `--${empty} is empty.`, 'Name a directory, or leave the option out.');
   }
 }
 

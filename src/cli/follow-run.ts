@@ -50,9 +50,18 @@ export async function followRun(cli: Context, id: string, skipAttempts = 0): Pro
   if (cli.json) {
     cli.print(records, String);
   } else {
-    cli.note(describeOutcome(records.occurrence));
+    cli.note(describeOutcome(records.occurrence, await commandPastLimit(cli, records)));
   }
   exitByOutcome(records);
+}
+
+/** Only the inbox item of a run that a limit blocks names that limit, with a total that would do. */
+export async function commandPastLimit(cli: Context, { occurrence }: RunRecords): Promise<string | undefined> {
+  if (cli.json || occurrence.reason !== 'limit') {
+    return undefined;
+  }
+  const { items } = await cli.query('inbox.list', { session_id: occurrence.session_id, all: true });
+  return items.flatMap(({ commands }) => commands).find((text) => text.startsWith(`sal continue ${occurrence.id}`));
 }
 
 export function exitByOutcome({ occurrence }: RunRecords): void {

@@ -27,6 +27,8 @@ function report(caught: unknown): void {
 }
 
 // A reader such as `head` may leave early. The status is that of a program ended by SIGPIPE.
-process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 141 : 1));
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 141 : 1));
+}
 
 buildProgram(process.argv[2]).parseAsync().catch(report);

@@ -36,7 +36,7 @@ export function withExtend(command: Command): Command {
 export function addLimit(text: string, earlier: Extensions = {}): Extensions {
   const [, name, value] = /^([a-z_-]+)=(.+)$/.exec(text) ?? [];
   if (!name || !value) {
-    throw new InvalidArgumentError('It must be LIMIT=VALUE.');
+    throw new InvalidArgumentError('It must be the name of a limit and a value, such as runtime_ms=2h.');
   }
   const limit = name.replaceAll('-', '_');
   const amount = /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value;

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../base/quantities.js';
-import type { ScheduleInput } from '../protocol/schedules.js';
+import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
+import type { Context } from './context.js';
 import { usageError, wholeNumber } from './options.js';
 
 export interface TimingOptions {
@@ -58,9 +59,28 @@ export async function scheduleFrom(options: TimingOptions): Promise<ScheduleInpu
   return { ...when, timezone: tz ?? hostZone(), gap, fold, ...policy } as ScheduleInput;
 }
 
+/** The same for a schedule that exists: a new time on the command line keeps its zone and its policies. */
+export async function changedSchedule(cli: Context, definition_id: string, options: TimingOptions) {
+  if (!(options.every || options.daily || options.cron)) {
+    return scheduleFrom(options);
+  }
+  const { definition } = await cli.query('schedules.inspect', { definition_id });
+  return scheduleFrom({ ...keptFrom(definition.schedule, options), ...options });
+}
+
+/** The defaults are spelt out, so that a command which is repeated after its change makes the same request. */
+function keptFrom(earlier: Schedule | null, { every }: TimingOptions): TimingOptions {
+  const zoned = earlier?.kind === 'interval' ? null : earlier;
+  return {
+    missed: earlier?.missed ?? 'catch_up',
+    maxCatchUp: earlier?.max_catch_up ?? 1,
+    ...(every === undefined && { tz: zoned?.timezone, gap: zoned?.gap ?? 'skip', fold: zoned?.fold ?? 'first' }),
+  };
+}
+
 async function readSchedule(file: string): Promise<ScheduleInput> {
   const { readDocument } = await import('../base/documents.js');
-  const schedule = await readDocument(file);
+  const schedule = await readDocument(file, { numbers: ['anchor', 'every_ms', 'max_catch_up'] });
   if (typeof schedule !== 'object' || schedule === null || Array.isArray(schedule)) {
     throw usageError(`${file} is not a schedule: it must be a mapping with \`kind\`.`);
   }

@@ -1,12 +1,17 @@
 import { SalError } from '../base/errors.js';
 import type { PlanInput } from '../protocol/plan.js';
 
-const textFields = ['command', 'setup', 'when', 'env', 'key', 'checks', 'cwd', 'deliverables', 'protect', 'exclude'];
+const commandFields = ['command', 'setup', 'when', 'env'];
+const pathFields = ['cwd', 'deliverables', 'protect', 'exclude'];
+const fieldTypes = {
+  text: [...commandFields, ...pathFields, 'key', 'checks', 'objective', 'constraints'],
+  numbers: ['version', 'timeout_ms', 'max_turns', 'limits'],
+};
 
 /** A plan file as it is written. The daemon checks it. */
 export async function readPlan(file: string): Promise<PlanInput> {
   const { readDocument } = await import('../base/documents.js');
-  const plan = await readDocument(file, textFields);
+  const plan = await readDocument(file, fieldTypes);
   if (typeof plan !== 'object' || plan === null || Array.isArray(plan)) {
     const message = `${file} is not a plan: it must be a mapping with \`steps\`.`;
     throw new SalError('invalid_input', message, '`sal init` writes an example.');

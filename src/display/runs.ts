@@ -15,8 +15,9 @@ export function occurrenceRow(occurrence: Occurrence): Cell[] {
   return [id, stateCell(occurrence), formatTime(created_at), took, name];
 }
 
-/** What a person would most likely type next. */
-export function commandsFor({ id, state, reason, result, resolved_at, task_id }: Occurrence): string[] {
+/** What a person would most likely type next. `pastLimit` is the command that gets past the limit that blocks it. */
+export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[] {
+  const { id, state, reason, result, resolved_at, task_id } = occurrence;
   const changes = result?.artifact ? [`sal diff ${id}`] : [];
   if (resolved_at !== null) {
     return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
@@ -34,20 +35,21 @@ export function commandsFor({ id, state, reason, result, resolved_at, task_id }:
     const accept = `sal tasks finish ${task_id} --exception-reason reviewed`;
     return [...changes, accept, `sal continue ${id} --text TEXT`, `sal cancel ${id}`];
   }
-  const goOn = reason === 'limit' ? ` --extend LIMIT=VALUE` : '';
-  const resume = reason === 'scope_changed' || reason === 'not_published' ? [] : [`sal continue ${id}${goOn}`];
+  const goOn = pastLimit ?? `sal continue ${id}${reason === 'limit' ? ' --extend LIMIT=VALUE' : ''}`;
+  const resume = reason === 'scope_changed' || reason === 'not_published' ? [] : [goOn];
   return [...changes, ...resume, `sal retry ${id}`, `sal cancel ${id}`];
 }
 
 /** A few lines on how a run stands. */
-export function describeOutcome(occurrence: Occurrence): string {
-  const { id, message, result } = occurrence;
+export function describeOutcome(occurrence: Occurrence, pastLimit?: string): string {
+  const { id, result, exception } = occurrence;
+  const message = exception ? `Exception: ${JSON.stringify(exception.reason)}.` : occurrence.message;
   const changed = result?.changed ? ` ${formatCount(result.changed, 'file')} changed.` : '';
   const summary = printable(`${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}`);
-  return [summary, nextCommands(commandsFor(occurrence))].filter(Boolean).join('\n');
+  return [summary, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');
 }
 
-export function describeRun({ occurrence, task }: RunRecords): string {
+export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string): string {
   const { result, exception } = occurrence;
   return sections(
     fields({
@@ -72,7 +74,7 @@ export function describeRun({ occurrence, task }: RunRecords): string {
           result.changes.map(({ change, path }) => [change, path]),
         )
       : '',
-    nextCommands(commandsFor(occurrence)),
+    nextCommands(commandsFor(occurrence, pastLimit)),
   );
 }
 

@@ -129,9 +129,17 @@ export function findOccurrence({ ledger }: Core, id: string): Occurrence | undef
 export function getOccurrence(core: Core, id: string): Occurrence {
   const occurrence = findOccurrence(core, id);
   if (!occurrence) {
-    throw notFound('occurrence', id, 'See `sal status`.');
+    throw notFound('occurrence', id, hintFor(id));
   }
   return occurrence;
+}
+
+/** People reach for the id that they last saw, or for the name of a schedule. */
+function hintFor(given: string): string {
+  const group = { job_: 'jobs', tsk_: 'tasks', inb_: 'inbox' }[given.slice(0, 4)];
+  return group
+    ? `An occurrence's id begins with occ_. \`sal ${group} inspect\` shows the one that goes with this id.`
+    : 'See `sal status`, or `sal schedules occurrences NAME` for the runs of a schedule.';
 }
 
 export function occurrenceOfTask({ ledger }: Core, taskId: string): Admitted | undefined {

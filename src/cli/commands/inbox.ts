@@ -14,6 +14,10 @@ export function addInbox(program: Command): void {
     .option('--session <id>', 'only those of one session')
     .action(
       action(async (cli, { offset, all, session }: { offset?: number; all?: boolean; session?: string }) => {
+        if (session !== undefined) {
+          // A wrong id is an error, and not an empty inbox.
+          await cli.query('sessions.inspect', { session_id: session });
+        }
         const page = await cli.query('inbox.list', { offset, all, session_id: session });
         cli.printPage(page, 'The inbox is empty.', ['ITEM', 'REVISION', 'STATE', 'RAISED', 'WHAT'], (item) => [
           item.id,

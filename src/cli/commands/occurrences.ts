@@ -3,7 +3,7 @@ import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
 import { describeOutcome } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
-import { exitByOutcome, followRun, showLog } from '../follow-run.js';
+import { commandPastLimit, exitByOutcome, followRun, showLog } from '../follow-run.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';
 
@@ -28,7 +28,8 @@ export function addOccurrenceCommands(program: Command): void {
       action(async (cli, id: string) => {
         await cli.client.hello();
         const records = await waitForOccurrence(cli.client, id, { onProgress: cli.showProgress });
-        cli.print(records, ({ occurrence }) => describeOutcome(occurrence));
+        const pastLimit = await commandPastLimit(cli, records);
+        cli.print(records, ({ occurrence }) => describeOutcome(occurrence, pastLimit));
         exitByOutcome(records);
       }),
     );

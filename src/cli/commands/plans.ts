@@ -40,10 +40,10 @@ deliverables: [files.txt]
 export function addPlanCommands(program: Command): void {
   program
     .command('init [file]')
-    .description('Write a starter plan (default: sal.yaml)')
+    .description('Write a starter plan (default: plan.yaml)')
     .action(
       action((cli, given: string | undefined) => {
-        const file = given ?? 'sal.yaml';
+        const file = given ?? 'plan.yaml';
         try {
           writeFileSync(file, file.endsWith('.json') ? `${JSON.stringify(starter, null, 2)}\n` : starterYaml, {
             flag: 'wx',

@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatCount } from '../../base/quantities.js';
+import { shellQuote } from '../../base/shell-words.js';
 import { readDiff } from '../../client/follow.js';
 import { sections, table } from '../../display/format.js';
-import { action } from '../context.js';
+import { action, type Context } from '../context.js';
 import { outputTo } from '../follow-run.js';
 import { mutating } from '../options.js';
 
@@ -21,6 +24,8 @@ export function addResultCommands(program: Command): void {
         if (cli.json) {
           const patch = Buffer.concat(pieces);
           cli.print({ diff: { occurrence_id, patch: patch.toString(), data: patch.toString('base64') } }, String);
+        } else {
+          await warnOfOuterRepository(cli, occurrence_id);
         }
       }),
     );
@@ -49,4 +54,22 @@ export function addResultCommands(program: Command): void {
         );
       }),
     );
+}
+
+/** Below the top of a repository, `git apply` skips paths that don't begin at the top, says nothing, and exits 0. */
+async function warnOfOuterRepository(cli: Context, occurrence_id: string): Promise<void> {
+  const { occurrence } = await cli.query('occurrences.inspect', { occurrence_id });
+  const { session } = await cli.query('sessions.inspect', { session_id: occurrence.session_id });
+  const top = repositoryAround(session.cwd);
+  if (top !== undefined && top !== session.cwd) {
+    const command = `git apply --directory=${shellQuote(relative(top, session.cwd))}`;
+    cli.warn([`The paths begin at ${session.cwd}, below the top of its repository. Use \`${command}\`.`]);
+  }
+}
+
+function repositoryAround(directory: string): string | undefined {
+  if (existsSync(join(directory, '.git'))) {
+    return directory;
+  }
+  return directory === '/' ? undefined : repositoryAround(dirname(directory));
 }

@@ -14,7 +14,13 @@ import {
   withOptions,
   withPlanOptions,
 } from '../plan-input.js';
-import { scheduleFrom, type TimingOptions, timingChoices, withTimingOptions } from '../timing-input.js';
+import {
+  changedSchedule,
+  scheduleFrom,
+  type TimingOptions,
+  timingChoices,
+  withTimingOptions,
+} from '../timing-input.js';
 
 interface TemplateOptions extends PlanOptions, TimingOptions {
   source?: string;
@@ -29,8 +35,8 @@ export function addTemplateCommands(schedules: Command): void {
     .action(
       action(async (cli, operands: string[], options: TemplateOptions & { name: string }) => {
         const plan = await planFrom(operands, options);
-        const template = await templateFrom(options);
-        if (!template.schedule) {
+        const schedule = await scheduleFrom(options);
+        if (!schedule) {
           throw usageError(`Say when it runs, with ${timingChoices}.`);
         }
         if (!options.source && splitAtDashes(operands).commandLine.length > 0) {
@@ -44,7 +50,8 @@ export function addTemplateCommands(schedules: Command): void {
           cwd: sourceOf(options),
           plan,
           name: options.name,
-          ...template,
+          schedule,
+          ...templateFrom(options),
         });
         cli.warn(reply.warnings);
         cli.print(reply, describeWithCommands);
@@ -62,7 +69,8 @@ export function addTemplateCommands(schedules: Command): void {
           task_id,
           revision,
           name,
-          ...(await templateFrom(options)),
+          schedule: await scheduleFrom(options),
+          ...templateFrom(options),
         });
         cli.warn(reply.warnings);
         cli.print(reply, describeWithCommands);
@@ -82,14 +90,14 @@ export function addTemplateCommands(schedules: Command): void {
             ? await planFrom(operands, options)
             : withOptions((await cli.query('schedules.inspect', { definition_id })).binding.plan, options);
         const cwd = options.cwd === undefined ? undefined : sourceOf(options);
-        const template = await templateFrom(options);
         const reply = await cli.mutate('schedules.replace', {
           definition_id,
           revision,
           cwd,
           plan,
           dry_run: dryRun,
-          ...template,
+          schedule: await changedSchedule(cli, definition_id, options),
+          ...templateFrom(options),
         });
         cli.warn(reply.warnings);
         cli.print(reply, () =>
@@ -108,7 +116,7 @@ function withTemplateOptions(command: Command): Command {
     .addOption(onFailure.choices(['hold', 'close']));
 }
 
-async function templateFrom(options: TemplateOptions) {
+function templateFrom(options: TemplateOptions) {
   const { source, onFailure } = options;
-  return { schedule: await scheduleFrom(options), source, on_failure: onFailure, ...bindingChoices(options) };
+  return { source, on_failure: onFailure, ...bindingChoices(options) };
 }

@@ -13,7 +13,14 @@ import type { DefinitionStatus } from '../../protocol/schedules.js';
 import { action } from '../context.js';
 import { followRun } from '../follow-run.js';
 import { mutating, paged, usageError, wholeNumber } from '../options.js';
-import { instant, scheduleFrom, type TimingOptions, timingChoices, withTimingOptions } from '../timing-input.js';
+import {
+  changedSchedule,
+  instant,
+  scheduleFrom,
+  type TimingOptions,
+  timingChoices,
+  withTimingOptions,
+} from '../timing-input.js';
 import { addTemplateCommands } from './schedule-templates.js';
 
 const revisionOption = ['--revision <n>', 'the revision of the schedule that you reviewed', wholeNumber] as const;
@@ -136,7 +143,8 @@ function addRevisions(schedules: Command): void {
     .action(
       action(async (cli, definition_id: string, options: UpdateOptions) => {
         const { revision, status } = options;
-        const schedule = (await scheduleFrom(options)) ?? (options.schedule === false ? null : undefined);
+        const changed = await changedSchedule(cli, definition_id, options);
+        const schedule = changed ?? (options.schedule === false ? null : undefined);
         if (status === undefined && schedule === undefined) {
           throw usageError(`Give a --status, or a timing with ${timingChoices}.`);
         }

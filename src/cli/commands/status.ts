@@ -6,6 +6,7 @@ import { describeRun, occurrenceHeadings, occurrenceRow } from '../../display/ru
 import { definitionHeadings, definitionRow } from '../../display/schedules.js';
 import type { Overview } from '../../protocol/daemon.js';
 import { action } from '../context.js';
+import { commandPastLimit } from '../follow-run.js';
 
 export function addStatus(program: Command): void {
   program
@@ -16,7 +17,9 @@ export function addStatus(program: Command): void {
         if (occurrence_id === undefined) {
           cli.print(await cli.query('daemon.overview', {}), describeOverview);
         } else {
-          cli.print(await cli.query('occurrences.inspect', { occurrence_id }), describeRun);
+          const records = await cli.query('occurrences.inspect', { occurrence_id });
+          const pastLimit = await commandPastLimit(cli, records);
+          cli.print(records, () => describeRun(records, pastLimit));
         }
       }),
     );
