@@ -35,6 +35,9 @@ test('the words after -- reach the program as they are, and only its output is o
   const words = ['two words', '$(id)', '--json', '--', '', '--state'];
   const ran = await host.sal('run', '--cwd', host.workspace(), '--', 'printf', '[%s]', ...words);
   expect(ran).toMatchObject({ exitCode: 0, stdout: words.map((word) => `[${word}]`).join('') });
+  expect(ran.stderr, 'the outcome begins a line of its own').toMatch(/step run\n\nocc_\w+ succeeded/);
+  const line = await host.sal('run', '--cwd', host.workspace(), '--', 'make && make test');
+  expect([line.exitCode, line.stderr]).toEqual([1, expect.stringContaining('sh -c')]);
 });
 
 test('a key runs once for a directory, however it is spelt, and conflicts with another plan', async () => {

@@ -84,7 +84,14 @@ test("a schedule's results share one item, and a later slot's success doesn't hi
   await (held_by && host.wait(held_by.id));
   const failures = [{ state: 'open', needs_action: true, revision: 2, occurrence_id: failed.id }];
   expect(await itemsOf(host, 'failed')).toMatchObject(failures);
+  expect((await itemsOf(host, 'failed'))[0].commands).toContain(`sal schedules test ${definition.id}`);
 
   const { id } = await schedule.run();
   expect(await openItems(host)).toMatchObject([{ kind: 'result', needs_action: false, occurrence_id: id }]);
+
+  writeTree(broken, {});
+  await schedule.run();
+  expect(await openItems(host)).toMatchObject([{ kind: 'failed' }, { kind: 'result' }]);
+  await schedule.change('cancel');
+  expect(await openItems(host)).toMatchObject([{ kind: 'result' }]);
 });

@@ -183,7 +183,9 @@ test('`replace` shows what differs, and its successor keeps the name, timing, ke
   const { id } = (await schedule.change('run', { key: 'once' })).occurrence;
   writeTree(cwd, { 'a.txt': 'new\n' });
   const plan = host.file({ steps: [{ command: 'cat a.txt' }] });
-  const { stdout } = await host.sal('schedules', 'replace', 'nightly', plan, '--dry-run');
+  const dryRun = [plan, '--on-failure', 'hold', '--dry-run'];
+  const { stdout, stderr } = await host.sal('schedules', 'replace', 'nightly', ...dryRun);
+  expect(stderr).toContain('No notification is set');
   expect(stdout).toMatch(/plan\.steps\.0\.command was .* "cat a\.txt".*workspace\.tree_digest was/s);
   expect((await schedule.definition()).id).toBe(schedule.added.id);
 

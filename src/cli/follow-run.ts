@@ -6,6 +6,8 @@ import { describeOutcome } from '../display/runs.js';
 import type { Attempt, RunRecords } from '../protocol/records.js';
 import type { Context } from './context.js';
 
+const lineFeed = 0x0a;
+
 /** Returns a writer that passes bytes on as they are, except to a terminal, which gets them as harmless text. */
 export function outputTo(stream: NodeJS.WriteStream): (bytes: Buffer) => Promise<void> {
   const decoder = new TextDecoder();
@@ -21,16 +23,28 @@ export function outputTo(stream: NodeJS.WriteStream): (bytes: Buffer) => Promise
 /** The output goes to `stream`, and all that is said about it to standard error. */
 export async function showLog(cli: Context, id: string, stream: NodeJS.WriteStream, options: LogOptions) {
   const write = outputTo(stream);
+  let isMidLine = false;
+  // On a terminal both streams share the line that the output left unfinished.
+  const endLine = () => {
+    if (isMidLine) {
+      process.stderr.write('\n');
+    }
+    isMidLine = false;
+  };
   for await (const item of readOccurrenceLog(cli.client, id, { ...options, onProgress: cli.showProgress })) {
     if ('bytes' in item) {
       cli.clearProgress();
       await write(item.bytes);
+      isMidLine = item.bytes.length > 0 ? item.bytes.at(-1) !== lineFeed : isMidLine;
     } else if ('attempt' in item) {
+      endLine();
       cli.note(heading(item.attempt));
     } else {
-      cli.note(`\n[sal] ${formatBytes(item.omitted)} of output were dropped here, to keep the log under its cap`);
+      endLine();
+      cli.note(`[sal] ${formatBytes(item.omitted)} of output were dropped here, to keep the log under its cap`);
     }
   }
+  endLine();
 }
 
 function heading({ kind, step_key }: Attempt): string {

@@ -140,7 +140,8 @@ async function drain(streams: Readable[], drained: Promise<unknown>): Promise<vo
 function notStarted({ argv: [program], cwd, env }: Launch, error: unknown): Exit {
   let cause = messageOf(error);
   if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) {
-    const where = program?.includes('/') ? '' : ` on the PATH ${env.PATH}`;
+    const onPath = program?.includes('/') ? '' : ` on the PATH ${env.PATH}`;
+    const where = program?.includes(' ') ? `${onPath}. If it is a line for the shell, put \`sh -c\` before it` : onPath;
     cause = isDirectory(cwd) ? `${JSON.stringify(program)} was not found${where}` : `there is no directory ${cwd}`;
   }
   return { code: null, signal: null, aborted: false, launchError: `could not start: ${cause}`, survivors: [] };

@@ -35,7 +35,11 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       needs_action: state === 'failed',
       title,
       detail: message ?? '',
-      commands: [`sal logs ${id}`, ...(occurrence.result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : [])],
+      commands: [
+        `sal logs ${id}`,
+        ...(occurrence.result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : []),
+        ...(state === 'failed' && definition_id ? [`sal schedules test ${definition_id}`] : []),
+      ],
       evidence: id,
     });
   }

@@ -33,9 +33,12 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
   definition.revision++;
   saveDefinition(core, definition);
   recordDefinitionEvent(core, 'definition.revised', definition, { schedule: definition.schedule });
-  const holder = status === 'cancelled' && holderOf(core, definition);
-  if (holder) {
-    cancelOccurrence(core, holder, 'Its schedule was cancelled.');
+  if (status === 'cancelled') {
+    settleAttention(core, `failure:${definition.id}`);
+    const holder = holderOf(core, definition);
+    if (holder) {
+      cancelOccurrence(core, holder, 'Its schedule was cancelled.');
+    }
   }
 }
 

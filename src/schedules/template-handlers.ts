@@ -73,7 +73,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
           ...differences('schedule', retired.schedule, timing ?? retired.schedule),
         ];
         const present = dry_run ? retired : supersede(core, retired, template, timing);
-        return { ...defined(core, present, warnings), changes: changes.slice(0, changesShown) };
+        return { ...defined(core, { ...present, template }, warnings), changes: changes.slice(0, changesShown) };
       });
     },
   };
