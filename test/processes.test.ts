@@ -1,8 +1,10 @@
 import { spawn } from 'node:child_process';
-import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
+import { shellQuote } from '../dist/base/shell-words.js';
+import { SalClient } from '../dist/client/index.js';
 import { identityOf, parsePs } from '../dist/executors/process-table.js';
 import { writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
@@ -89,6 +91,7 @@ test('a daemon whose supervisor dies with an order in hand does not wait for the
 
   process.kill(supervisor_pid, 'SIGKILL');
 
+  await expect.poll(() => isDead(pid), patiently).toBe(true);
   await host.ok('daemon', 'start');
   const { occurrence } = await host.wait(id);
   expect([occurrence.message, witness.count()]).toEqual([expect.stringMatching(/^The daemon was stopped/), 0]);
@@ -121,6 +124,25 @@ async function killBoth(host, meanwhile = () => {}) {
   meanwhile();
   await host.ok('daemon', 'start');
 }
+
+test("a checkout that the daemon was making doesn't outlive it", async () => {
+  const host = await startHost();
+  const note = host.file('', '.txt');
+  const bin = host.workspace({ git: `#!/bin/sh\necho $$ > ${shellQuote(note)}; exec sleep 999\n` });
+  chmodSync(join(bin, 'git'), 0o755);
+  const environment = { PATH: `${bin}:${process.env.PATH}` };
+  const request = { cwd: host.workspace(), name: 'slow', plan: step('true'), source: 'git:main', environment };
+  const client = new SalClient({ state: host.state });
+  client.mutate('schedules.add', request).catch(() => {});
+  await expect.poll(() => readFileSync(note, 'utf8'), patiently).toMatch(/\n/);
+  const git = readFileSync(note, 'utf8');
+  onTestFinished(() => isDead(git) || process.kill(Number(git)));
+  client.close();
+
+  await host.killDaemon();
+
+  expect(isDead(git)).toBe(true);
+});
 
 test('a timeout ends such a helper too', async (context) => {
   needs(context, 'setsid');

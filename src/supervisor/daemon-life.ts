@@ -61,8 +61,9 @@ export class DaemonLife {
       (error) => `could not be started: ${messageOf(error)}`,
     );
     clearInterval(watchdog);
-    if (this.#workerId) {
-      const leaders = [...this.#groups.values()];
+    if (this.#workerId && this.process) {
+      // The daemon's own group holds the programs that it runs for itself, such as git.
+      const leaders = [this.process, ...this.#groups.values()];
       await sweep({ marker: `SAL_WORKER_ID=${this.#workerId}`, leaders, leadersAreFresh: true, graceMs: 500 });
     }
     return this.#hang ? `${this.#hang}, and was killed` : ending;
