@@ -9,7 +9,7 @@ import type { LogPage, occurrenceMethods } from '../protocol/jobs.js';
 import type { Progress } from '../protocol/records.js';
 import { continueReservation } from '../schedules/controls.js';
 import { readLog } from '../storage/run-log.js';
-import { attemptsOf } from '../tasks/attempts.js';
+import { attemptsOf, isMidAttempt } from '../tasks/attempts.js';
 import { continueTask } from './recovery-controls.js';
 import { retry } from './retry.js';
 import { logDirectory } from './run.js';
@@ -54,14 +54,14 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
   };
 }
 
-/** Whether nothing more will happen to it until a person steps in. One that waits mid-attempt goes on by itself. */
+/** Whether nothing more will happen to it until a person steps in. */
 function hasStopped(core: Core, id: string): boolean {
   const { state, reason, resolved_at } = getOccurrence(core, id);
   if (reason === 'outcome_unknown') {
     return !effectOf(core, id)?.looking_up;
   }
   if (state === 'waiting') {
-    return attemptsOf(core, id).at(-1)?.state !== 'dispatched';
+    return !isMidAttempt(core, id);
   }
   return resolved_at !== null || state === 'failed' || state === 'blocked';
 }

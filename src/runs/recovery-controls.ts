@@ -17,7 +17,7 @@ import { taskRecords } from '../jobs/views.js';
 import type { Extensions } from '../protocol/records.js';
 import type { recoveryMethods } from '../protocol/tasks.js';
 import { addInstruction } from '../tasks/added-instructions.js';
-import { attemptsOf } from '../tasks/attempts.js';
+import { attemptsOf, isMidAttempt } from '../tasks/attempts.js';
 import { nextAction, shortfalls, spentLimit } from '../tasks/progression.js';
 import { receiptsOf, voidReceipts } from '../tasks/receipts.js';
 import { advanceTask, requireNotCancelled, type StoredTask } from '../tasks/tasks.js';
@@ -122,8 +122,7 @@ function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Sto
     throw alreadyResolved(occurrence);
   }
   requireSettledEffect(core, occurrence.id);
-  const isUnderWay = attemptsOf(core, occurrence.id).at(-1)?.state === 'dispatched';
-  if (isUnderWay || !['failed', 'blocked', 'waiting'].includes(occurrence.state)) {
+  if (isMidAttempt(core, occurrence.id) || !['failed', 'blocked', 'waiting'].includes(occurrence.state)) {
     core.readiness.require();
     throw new SalError(
       'conflict',

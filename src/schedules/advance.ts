@@ -2,7 +2,7 @@ import type { Core } from '../core/core.js';
 import { settleAttention } from '../inbox/items.js';
 import type { Occurrence } from '../protocol/records.js';
 import type { SkipReason } from '../protocol/schedules.js';
-import { attemptsOf } from '../tasks/attempts.js';
+import { isMidAttempt } from '../tasks/attempts.js';
 import { getCurrent, type StoredDefinition, saveDefinition } from './definitions.js';
 import { dueSlots } from './due.js';
 import { recordSkipped } from './receipts.js';
@@ -93,10 +93,6 @@ function isDue({ next_slot }: StoredDefinition, now: number): boolean {
   return next_slot !== null && next_slot <= now;
 }
 
-/** One that waits in the middle of an attempt goes on by itself. */
 function hasEnded(core: Core, { id, state }: Occurrence): boolean {
-  if (state === 'waiting') {
-    return attemptsOf(core, id).at(-1)?.state !== 'dispatched';
-  }
-  return !['reserved', 'queued', 'running'].includes(state);
+  return state === 'waiting' ? !isMidAttempt(core, id) : !['reserved', 'queued', 'running'].includes(state);
 }

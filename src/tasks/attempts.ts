@@ -22,6 +22,11 @@ export function attemptsOf({ ledger }: Core, occurrenceId: string): Attempt[] {
   );
 }
 
+/** Whether an attempt is under way. An occurrence that waits in the middle of one goes on by itself. */
+export function isMidAttempt(core: Core, occurrenceId: string): boolean {
+  return attemptsOf(core, occurrenceId).at(-1)?.state === 'dispatched';
+}
+
 export function dispatchAttempt(
   core: Core,
   owner: Owner,

@@ -1,10 +1,9 @@
-import { removeTree } from '../storage/durable.js';
 import { applyResult } from './apply.js';
 import { capture } from './capture.js';
 import type { FileContext } from './context.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
-import { measure, removeAll } from './reclaim.js';
+import { measure, remove, removeAll } from './reclaim.js';
 import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
 import { unpackResult } from './unpack-result.js';
 
@@ -20,11 +19,11 @@ export const operations = {
   applyResult,
   unpackResult,
   measure,
+  remove,
   removeAll,
   readWorkspaceText,
   writePatch: async (context: FileContext, request: { result: string; destination: string }) =>
     (await import('./write-patch.js')).writePatch(context, request),
-  remove: (_context: FileContext, { path }: { path: string }) => removeTree(path),
 };
 
 export type Operations = typeof operations;

@@ -9,15 +9,20 @@ export function measure(_context: FileContext, { paths }: { paths: string[] }): 
   return paths.map((path) => diskUse(path));
 }
 
-/** Removes trees, with their caches of hashes. One that resists doesn't save the others: returns why, by path. */
+/** Removes a file, or a tree with its cache of hashes. */
+export function remove({ paths }: FileContext, { path }: { path: string }): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) {
+    new HashCache(paths, path).forget();
+  }
+  removeTree(path);
+}
+
+/** One that resists doesn't save the others: returns why, by path. */
 export function removeAll(context: FileContext, { paths }: { paths: string[] }): Record<string, string> {
   const failures: Record<string, string> = {};
   for (const path of paths) {
     try {
-      if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-        new HashCache(context.paths, path).forget();
-      }
-      removeTree(path);
+      remove(context, { path });
     } catch (error) {
       failures[path] = messageOf(error);
     }
