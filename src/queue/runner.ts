@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { crashPoint } from '../base/crash-points.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import type { Core } from '../core/core.js';
@@ -80,7 +79,6 @@ export class EntryRunner implements Duty {
   }
 
   async #run(entry: Entry, ending: AbortController, agent?: AgentChoice): Promise<void> {
-    crashPoint('entry-claimed');
     const clock = new Stopwatch(entry.ttl_seconds * 1000, () => ending.abort(expiryOf(entry)));
     const outcome = await this.#perform(entry, ending.signal, agent).catch(
       (error): Outcome => ending.signal.reason ?? { reason: 'runner-error', error: messageOf(error) },

@@ -1,4 +1,3 @@
-import { crashPoint } from '../../base/crash-points.js';
 import { messageOf, SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
@@ -88,7 +87,6 @@ async function lookUp(core: Core, effect: Effect, signal: AbortSignal): Promise<
     (outcome) => findingOf(effect, outcome),
     (error) => stillUnknown(effect, `could not run: ${messageOf(error).replace(/\.$/, '')}`),
   );
-  crashPoint('lookup-unsettled');
   await core.ledger.write(() => {
     if (!signal.aborted && getEffect(core, effect.id).looking_up) {
       concludeEffect(core, effect.id, finding);
