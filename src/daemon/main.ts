@@ -1,6 +1,7 @@
 import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
 import { Stopwatch } from '../base/stopwatch.js';
+import { tellParent } from '../base/tell-parent.js';
 import { Launcher } from '../executors/launcher.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { Runner } from '../runs/runner.js';
@@ -14,9 +15,7 @@ import { openCore } from './open-core.js';
 /** Until the daemon is up there is nothing to wind down, and recovery makes an exit at any point safe. */
 let stop = (_now: boolean): void => process.exit(0);
 
-function tell(message: DaemonMessage): Promise<unknown> {
-  return new Promise((resolve) => (process.connected ? process.send?.(message, resolve) : resolve(undefined)));
-}
+const tell: (message: DaemonMessage) => Promise<unknown> = tellParent;
 
 /** Work on files can't be aborted, and even `process.exit` waits for a thread that is stuck in the kernel. */
 function abandonStop(): void {
