@@ -37,8 +37,8 @@ export async function holdRestored(core: Core, note: RestoreNote): Promise<void>
 async function endOldProcesses(core: Core, note: RestoreNote): Promise<void> {
   const restored = core.ledger.all<{ id: string }>(`SELECT id FROM attempts WHERE state = 'dispatched'`);
   const attempts = new Set([...note.unsettled_attempts, ...restored.map(({ id }) => id)]);
-  const scope = { leaders: [], leadersAreFresh: false, graceMs: core.settings.current.killGraceMs };
-  await Promise.all([...attempts].map((id) => sweep({ ...scope, marker: `SAL_ATTEMPT_ID=${id}` })));
+  const graceMs = core.settings.current.killGraceMs;
+  await Promise.all([...attempts].map((id) => sweep({ marker: `SAL_ATTEMPT_ID=${id}`, graceMs })));
 }
 
 /** A backup from another state directory must never lead this daemon to run in that one's roots, or remove them. */

@@ -5,12 +5,12 @@ export interface Sweep {
   /** `NAME=value`, which everything that was started inherits unless it clears its environment. */
   marker: string;
   /** The leaders of the process groups that were started. */
-  leaders: KnownProcess[];
+  leaders?: KnownProcess[];
   /**
    * Whether the leaders were seen alive moments ago, so that a group with no leader is still theirs.
    * A pid from the ledger may since have passed to another program.
    */
-  leadersAreFresh: boolean;
+  leadersAreFresh?: boolean;
   graceMs: number;
   /** The first pid, when it was given out less than a second ago. It spares a look at every process. */
   bornSince?: number;
@@ -54,7 +54,7 @@ function isNew(row: ProcessRow, { bornSince = 0 }: Sweep): boolean {
 /** The marked, the members of our groups, those found in an earlier round, and the descendants of all these. */
 function select(rows: ProcessRow[], target: Sweep, known: Map<number, string | null>): ProcessRow[] {
   const byPid = new Map(rows.map((row) => [row.pid, row]));
-  const ours = target.leaders.filter(({ pid, identity }) => {
+  const ours = (target.leaders ?? []).filter(({ pid, identity }) => {
     const leader = byPid.get(pid);
     return leader ? leader.identity === identity : target.leadersAreFresh;
   });

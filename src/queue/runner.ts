@@ -33,7 +33,7 @@ export class EntryRunner implements Duty {
     );
     const abandon = async ({ id }: { id: string }) => {
       const { killGraceMs: graceMs } = settings.current;
-      await sweep({ marker: `SAL_ENTRY_ID=${id}`, leaders: [], leadersAreFresh: false, graceMs });
+      await sweep({ marker: `SAL_ENTRY_ID=${id}`, graceMs });
       await this.#finish(id, interrupted);
     };
     await Promise.all(orphans.map(abandon));

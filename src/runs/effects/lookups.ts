@@ -75,7 +75,7 @@ export class EffectLookups implements Duty {
 export async function requireConnectorDead(core: Core, { id, occurrence_id }: Effect): Promise<void> {
   await requireNoLeftovers(core, occurrence_id);
   const graceMs = core.settings.current.killGraceMs;
-  const survivors = await sweep({ marker: `SAL_EFFECT_ID=${id}`, leaders: [], leadersAreFresh: false, graceMs });
+  const survivors = await sweep({ marker: `SAL_EFFECT_ID=${id}`, graceMs });
   if (survivors.length > 0) {
     const message = `Processes of the connector are still alive: ${survivors.join(', ')}.`;
     throw new SalError('conflict', message, 'End them, and try again.');
