@@ -5,8 +5,7 @@ import { expect, test } from 'vitest';
 import { commitAll, describeTree, git, writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
-
-const step = (command) => ({ steps: [{ command }] });
+import { oneStep } from './support/plans.ts';
 
 function copyOf(host, source) {
   const copy = host.path('copy');
@@ -44,7 +43,7 @@ test('git apply and sal apply both turn the source into what the steps made', as
   const source = host.workspace(before);
   const [expected, patched, untouched] = [copyOf(host, source), copyOf(host, source), describeTree(source)];
   execFileSync('sh', ['-ec', everyKindOfChange], { cwd: expected });
-  const { occurrence } = await host.run(step(everyKindOfChange), source);
+  const { occurrence } = await host.run(oneStep(everyKindOfChange), source);
   expect(describeTree(source)).toEqual(untouched);
 
   const { stdout } = await host.sal('diff', occurrence.id, { encoding: 'buffer' });
@@ -83,7 +82,10 @@ test('on a real project, a plan changes a file and passes its check, and only ap
 test('diff and apply leave out .git and ignored files, but not deliverables', async () => {
   const host = await startHost();
   const source = commitAll(host.workspace({ '.gitignore': 'out\n' }));
-  const plan = { ...step('git tag made; mkdir out; echo 1 > out/app; echo 2 > out/junk'), deliverables: ['out/app'] };
+  const plan = {
+    ...oneStep('git tag made; mkdir out; echo 1 > out/app; echo 2 > out/junk'),
+    deliverables: ['out/app'],
+  };
   const { occurrence } = await host.run(plan, source);
   expect((await host.ok('diff', occurrence.id)).diff.patch.match(/^diff .*/gm)).toEqual([
     'diff --git a/out/app b/out/app',
@@ -106,7 +108,7 @@ test.for([
   const around = host.path('around');
   const source = writeTree(join(around, 'source'), { 'a.txt': 'a\n', 'old.txt': '', 'sub/kept': '', 'dir/inner': '' });
   const { occurrence } = await host.run(
-    step('echo b > a.txt; rm -r old.txt dir; touch dir sub/new.txt 0-first'),
+    oneStep('echo b > a.txt; rm -r old.txt dir; touch dir sub/new.txt 0-first'),
     source,
   );
   execFileSync('sh', ['-ec', edit], { cwd: source });
@@ -119,7 +121,7 @@ test('apply replaces a link to outside rather than writing through it, and leave
   const host = await startHost();
   const [source, outside] = [host.workspace(), host.workspace({ file: 'outside\n' })];
   fs.symlinkSync(outside, join(source, 'shared'));
-  const { occurrence } = await host.run(step('rm shared; mkdir shared; echo inside > shared/file'), source);
+  const { occurrence } = await host.run(oneStep('rm shared; mkdir shared; echo inside > shared/file'), source);
   fs.writeFileSync(join(source, 'a.txt'), 'mine\n');
   await host.ok('apply', occurrence.id);
   const read = (...path) => fs.readFileSync(join(...path), 'utf8');
@@ -133,7 +135,7 @@ test('apply replaces a link to outside rather than writing through it, and leave
 test('below the top of a repository, diff names the option without which git would skip the patch', async () => {
   const host = await startHost();
   const source = join(commitAll(host.workspace({ 'packages/site/a.txt': 'a\n' })), 'packages/site');
-  const { occurrence } = await host.run(step('echo b > a.txt'), source);
+  const { occurrence } = await host.run(oneStep('echo b > a.txt'), source);
   const { stdout, stderr } = await host.sal('diff', occurrence.id);
   git(source, 'apply', /`git apply (\S+)`/.exec(stderr)[1], host.file(stdout, '.patch'));
   expect(fs.readFileSync(join(source, 'a.txt'), 'utf8')).toBe('b\n');
@@ -141,7 +143,7 @@ test('below the top of a repository, diff names the option without which git wou
 
 test('diff shows a run in progress, which apply refuses', async () => {
   const host = await startHost();
-  const { id } = await host.submit(step(`echo half > a.txt; ${host.gate().command}`));
+  const { id } = await host.submit(oneStep(`echo half > a.txt; ${host.gate().command}`));
   await host.output(id, /waiting/);
   expect((await host.sal('diff', id)).stdout).toContain('+half');
   expect((await host.json('apply', id)).exitCode).toBe(3);
