@@ -9,9 +9,9 @@ import { identityOf, parsePs } from '../dist/executors/process-table.js';
 import { writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
+import { oneStep } from './support/plans.ts';
 
 const patiently = { timeout: 30_000 };
-const step = (command, more = {}) => ({ steps: [{ command, ...more }] });
 const isDead = (pid) => identityOf(Number(pid)) === null;
 /** Leaves the group and its parent, and ignores SIGTERM. */
 const stubbornHelper = `(setsid sh -c 'trap "" TERM; echo helper $$; exec sleep 999' &); sleep 999`;
@@ -24,7 +24,7 @@ test.for([
 ])('a helper that calls setsid and ignores SIGTERM is ended by %s', async ([, end, state], context) => {
   needs(context, 'setsid');
   const host = await startHost();
-  const { id } = await host.submit(step(stubbornHelper));
+  const { id } = await host.submit(oneStep(stubbornHelper));
   const [, pid] = await host.output(id, /helper (\d+)\n/);
   expect(isDead(pid)).toBe(false);
   await end(host, id);
@@ -36,7 +36,7 @@ test('a daemon whose supervisor is killed ends its step, records the interruptio
   needs(context, 'setsid');
   const host = await startHost();
   const witness = host.witness();
-  const { id } = await host.submit(step(`${witness.command}; echo step $$; ${stubbornHelper}`));
+  const { id } = await host.submit(oneStep(`${witness.command}; echo step $$; ${stubbornHelper}`));
   const [, leader, helper] = await host.output(id, /step (\d+)\nhelper (\d+)\n/);
   const { pid, supervisor_pid } = await host.daemon();
 
@@ -53,7 +53,7 @@ test('a daemon whose supervisor is killed ends its step, records the interruptio
 
 test('a step is cancelled while the supervisor is suspended', async () => {
   const host = await startHost();
-  const { id } = await host.submit(step('echo step $$; exec sleep 999'));
+  const { id } = await host.submit(oneStep('echo step $$; exec sleep 999'));
   const [, pid] = await host.output(id, /step (\d+)\n/);
   suspend((await host.daemon()).supervisor_pid);
 
@@ -68,7 +68,7 @@ test('a step with an empty environment is ended, though its daemon died before i
   const note = host.file('', '.txt');
   const { pid, supervisor_pid } = await host.daemon();
   const resume = suspend(supervisor_pid);
-  await host.submit(step(['env', '-i', '/bin/sh', '-c', 'echo $$ > "$0"; exec /bin/sleep 999', note]));
+  await host.submit(oneStep(['env', '-i', '/bin/sh', '-c', 'echo $$ > "$0"; exec /bin/sleep 999', note]));
   await awaitLaunchOrder(host, pid);
   process.kill(pid, 'SIGSTOP');
   resume();
@@ -86,7 +86,7 @@ test('a daemon whose supervisor dies with an order in hand does not wait for the
   const witness = host.witness();
   const { pid, supervisor_pid } = await host.daemon();
   suspend(supervisor_pid);
-  const { id } = await host.submit(step(witness.command));
+  const { id } = await host.submit(oneStep(witness.command));
   await awaitLaunchOrder(host, pid);
 
   process.kill(supervisor_pid, 'SIGKILL');
@@ -131,7 +131,7 @@ test("a checkout that the daemon was making doesn't outlive it", async () => {
   const bin = host.workspace({ git: `#!/bin/sh\necho $$ > ${shellQuote(note)}; exec sleep 999\n` });
   chmodSync(join(bin, 'git'), 0o755);
   const environment = { PATH: `${bin}:${process.env.PATH}` };
-  const request = { cwd: host.workspace(), name: 'slow', plan: step('true'), source: 'git:main', environment };
+  const request = { cwd: host.workspace(), name: 'slow', plan: oneStep('true'), source: 'git:main', environment };
   const client = new SalClient({ state: host.state });
   client.mutate('schedules.add', request).catch(() => {});
   await expect.poll(() => readFileSync(note, 'utf8'), patiently).toMatch(/\n/);
@@ -147,7 +147,7 @@ test("a checkout that the daemon was making doesn't outlive it", async () => {
 test('a timeout ends such a helper too', async (context) => {
   needs(context, 'setsid');
   const host = await startHost();
-  const { occurrence } = await host.run(step(stubbornHelper, { timeout_ms: 2000 }));
+  const { occurrence } = await host.run(oneStep(stubbornHelper, { timeout_ms: 2000 }));
   expect(occurrence).toMatchObject({
     state: 'failed',
     reason: 'timeout',
@@ -162,7 +162,9 @@ test.for(['sleep 999 & echo left $!', 'env -i sleep 999 & echo left $!', 'setsid
     needs(context, 'setsid');
     const host = await startHost();
     const source = host.workspace();
-    for (const { occurrence } of await Promise.all(Array.from({ length: 8 }, () => host.run(step(command), source)))) {
+    for (const { occurrence } of await Promise.all(
+      Array.from({ length: 8 }, () => host.run(oneStep(command), source)),
+    )) {
       expect(occurrence.state).toBe('succeeded');
       expect(isDead((await host.output(occurrence.id, /left (\d+)\n/))[1])).toBe(true);
     }
@@ -171,7 +173,7 @@ test.for(['sleep 999 & echo left $!', 'env -i sleep 999 & echo left $!', 'setsid
 
 test('the log of a step that prints without end keeps its start and end under the cap, through a crash', async () => {
   const host = await startHost({ settings: { logs: { maxBytes: 65_536 } } });
-  const { id } = await host.submit(step('echo first $$; seq 100000; exec yes endless'));
+  const { id } = await host.submit(oneStep('echo first $$; seq 100000; exec yes endless'));
   const [, pid] = await host.output(id, /^first (\d+)\n[\s\S]*endless/);
   await host.killDaemon();
   expect(isDead(pid)).toBe(true);
@@ -186,7 +188,7 @@ test('the log of a step that prints without end keeps its start and end under th
 test('a step reads end-of-file, and its output keeps its bytes and its order', async () => {
   const host = await startHost();
   const { occurrence } = await host.run(
-    step(`cat; printf 'a\\377\\376'; printf b >&2; printf c > /dev/stderr; printf '\\0d'`),
+    oneStep(`cat; printf 'a\\377\\376'; printf b >&2; printf c > /dev/stderr; printf '\\0d'`),
   );
   expect(occurrence.state).toBe('succeeded');
   const { stdout } = await host.sal('logs', occurrence.id, { encoding: 'buffer' });
@@ -197,7 +199,7 @@ test('a recorded pid that has passed to another program gets no signal', async (
   const host = await startHost();
   const stranger = spawn('sleep', ['999'], { detached: true, stdio: 'ignore' });
   onTestFinished(() => stranger.kill());
-  const { id } = await host.submit(step(host.gate().command));
+  const { id } = await host.submit(oneStep(host.gate().command));
   await host.output(id, /waiting/);
   await killBoth(host, () => {
     const reused = { pid: stranger.pid, identity: 'an-earlier-boot 1234' };

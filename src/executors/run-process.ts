@@ -70,7 +70,7 @@ export async function runProcess(launch: Launch, options: ProcessOptions): Promi
   } catch (error) {
     pipe?.reader.resume();
     const { aborted } = signal;
-    const survivors = aborted ? await sweep({ marker, leaders: [], leadersAreFresh: false, graceMs: killGraceMs }) : [];
+    const survivors = aborted ? await sweep({ marker, graceMs: killGraceMs }) : [];
     return { ...notStarted(launch, error), aborted, survivors };
   } finally {
     if (pipe) {
