@@ -249,10 +249,10 @@ test('the commands need no daemon, read the files as they are now, and write not
   expect(existsSync(join(host.state, 'ledger.db'))).toBe(false);
 });
 
-test('graph check works as an acceptance check', async () => {
-  const host = await startHost();
+test('graph check works as an acceptance check, with the settings of its host', async () => {
+  const host = await startHost({ settings: { rules: { 'broken-ref': { ignore: ['elsewhere.md'] } } } });
   const acceptance = [{ key: 'graph', command: [process.execPath, salPath, 'graph', 'check'] }];
   const run = (command) => host.run({ steps: [{ key: 'edit', command }], acceptance }, host.workspace(sample));
-  const runs = await Promise.all([run('true'), run('rm -r .claude/skills')]);
+  const runs = await Promise.all([run('echo "[a](elsewhere.md)" > AGENTS.md'), run('rm -r .claude/skills')]);
   expect(runs.map(({ occurrence }) => occurrence.state)).toEqual(['succeeded', 'failed']);
 });

@@ -113,6 +113,7 @@ function environmentOf(
     SAL_ATTEMPT_ID: id,
     SAL_WORKER_ID: core.workerId,
     SAL_ROOT: occurrence.root,
+    SAL_STATE: core.paths.state,
     ...(occurrence.definition_id && { SAL_DEFINITION_ID: occurrence.definition_id }),
     ...(stepKey && { SAL_STEP_KEY: stepKey }),
   };
