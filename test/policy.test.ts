@@ -50,15 +50,21 @@ test.for([
   ['allow', run('git commit -m "a; b && c"'), { allow: ['git commit *'] }],
   ['allow', run('make && make install'), { allow: ['make && make install'] }],
   ['deny', run('cd x &&  git   push origin'), { deny: ['git push *'], otherwise: 'allow' }],
+  ['deny', run('git push origin'), { deny: ['git push:*'], otherwise: 'allow' }],
+  ['deny', run('git push origin'), { deny: ['git  push *'], otherwise: 'allow' }],
+  ['ask', run('npm run test --all'), { allow: ['npm run test:*'] }],
   ['deny', run('A=1 git push'), { deny: ['git push *'], otherwise: 'allow' }],
   ['deny', run('echo $(git push)'), { deny: ['git push *'], allow: ['*'] }],
 ])('%s for %j under %j', ([decision, operation, written]) => {
   expect(decide(operation, { policy: agentPolicy.parse(written), checks: ['npm test'] })).toBe(decision);
 });
 
-test.for(['Bash(rm *)', 'write:src/**', 'Edit:src/**', 'edit:'])('%s could never match, and is refused', (pattern) => {
-  expect(() => agentPolicy.parse({ deny: [pattern] })).toThrow('KIND:SUBJECT');
-});
+test.for(['Bash(rm *)', 'write:src/**', 'Edit:src/**', 'edit:', 'fetch', 'WebFetch'])(
+  '%s could never match, and is refused',
+  (pattern) => {
+    expect(() => agentPolicy.parse({ deny: [pattern] })).toThrow('KIND:SUBJECT');
+  },
+);
 
 test('a path that a tool would expand is judged by where it leads', async () => {
   const call = { toolCallId: 'grep', kind: 'search', rawInput: { path: '~/notes' } };
@@ -86,6 +92,11 @@ test('a role pre-approves only what the policy leaves open', () => {
   expect(under({ otherwise: 'deny' }, run('make'))).toBe('deny');
   expect(under({}, touch('read', '/etc/hosts'))).toBe('ask');
   expect(under({ otherwise: 'allow' }, fetching('https://docs.example/'))).toBe('deny');
+});
+
+test('a role whose tools are "*" restricts nothing', () => {
+  const rules = { policy: agentPolicy.parse({}), role: rolePatterns({ tools: ['*'] }) };
+  expect([touch('edit', 'a.js'), run('make')].map((operation) => decide(operation, rules))).toEqual(['allow', 'ask']);
 });
 
 test("only the system's shell is seen through", () => {

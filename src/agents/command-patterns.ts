@@ -22,7 +22,10 @@ export function coversCommand(pattern: string, command: string): boolean {
 export function touchesCommand(pattern: string, command: string): boolean {
   const parts = command.split(/[;&|(){}`\n]/).map((part) => part.replace(/\s+/g, ' ').trim());
   const withoutVariables = parts.map((part) => part.replace(/^(\w+=\S* )+/, ''));
-  return [command.trim(), ...parts, ...withoutVariables].some((part) => matchesWords(pattern, part));
+  // Claude Code's settings spell `git push *` as `git push:*`, and a denial copied from there must still hold.
+  const spellings = [pattern, pattern.replace(/:\*$/, ' *').replace(/\s+/g, ' ')];
+  const candidates = [command.trim(), ...parts, ...withoutVariables];
+  return spellings.some((spelling) => candidates.some((part) => matchesWords(spelling, part)));
 }
 
 /** `git status *` matches `git status` too. */

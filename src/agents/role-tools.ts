@@ -13,7 +13,8 @@ const toolsOfKind = {
 };
 
 export function rolePatterns({ tools, allowedTools }: { tools?: string[] | null; allowedTools?: string[] | null }) {
-  const patterns: RolePatterns = { only: tools?.flatMap(patternsOf), preApproved: allowedTools?.flatMap(patternsOf) };
+  const only = tools?.includes('*') ? undefined : tools?.flatMap(patternsOf);
+  const patterns: RolePatterns = { only, preApproved: allowedTools?.flatMap(patternsOf) };
   return patterns;
 }
 

@@ -32,6 +32,12 @@ export function splitPattern(pattern: string): { kind: string; subject: string }
   return { kind, subject };
 }
 
+/** A kind or a tool's name by itself, or a role file's `Bash(…)`. Each would be taken for a command. */
+const toolName = new RegExp(
+  `^(${toolKinds.join('|')}|Bash|Read|Edit|Write|Grep|Glob|WebFetch|WebSearch|\\w+\\(.+\\))$`,
+  's',
+);
+
 /** One that could never match is refused, or it would leave a denial silently undone. */
 const policyPattern = text
   .trim()
@@ -40,9 +46,9 @@ const policyPattern = text
   .refine(
     (pattern) => {
       const { kind, subject } = splitPattern(pattern);
-      return toolKinds.includes(kind) && subject !== '' && !/^\w+\(.+\)$/s.test(pattern);
+      return toolKinds.includes(kind) && subject !== '' && !toolName.test(pattern);
     },
-    `must be a command, such as "git diff *", or KIND:SUBJECT with one of the kinds ${toolKinds.join(', ')}`,
+    `must be a command, such as "git diff *", or KIND:SUBJECT, such as "fetch:*", with one of the kinds ${toolKinds.join(', ')}`,
   );
 
 export const policyPatterns = z.array(policyPattern).max(256);
