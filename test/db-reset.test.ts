@@ -82,6 +82,7 @@ test('`db reset` drops scan data alone, and `--data` entries and plugin storage 
   await host.ok('db', 'reset', '--cwd', first);
   expect(namesIn('scans')).toHaveLength(1);
   expect(await host.json('db', 'reset', '--data')).toMatchObject({ exitCode: 2 });
+  expect((await host.sal('db', 'reset', '--state', '--yes')).exitCode).toBe(2);
   expect([(await show(entry)).state, await count(first)]).toEqual(['queued', [2, 2]]);
 
   const { reset, backup } = await host.ok('db', 'reset', '--data', '--cwd', first, '--yes');

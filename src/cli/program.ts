@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { version } from '../base/installation.js';
 import { addAcp } from './commands/acp.js';
 import { addAgents } from './commands/agents.js';
@@ -90,7 +90,7 @@ export function buildProgram(firstWord?: string): Command {
   const program = new Command('sal')
     .description('Run commands and coding agents unattended: durably, in a private copy, checked.')
     .version(version, '-V, --version', 'print the version')
-    .option('--state <dir>', "the state directory (default: SAL_STATE, or the platform's)")
+    .option('--state <dir>', "the state directory (default: SAL_STATE, or the platform's)", stateDirectory)
     .option('--json', 'print JSON')
     .configureHelp(helpStyle)
     .helpOption('-h, --help', 'show this help')
@@ -106,4 +106,12 @@ export function buildProgram(firstWord?: string): Command {
     }
   }
   return program;
+}
+
+/** Otherwise `db reset --state --yes` would report success in a directory named `--yes`. */
+function stateDirectory(text: string): string {
+  if (text.startsWith('-')) {
+    throw new InvalidArgumentError('It must be a directory, and looks like an option.');
+  }
+  return text;
 }
