@@ -225,6 +225,14 @@ test('a plugin that throws, exits or answers nonsense is disabled alone, and lea
   ]);
 });
 
+test('an extension may be an instance of a class', async () => {
+  const { install, open } = place();
+  const prelude = 'class Rule { evaluate() { return [{ message: this.id }]; } }';
+  const fields = extension('rule', 'classy', { evaluate: undefined });
+  await install('mine', [`Object.assign(new Rule(), ${fields})`], { prelude });
+  expect((await scanProject(await open())).graph.issues).toMatchObject([{ rule_id: 'found', message: 'classy' }]);
+});
+
 test('a plugin that needs another is out of use while that one is disabled', async () => {
   const { state, project, install, open } = place();
   await install('base', [extension('rule', 'shared')]);

@@ -24,6 +24,9 @@ export interface Invocation {
 
 type Exported = Record<string, unknown>;
 
+/** Looked up by name, because an instance of a class has them on its prototype. */
+const methodNames = ['classify', 'detect', 'evaluate', 'run', 'accepts', 'report', 'render'];
+
 /** A plugin's modules, imported into the present thread. */
 export class Implementations {
   readonly #byKindAndId = new Map<string, Exported>();
@@ -40,7 +43,7 @@ export class Implementations {
         for (const declared of await this.#exportsOf(file)) {
           const implementation = await this.#implementationOf(declared);
           this.#byKindAndId.set(`${declared.kind} ${declared.id}`, implementation);
-          const methods = Object.keys(implementation).filter((key) => typeof implementation[key] === 'function');
+          const methods = methodNames.filter((name) => typeof implementation[name] === 'function');
           described.push({ file, manifest: JSON.parse(JSON.stringify(declared)), methods });
         }
       } catch (error) {
