@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { identityOf } from '../dist/executors/process-table.js';
 import { scriptedAgent, startHostFor } from './support/agents.ts';
@@ -26,7 +26,7 @@ test('the one-line form gives a failing check back to the agent, and streams wha
   expect(stdout).toMatch(/Looks fine\.\n.*check check-1.*turn 2 of at most 3\n\[agent] edit.*wrote sum\.js/s);
   expect(agent.prompts()).toEqual([
     expect.stringMatching(/^# Step 1 of 1: run\n\n\/fix \$\(it\)\n/),
-    expect.stringContaining('two and three make five'),
+    expect.stringMatching(/Its command is: node test\/sum\.js\n.*two and three make five/s),
   ]);
   expect(readFileSync(join(source, 'sum.js'), 'utf8')).toBe(brokenSum['sum.js']);
   expect(identityOf(agent.seen('initialize')[0].pid)).toBeNull();
@@ -217,7 +217,8 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
 test('routes are added, listed, tested and removed with no daemon', async () => {
   const host = createHost();
   const [working, expired] = [[{ say: 'OK' }], [{ fail: { code: -32000, message: 'Expired' } }]];
-  await host.ok('agents', 'add', 'working', '--', ...scriptedAgent([working]).route.command);
+  const [node, script, ...operands] = scriptedAgent([working]).route.command;
+  await host.ok('agents', 'add', 'working', '--', node, basename(script), ...operands, { cwd: dirname(script) });
   await host.ok('agents', 'add', 'expired', '--', ...scriptedAgent([expired]).route.command);
   const { stderr } = await host.sal('agents', 'add', 'gemini', '--env', 'GEMINI_API_KEY=typed-in');
   expect(stderr).toContain('--secret GEMINI_API_KEY');

@@ -1,7 +1,7 @@
 import { fenced } from '../base/fenced.js';
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
-import type { Plan, Step } from '../protocol/plan.js';
+import type { Check, Plan, Step } from '../protocol/plan.js';
 import type { RunResult } from '../protocol/records.js';
 import type { Rules } from './policy.js';
 
@@ -22,6 +22,12 @@ export interface Briefing {
   addedInstructions: string[];
 }
 
+interface Failure {
+  check: Check;
+  message: string;
+  tail: string;
+}
+
 /** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
 export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, addedInstructions }: Briefing): string {
   const position = plan.steps.findIndex(({ key }) => key === step.key) + 1;
@@ -36,7 +42,7 @@ export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, add
     [`Step ${position} of ${plan.steps.length}: ${step.key}`]: step.instruction,
     'The last try ended with': list(setbacks),
     'Further instructions from the operator': list(addedInstructions),
-    'Checks that must pass': list(checks.map(({ command, cwd }) => commandText(command) + (cwd ? ` (in ${cwd})` : ''))),
+    'Checks that must pass': list(checks.map(describeCheck)),
     'Files that must exist at the end': list(plan.deliverables),
     'Paths that must not change': list(plan.protect),
     Permissions: describeRules(rules),
@@ -44,9 +50,9 @@ export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, add
   });
 }
 
-export function repairPrompt(failures: { message: string; tail: string }[], refusals: string[]): string {
+export function repairPrompt(failures: Failure[], refusals: string[]): string {
   return document({
-    'The step is not done': failures.map(({ message, tail }) => `${message}\n\n${fenced(tail)}`).join('\n\n'),
+    'The step is not done': failures.map(describeFailure).join('\n\n'),
     'Requests that were refused': list(refusals),
     Next: 'Fix the cause, and end your turn. The checks will then be run again.',
   });
@@ -74,6 +80,16 @@ function describeRules({ policy, allow = [], role }: Rules): string | undefined 
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+function describeCheck({ command, cwd }: Check): string {
+  return commandText(command) + (cwd ? ` (in ${cwd})` : '');
+}
+
+/** The agent knows a check by its command, and one such as `test -s file` fails without a word. */
+function describeFailure({ check, message, tail }: Failure): string {
+  const output = tail.trim() === '' ? 'It printed nothing.' : fenced(tail);
+  return `${message} Its command is: ${describeCheck(check)}\n\n${output}`;
 }
 
 function describeEarlier({ step, reply }: History['steps'][number]): string {

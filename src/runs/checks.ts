@@ -6,7 +6,7 @@ import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 
 export interface FailedCheck {
-  key: string;
+  check: Check;
   message: string;
   /** The end of its output. */
   tail: string;
@@ -42,7 +42,7 @@ export async function runChecks(attempt: LiveAttempt, checks: Check[]): Promise<
       checked_at: core.clock.now(),
     });
     if (!passed) {
-      failures.push({ key: check.key, message, tail });
+      failures.push({ check, message, tail });
     }
     if (rewritten.length > 0) {
       break;

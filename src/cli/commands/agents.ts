@@ -107,8 +107,9 @@ async function test(cli: Context, name: string): Promise<void> {
   process.exitCode = outcome.ok ? 0 : 1;
 }
 
+/** Takes `./tools` and `agent.js` for paths, and never a bare word, which may be a subcommand. */
 function anchored(argument: string): string {
-  return /^\.\.?\//.test(argument) && existsSync(argument) ? resolve(argument) : argument;
+  return /^\.\.?\/|\.[cm]?[jt]s$|\.(py|rb|sh)$/.test(argument) && existsSync(argument) ? resolve(argument) : argument;
 }
 
 function splitVariable(assignment: string): [string, string] {
