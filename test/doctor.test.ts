@@ -83,37 +83,43 @@ test('a damaged artifact, a stray root, a lost root and a broken executor are ea
   });
 });
 
-test.for([
-  ['overwritten', (path) => overwrite(path, 0, Buffer.alloc(4096, 'garbage'))],
-  ['cut short', (path) => truncateSync(path, 6000)],
-  ['cut to one byte', (path) => truncateSync(path, 1)],
-  ['emptied', (path) => writeFileSync(path, '')],
-  ['deleted', (path) => rmSync(path)],
-])('a ledger that was %s is never replaced, and a backup brings it back', async ([, damage]) => {
+const damages = {
+  overwritten: (path) => overwrite(path, 0, Buffer.alloc(4096, 'garbage')),
+  'cut short': (path) => truncateSync(path, 6000),
+  'cut to one byte': (path) => truncateSync(path, 1),
+  emptied: (path) => writeFileSync(path, ''),
+  deleted: (path) => rmSync(path),
+};
+
+test('a damaged or lost ledger is never replaced, and a backup brings it back', { timeout: 240_000 }, async () => {
   const box = mailbox();
   const host = await startHost({ settings: { notify: { command: box.command, results: false } } });
   const { occurrence } = await host.run(changing);
   const { backup } = await host.ok('backup', 'create');
-  await host.ok('daemon', 'stop');
   const ledger = join(host.state, 'ledger.db');
-  damage(ledger);
   const content = () => existsSync(ledger) && readFileSync(ledger, 'hex');
-  const damaged = content();
+  const alarms = () => box.items().filter(({ kind }) => kind === 'not_ready').length;
 
-  const { exitCode, error } = await host.json('daemon', 'start');
-  expect([exitCode, error.message, error.hint]).toEqual([
-    6,
-    expect.stringContaining(ledger),
-    expect.stringContaining('restore'),
-  ]);
-  await box.receives('not_ready');
-  expect((await host.json('prune', '--keep', 0)).exitCode).toBe(6);
-  expect((await problems(host)).found).toContainEqual(expect.stringMatching(/^error ledger/));
-  expect(content()).toBe(damaged);
+  for (const [how, damage] of Object.entries(damages)) {
+    await host.ok('daemon', 'stop');
+    damage(ledger);
+    const [damaged, earlierAlarms] = [content(), alarms()];
 
-  await host.ok('backup', 'restore', backup.path, '--yes');
-  await host.ok('daemon', 'start');
-  expect((await host.sal('diff', occurrence.id)).stdout).toContain('+made');
+    const { exitCode, error } = await host.json('daemon', 'start');
+    expect([exitCode, error.message, error.hint], how).toEqual([
+      6,
+      expect.stringContaining(ledger),
+      expect.stringContaining('restore'),
+    ]);
+    await expect.poll(alarms, { timeout: 30_000, message: how }).toBeGreaterThan(earlierAlarms);
+    expect((await host.json('prune', '--keep', 0)).exitCode, how).toBe(6);
+    expect((await problems(host)).found, how).toContainEqual(expect.stringMatching(/^error ledger/));
+    expect(content(), how).toBe(damaged);
+
+    await host.ok('backup', 'restore', backup.path, '--yes');
+    await host.ok('daemon', 'start');
+    expect((await host.sal('diff', occurrence.id)).stdout, how).toContain('+made');
+  }
 });
 
 test('with one corrupt page the daemon comes up unready, and serves what it can read', async () => {

@@ -17,7 +17,10 @@ function withoutTerminalUi(text) {
 /** A copy of the project's build. Each of `changes` is a file's new text, or a function of its old one. */
 export function copyBuild(directory, changes = {}) {
   for (const part of ['package.json', 'dist', 'host', 'migrations', 'units']) {
-    cpSync(join(projectRoot, part), join(directory, part), { recursive: true });
+    cpSync(join(projectRoot, part), join(directory, part), {
+      recursive: true,
+      filter: (path) => !path.endsWith('.d.ts'),
+    });
   }
   symlinkSync(join(projectRoot, 'node_modules'), join(directory, 'node_modules'));
   for (const [file, change] of [['package.json', withoutTerminalUi], ...Object.entries(changes)]) {
