@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { Readable, Writable } from 'node:stream';
+import { pathToFileURL } from 'node:url';
 import * as acp from '@agentclientprotocol/sdk';
 import { expect, onTestFinished, test } from 'vitest';
 import { scriptedAgent } from './support/agents.ts';
@@ -34,7 +35,8 @@ async function openEditor(host, onPermission = () => ({ outcome: { outcome: 'can
     leave,
     create: async (cwd) => (await request(agent.session.new, { cwd, mcpServers: [] })).sessionId,
     load: (sessionId) => request(agent.session.load, { sessionId, cwd: host.directory, mcpServers: [] }),
-    prompt: (sessionId, text) => request(agent.session.prompt, { sessionId, prompt: [{ type: 'text', text }] }),
+    prompt: (sessionId, text, ...more) =>
+      request(agent.session.prompt, { sessionId, prompt: [{ type: 'text', text }, ...more] }),
     endTurn: (sessionId) => connection.agent.notify(agent.session.cancel, { sessionId }),
     /** The first notification, past or to come, that has this text in it. */
     async hear(text) {
@@ -58,7 +60,9 @@ test('an editor opens a session with no daemon running, runs plans, sees their p
   await editor.prompt(sessionId, 'touch anything');
   await editor.hear('sal takes these commands');
   await editor.prompt(sessionId, '/run missing.yaml');
-  await editor.hear('there is no such file');
+  await editor.hear('there is no such file.\\nSend /run PLAN, or /run -- COMMAND');
+  await editor.prompt(sessionId, '/inbox next');
+  await editor.hear('is not a whole number');
   expect(await editor.prompt(sessionId, '/run my plan.yaml')).toEqual({ stopReason: 'end_turn' });
   const updates = editor.notifications.map(({ update }) => update);
   expect(updates.findLast(({ entries }) => entries).entries).toMatchObject([{ content: 'greet', status: 'completed' }]);
@@ -66,6 +70,8 @@ test('an editor opens a session with no daemon running, runs plans, sees their p
   expect(JSON.stringify(updates)).toContain('hello');
   await editor.prompt(sessionId, '/run');
   await editor.hear('nothing new was started');
+  const uri = pathToFileURL(`${cwd}/my plan.yaml`).href;
+  await editor.prompt(sessionId, '/run ', { type: 'resource_link', name: 'my plan.yaml', uri });
 
   const turn = editor.prompt(sessionId, `/run -- echo '\`\`\`'; ${host.gate().command}`);
   const output = (await editor.hear('\\nwaiting')).update;
@@ -76,8 +82,10 @@ test('an editor opens a session with no daemon running, runs plans, sees their p
   await editor.hear(`Occurrence  ${output.toolCallId} running`);
   await editor.prompt(sessionId, '/cancel');
   const { items } = await host.client.query('occurrences.list', {});
-  expect(items.map(({ state }) => state)).toEqual(['cancelled', 'succeeded']);
-  expect((await editor.request(agent.session.list, { cwd })).sessions).toHaveLength(2);
+  expect(items.map(({ state }) => state)).toEqual(['cancelled', 'succeeded', 'succeeded']);
+  const elsewhere = { cwd: host.workspace() };
+  await Promise.all(Array.from({ length: 32 }, () => host.client.mutate('sessions.create', elsewhere)));
+  expect((await editor.request(agent.session.list, { cwd: `${cwd}/` })).sessions).toHaveLength(3);
   expect((await editor.leave()).exitCode).toBe(0);
 });
 
@@ -110,7 +118,7 @@ test('the inbox is listed in pages, and acknowledged only with control of the so
 
   await editor.prompt(session_id, '/takeover');
   await host.killDaemon();
-  await expect(ack({ request_id: undefined })).rejects.toMatchObject({ code: -32602 });
+  await expect(ack({ request_id: undefined })).rejects.toMatchObject({ code: -32602, data: { code: 'invalid_input' } });
   await expect(ack({ revision: 2, request_id: 'b' })).rejects.toMatchObject({ data: { code: 'stale_revision' } });
   const acknowledged = await ack();
   expect(acknowledged.item).toMatchObject({ state: 'acknowledged', acknowledged_revision: 1 });

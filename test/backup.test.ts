@@ -77,6 +77,10 @@ test('a backup overwrites nothing, and one that is cut short never has a name', 
   expect((await host.ok('backup', 'list')).items).toEqual([]);
   const backup = await backUp(host);
   expect(readdirSync(join(host.state, 'backups'))).toEqual([basename(backup.path)]);
+
+  await host.ok('backup', 'create', '--out=~/copy');
+  await host.ok('--state=~/state', 'backup', 'restore', '~/copy', '--yes');
+  expect(readdirSync(host.env.HOME).sort()).toEqual(['copy', 'state']);
 });
 
 test('what is already lost or damaged is left out by name, and the rest is backed up', async () => {

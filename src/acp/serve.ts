@@ -3,10 +3,14 @@ import * as acp from '@agentclientprotocol/sdk';
 import { z } from 'zod';
 import { SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
+import { parseCount } from '../base/quantities.js';
+import { realPath, typedPath } from '../base/state-paths.js';
+import { validate } from '../base/validation.js';
 import { Attendance } from '../client/attendance.js';
 import type { SalClient } from '../client/client.js';
 import { createSession } from '../client/define-job.js';
-import { id, offset, revision } from '../protocol/method.js';
+import { id, offset, type Page, revision } from '../protocol/method.js';
+import type { Session } from '../protocol/records.js';
 import { Conversation } from './conversation.js';
 import { answerPrompt, availableCommands } from './slash-commands.js';
 import { inboxKey } from './updates.js';
@@ -110,13 +114,13 @@ export async function serveEditor({ client, state, ensureDaemon }: EditorOptions
     .onNotification(session.cancel, ({ params }) => conversations.get(params.sessionId)?.endTurn())
     .onRequest(
       '_salaam/inbox/list',
-      listParams,
-      handle((params) => client.query('inbox.list', params)),
+      z.unknown(),
+      handle((params) => client.query('inbox.list', validate(listParams, params, 'request'))),
     )
     .onRequest(
       '_salaam/inbox/ack',
-      ackParams,
-      handle((params) => acknowledge(host, params)),
+      z.unknown(),
+      handle((params) => acknowledge(host, validate(ackParams, params, 'request'))),
     )
     .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream));
 
@@ -128,14 +132,19 @@ export async function serveEditor({ client, state, ensureDaemon }: EditorOptions
   host.end();
 }
 
+/** Goes on to the first page that has a match, since an editor may take an empty one for the end. */
 async function listSessions(client: SalClient, { cursor, cwd }: acp.ListSessionsRequest) {
-  const page = await client.query('sessions.list', { offset: Number(cursor ?? 0) });
-  return {
-    sessions: page.items
-      .filter((session) => !cwd || session.cwd === cwd)
-      .map(({ id, cwd, created_at }) => ({ sessionId: id, cwd, updatedAt: new Date(created_at).toISOString() })),
-    nextCursor: page.next_offset?.toString(),
-  };
+  const source = cwd && realPath(typedPath(cwd));
+  let sessions: acp.SessionInfo[] = [];
+  let offset: number | null = parseCount(cursor ?? '0');
+  while (sessions.length === 0 && offset !== null) {
+    const page: Page<Session> = await client.query('sessions.list', { offset });
+    sessions = page.items
+      .filter((session) => !source || session.cwd === source)
+      .map(({ id, cwd, created_at }) => ({ sessionId: id, cwd, updatedAt: new Date(created_at).toISOString() }));
+    offset = page.next_offset;
+  }
+  return { sessions, nextCursor: offset?.toString() };
 }
 
 async function acknowledge(host: Attendance, { id, revision, request_id }: z.output<typeof ackParams>) {

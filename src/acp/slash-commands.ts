@@ -1,11 +1,14 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import type * as acp from '@agentclientprotocol/sdk';
 import { SalError } from '../base/errors.js';
-import { formatCount } from '../base/quantities.js';
+import { formatCount, parseCount } from '../base/quantities.js';
+import { typedPath } from '../base/state-paths.js';
 import { isUndecided } from '../client/courier.js';
 import { createSession, createTask, jobCreation } from '../client/define-job.js';
 import { readPlan } from '../client/read-plan.js';
 import { readSession } from '../client/session-view.js';
+import type { PlanInput } from '../protocol/plan.js';
 import type { Job, Task } from '../protocol/records.js';
 import type { Conversation } from './conversation.js';
 import { asPlainText, inboxUpdate, standingText, statusText } from './updates.js';
@@ -15,6 +18,8 @@ interface SlashCommand {
   hint?: string;
   run(conversation: Conversation, argument: string, signal: AbortSignal): Promise<void>;
 }
+
+const runUsage = 'Send /run PLAN, or /run -- COMMAND.';
 
 const commands = new Map<string, SlashCommand>([
   ['status', { description: 'Show the host and this session', run: status }],
@@ -36,10 +41,11 @@ export async function answerPrompt(
   prompt: acp.ContentBlock[],
 ): Promise<acp.PromptResponse> {
   const text = prompt.map((block) => (block.type === 'text' ? block.text : '')).join('');
-  const [, name = '', argument = ''] = /^\/(\w+)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
+  const [, name = '', typed = ''] = /^\/(\w+)(?:\s+(.*))?$/s.exec(text.trim()) ?? [];
   const signal = conversation.beginTurn();
   conversation.permissions.reconsider();
   try {
+    const argument = typed === '' && name === 'run' ? linkedFile(prompt) : typed;
     await (commands.get(name)?.run ?? help)(conversation, argument, signal);
   } catch (caught) {
     const { message, hint, code } = SalError.from(caught);
@@ -48,6 +54,15 @@ export async function answerPrompt(
     await conversation.say(asPlainText([`Error: ${message}`, wayOut].filter(Boolean).join('\n')));
   }
   return { stopReason: signal.aborted ? 'cancelled' : 'end_turn' };
+}
+
+/** An editor sends a file that was mentioned, as with `@`, as a link in place of its name. */
+function linkedFile(prompt: acp.ContentBlock[]): string {
+  const [uri, ...more] = prompt.flatMap((block) => (block.type === 'resource_link' ? [block.uri] : []));
+  if (uri !== undefined && (more.length > 0 || !uri.startsWith('file:'))) {
+    throw new SalError('invalid_input', 'A run takes one plan, which is a file on this host.', runUsage);
+  }
+  return uri === undefined ? '' : fileURLToPath(uri);
 }
 
 function help(conversation: Conversation): Promise<void> {
@@ -71,7 +86,7 @@ async function status(conversation: Conversation): Promise<void> {
 }
 
 async function inbox(conversation: Conversation, argument: string): Promise<void> {
-  const page = await conversation.host.client.query('inbox.list', { offset: Number(argument) });
+  const page = await conversation.host.client.query('inbox.list', { offset: parseCount(argument || '0') });
   await conversation.send(inboxUpdate(page));
   await conversation.refresh();
 }
@@ -87,21 +102,30 @@ async function run(conversation: Conversation, argument: string, signal: AbortSi
         'Send /cancel first, or open a new session.',
       );
     }
-    const plan = /^--\s/.test(argument)
-      ? { steps: [{ key: 'run', command: argument.slice(2).trim() }] }
-      : await readPlan(resolve(view.session.cwd, argument));
+    const plan = await planFrom(argument, view.session.cwd);
     if (view.task) {
       await conversation.moveTo((await createSession(host, view.session.cwd)).id);
     }
     await trigger(conversation, await createTask(host, conversation.sessionId, plan), null);
   } else if (!view.task) {
-    throw new SalError('invalid_input', 'This session has no task yet.', 'Send /run PLAN, or /run -- COMMAND.');
+    throw new SalError('invalid_input', 'This session has no task yet.', runUsage);
   } else if (!view.occurrence) {
     await trigger(conversation, view.task, view.job);
   } else {
     await conversation.say(`The job was triggered before, so nothing new was started.\n${statusText(view)}`);
   }
   await conversation.untilStopped(signal);
+}
+
+async function planFrom(argument: string, cwd: string): Promise<PlanInput> {
+  if (/^--\s/.test(argument)) {
+    return { steps: [{ key: 'run', command: argument.slice(2).trim() }] };
+  }
+  const file = typedPath(argument, cwd);
+  if (!existsSync(file)) {
+    throw new SalError('invalid_input', `Can't read the plan ${file}: there is no such file.`, runUsage);
+  }
+  return readPlan(file);
 }
 
 async function trigger({ host }: Conversation, task: Task, bound: Job | null): Promise<void> {

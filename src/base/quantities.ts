@@ -17,6 +17,13 @@ export function parseDuration(text: string): number {
   return Math.round(total);
 }
 
+export function parseCount(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) {
+    throw new SalError('invalid_input', `${JSON.stringify(text)} is not a whole number.`);
+  }
+  return Number(text);
+}
+
 /** The two largest units of a duration, such as `1h 5m`. */
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 1000) {

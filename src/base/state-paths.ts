@@ -7,7 +7,7 @@ import { limits } from './limits.js';
 export type StatePaths = ReturnType<typeof statePaths>;
 
 export function statePaths(directory?: string) {
-  const state = realPath(resolve(directory || process.env.SAL_STATE || defaultStateDirectory()));
+  const state = realPath(typedPath(directory || process.env.SAL_STATE || defaultStateDirectory()));
   return {
     state,
     socket: socketPath(state),
@@ -66,6 +66,11 @@ export function requirePrivateSocketDirectory({ state, socket }: StatePaths): vo
     const hint = 'Remove it, or use a shorter --state path.';
     throw new SalError('not_allowed', `${directory} is not a private directory of this user.`, hint);
   }
+}
+
+/** A shell leaves the `~` of `--flag=~/x` alone, and none has seen a form or an editor's list of arguments. */
+export function typedPath(path: string, from = '.'): string {
+  return resolve(from, expandHome(path));
 }
 
 export function expandHome(path: string): string {

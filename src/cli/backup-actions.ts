@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { backupsDirectory, listBackups } from '../backup/catalog.js';
 import { type BackupRequest, createBackup } from '../backup/create.js';
 import { type Backup, describeBackup } from '../backup/format.js';
@@ -8,6 +8,7 @@ import { requireLedger } from '../backup/upgrade.js';
 import { verifyBackup } from '../backup/verify.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
+import { typedPath } from '../base/state-paths.js';
 import { fields, formatTime, nextCommands, sections } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
 import { latestSchema } from '../storage/migrations.js';
@@ -20,7 +21,7 @@ export async function create(cli: Context, out?: string): Promise<void> {
   if (out === '') {
     throw usageError('--out needs a path.');
   }
-  const backup = await takeBackup(cli, { reason: 'manual', out: out && resolve(out) });
+  const backup = await takeBackup(cli, { reason: 'manual', out: out && typedPath(out) });
   printBackup(cli, backup, 'Backed up and verified.');
 }
 
@@ -83,7 +84,7 @@ function locate({ paths }: Context, given: string): string {
     throw usageError('The path of the backup is empty.', 'See `sal backup list`.');
   }
   const listed = join(backupsDirectory(paths), given);
-  return !existsSync(given) && existsSync(listed) ? listed : resolve(given);
+  return !existsSync(given) && existsSync(listed) ? listed : typedPath(given);
 }
 
 function printBackup(cli: Context, backup: Backup, verdict: string): void {

@@ -2,7 +2,7 @@ import { homedir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { printable } from '../base/printable.js';
-import { realPath, statePaths } from '../base/state-paths.js';
+import { realPath, statePaths, typedPath } from '../base/state-paths.js';
 import {
   type Installation,
   installationAt,
@@ -50,9 +50,9 @@ export function choosePlacement(options: PlacementOptions): { wanted: Installati
 /** The installation that a command such as `sal host stop` is about. */
 export function findInstallation(options: Pick<PlacementOptions, 'prefix' | 'state'>): Installation {
   const paths = statePaths(options.state);
-  const installation = options.prefix ? installationAt(resolve(options.prefix)) : installationFor(paths);
+  const installation = options.prefix ? installationAt(typedPath(options.prefix)) : installationFor(paths);
   if (!installation) {
-    const place = options.prefix ? `in ${resolve(options.prefix)}` : `for ${paths.state}`;
+    const place = options.prefix ? `in ${typedPath(options.prefix)}` : `for ${paths.state}`;
     const hint = 'Install one with `sal host install`, or name another with --prefix or --state.';
     throw new SalError('not_found', `No service is installed ${place}.`, hint);
   }
@@ -67,7 +67,7 @@ export function requireAuthority({ account, prefix }: Installation): void {
 
 function choosePrefix({ prefix, state, system }: PlacementOptions): string {
   if (prefix) {
-    return realPath(resolve(prefix));
+    return realPath(typedPath(prefix));
   }
   const serving = installationFor(statePaths(state || (system ? systemState() : undefined)));
   const dataHome = process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share');

@@ -1,5 +1,5 @@
 import { SalError } from '../base/errors.js';
-import { formatDuration, parseDuration } from '../base/quantities.js';
+import { formatDuration, parseCount, parseDuration } from '../base/quantities.js';
 import { formatTime } from '../display/format.js';
 import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
 import { previewSlots } from '../schedules/preview.js';
@@ -57,7 +57,7 @@ export function slotsPreview(values: TimingValues, before: Schedule | null = nul
 /** What the fields don't cover stays as it was `before`: the anchor of an unchanged interval, and the DST choices. */
 export function scheduleFrom(values: TimingValues, before: Schedule | null = null): ScheduleInput | null {
   const [, kind = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(values.timing) ?? [];
-  const missed = { missed: values.missed as Schedule['missed'], max_catch_up: Number(values.catchUp) };
+  const missed = { missed: values.missed as Schedule['missed'], max_catch_up: parseCount(values.catchUp) };
   const changes = before && 'gap' in before ? { gap: before.gap, fold: before.fold } : {};
   switch (kind.toLowerCase()) {
     case 'manual':

@@ -1,4 +1,5 @@
 import { stringify } from 'yaml';
+import { parseCount } from '../../base/quantities.js';
 import type { Action } from '../../client/outbox.js';
 import type { Dashboard } from '../dashboard.js';
 import { Form, type FormSpec, Sheet } from '../dialogs.js';
@@ -55,5 +56,5 @@ export function recordLines(record: unknown): Line[] {
 
 /** Undefined for a field that was left empty. */
 export function optionalNumber(text: string): number | undefined {
-  return text === '' ? undefined : Number(text);
+  return text === '' ? undefined : parseCount(text);
 }

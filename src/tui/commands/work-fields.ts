@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import { SalError } from '../../base/errors.js';
-import { expandHome } from '../../base/state-paths.js';
+import { typedPath } from '../../base/state-paths.js';
 import { validate } from '../../base/validation.js';
 import { readPlan } from '../../client/read-plan.js';
 import { type PlanInput, plan as planSchema } from '../../protocol/plan.js';
@@ -25,14 +24,9 @@ export async function workFrom(ui: Dashboard, values: Record<'command' | 'check'
   if ((command === '') === (file === '')) {
     throw new SalError('invalid_input', 'Give either a command or a plan file.');
   }
-  const written = file === '' ? { steps: [{ key: 'run', command }] } : await readPlan(localPath(file));
+  const written = file === '' ? { steps: [{ key: 'run', command }] } : await readPlan(typedPath(file));
   const plan: PlanInput =
     check === '' ? written : { ...written, acceptance: [written.acceptance ?? [], { command: check }].flat() };
   validate(planSchema, plan, 'plan');
-  return { plan, cwd: ui.host.remote ? cwd : localPath(cwd) };
-}
-
-/** No shell has seen what is typed into a form. */
-function localPath(typed: string): string {
-  return resolve(expandHome(typed));
+  return { plan, cwd: ui.host.remote ? cwd : typedPath(cwd) };
 }
