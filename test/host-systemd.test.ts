@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
@@ -117,6 +117,21 @@ test('a user installs offline, and the service survives kills, a freeze and a ro
   expect(ticks()).toEqual([...new Set(ticks())]);
 
   await sal('host', 'stop');
+  expect((await sal('backup', 'create', '--out', '/stick/new')).error.message).toContain('EROFS');
+  expect((await sal('host', 'bundle', '--out', '/stick/new')).exitCode).toBe(2);
+  const supervise = () => sal('host', 'run', '--manifest', `${prefix}/manifest.json`);
+  chmodSync(reach(state), 0o500);
+  expect((await supervise()).error).toMatchObject({ code: 'not_ready', message: expect.stringContaining('EACCES') });
+  chmodSync(reach(state), 0o700);
+
+  // As when its disk is not mounted.
+  renameSync(reach(state), reach(`${state}.away`));
+  expect((await sal('host', 'start')).error.message).toContain('is missing');
+  expect((await tester.run('systemctl', '--user', 'start', 'sal')).failed).toBe(true);
+  expect((await sal('run', '--cwd', '/opt/tools', '--', 'true')).exitCode).toBe(6);
+  expect(existsSync(reach(state))).toBe(false);
+  renameSync(reach(`${state}.away`), reach(state));
+
   writeFileSync(reach(`${prefix}/current/dist/added.js`), '');
   expect((await sal('host', 'start')).error.message).toContain('dist/added.js was added');
   expect((await systemctl('show', 'sal', '-p', 'ActiveState,ExecMainStatus,StatusText')).split('\n').sort()).toEqual([

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
+import { lstatSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
 import { codeOf, SalError } from '../base/errors.js';
@@ -103,7 +103,7 @@ function fillConsistently(paths: StatePaths, partial: string, request: BackupReq
 /** Returns the artifacts that had to be left out. */
 function fill(paths: StatePaths, partial: string, { reason, onProgress }: BackupRequest): string[] {
   const artifacts = join(partial, 'artifacts');
-  mkdirSync(artifacts, { recursive: true, mode: 0o700 });
+  makeDirectory(artifacts);
   const created_at = Date.now();
   readLedger(paths, (database) => snapshot(database, join(partial, ledgerName)));
   const missing_files = copyCompanions(paths.state, partial);

@@ -1,4 +1,4 @@
-import { closeSync, constants, existsSync, mkdirSync, openSync, renameSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
 import { codeOf, SalError } from '../base/errors.js';
@@ -141,7 +141,7 @@ function mergeArtifacts(paths: StatePaths, backup: string, manifest: BackupManif
   const isPresent = (digest: string) => hasArtifact(paths, digest) && isArtifactSound(paths.artifacts, digest);
   const work = join(paths.scratch, newId('restore'));
   makeDirectory(paths.artifacts);
-  mkdirSync(work, { recursive: true, mode: 0o700 });
+  makeDirectory(work);
   try {
     for (const digest of artifactsIn(manifest).filter((each) => !isPresent(each))) {
       const destination = artifactDirectory(paths, digest);

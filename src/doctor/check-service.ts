@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { StatePaths } from '../base/state-paths.js';
-import { installationFor, releaseOf } from '../host/installation.js';
+import { installationFor, releaseOf, requireStateInPlace } from '../host/installation.js';
 import { pinRemedy } from '../host/pin-refusal.js';
 import { releaseDifferences } from '../host/pins.js';
 import type { Service } from '../host/service.js';
@@ -34,6 +34,7 @@ export function checkUnit(paths: StatePaths): Verdict {
   if (!installation) {
     return fine('No service is installed, so nothing starts the daemon after a reboot.');
   }
+  requireStateInPlace(installation);
   const { unit } = installation;
   const current = releaseOf(installation, 'current');
   if (!existsSync(unit) || !current || !existsSync(current)) {
@@ -58,5 +59,5 @@ function checkRunning(unit: string, service: Service): Verdict {
     return warning('The service is not running.', 'See `sal host logs`, then run `sal host start`.');
   }
   const caveat = service.caveat();
-  return caveat ? warning('The service stops when you log out.', caveat) : fine(`${unit} is enabled and running.`);
+  return caveat ? warning('The service does not start at boot.', caveat) : fine(`${unit} is enabled and running.`);
 }

@@ -1,9 +1,10 @@
-import { existsSync, mkdtempSync, statSync } from 'node:fs';
+import { accessSync, constants, mkdtempSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { create } from 'tar';
-import { SalError } from '../base/errors.js';
+import { messageOf, SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
+import { typedPath } from '../base/state-paths.js';
 import { publish, removeTree, syncPath } from '../storage/durable.js';
 import { hashFile } from '../storage/hash-file.js';
 import { type BuildFiles, checksumsFile } from './build-files.js';
@@ -32,10 +33,8 @@ export interface Bundle {
 const topDirectory = 'sal-host';
 
 export async function createBundle(options: BundleOptions): Promise<Bundle> {
-  const path = resolve(options.out);
-  if (!existsSync(dirname(path)) || statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-    throw new SalError('invalid_input', `Can't write ${path}.`, 'Give --out a file in a directory that exists.');
-  }
+  const path = typedPath(options.out);
+  requireWritable(path);
   const ownTarget = presentTarget();
   const target = options.target === undefined ? ownTarget : parseTarget(options.target);
   const { runtime = process.execPath } = options;
@@ -57,6 +56,18 @@ export async function createBundle(options: BundleOptions): Promise<Bundle> {
   } finally {
     removeTree(staging);
     removeTree(file);
+  }
+}
+
+function requireWritable(path: string): void {
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) {
+      throw new Error('it is not a file');
+    }
+  } catch (error) {
+    const hint = 'Give --out a file in a directory that exists, and that you can write to.';
+    throw new SalError('invalid_input', `Can't write ${path}: ${messageOf(error)}.`, hint);
   }
 }
 

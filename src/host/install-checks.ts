@@ -63,9 +63,10 @@ function requireSamePlacement(wanted: Installation, existing: Installation): voi
   const fields = ['prefix', 'state', 'platform', 'name', 'account'] as const;
   const other = fields.find((field) => !isDeepStrictEqual(wanted[field], existing[field]));
   if (other) {
+    const value = other === 'account' ? (existing.account?.name ?? "none, as a user's own service") : existing[other];
     throw new SalError(
       'conflict',
-      `The installation in ${wanted.prefix} has another ${other}: ${JSON.stringify(existing[other])}.`,
+      `The installation in ${wanted.prefix} has another ${other}: ${value}.`,
       'Run `sal host uninstall` first, or choose another --prefix and --name.',
     );
   }

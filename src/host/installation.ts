@@ -1,6 +1,7 @@
 import { existsSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { SalError } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
 import { realPath, type StatePaths } from '../base/state-paths.js';
 import { publish } from '../storage/durable.js';
 import { firstFault, type Rule, readJson, rules } from './stored-record.js';
@@ -83,9 +84,26 @@ function fieldsOf({ platform, name, account }: Installation, prefix: string): Re
 
 /** A copy of an installed state directory has its link too, but is not the one that is served. */
 export function installationFor({ state }: StatePaths): Installation | undefined {
-  const prefix = targetOf(markerOf(state));
+  const prefix = targetOf(markerOf(state)) ?? ownPrefix();
   const installation = prefix === undefined ? undefined : installationAt(prefix);
   return installation && realPath(installation.state) === state ? installation : undefined;
+}
+
+/** A release knows its installation even when the state directory, and the link in it, are gone. */
+function ownPrefix(): string | undefined {
+  const prefix = dirname(dirname(packageRoot));
+  return dirname(packageRoot) === prefixPaths(prefix).releases ? prefix : undefined;
+}
+
+/** On the mount point of an absent disk, a daemon would begin an empty ledger and call itself ready. */
+export function requireStateInPlace({ state, prefix }: Installation): void {
+  if (targetOf(markerOf(state)) !== prefix) {
+    throw new SalError(
+      'not_ready',
+      `The service's state directory ${state} is missing, or is not the one that it was installed with.`,
+      'Mount its disk. If you removed or replaced it, restore any backup, and run `sal host install` again.',
+    );
+  }
 }
 
 /** The directory of the release that has this role. */

@@ -4,7 +4,7 @@ import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
 import { tryLock } from '../storage/lock.js';
 import { awaitDaemon, failureSince, type StopOptions, stopDaemon } from './daemon-control.js';
-import { assignRole, type Installation, prefixPaths, releaseOf } from './installation.js';
+import { assignRole, type Installation, prefixPaths, releaseOf, requireStateInPlace } from './installation.js';
 import { requireIntact } from './pins.js';
 import { requireAuthority } from './placement.js';
 import { requireAcceptsSettings } from './prove.js';
@@ -39,12 +39,14 @@ export function requireReachable(installation: Installation): void {
 /** What can be known before a working service is stopped. */
 export function requireStartable(installation: Installation, release: string): void {
   requireReachable(installation);
+  requireStateInPlace(installation);
   requireAcceptsSettings(release, installation);
 }
 
 /** Returns once the service's daemon answers. */
 export async function startService(installation: Installation, { note }: StopOptions): Promise<void> {
   requireReachable(installation);
+  requireStateInPlace(installation);
   const service = serviceOf(installation);
   const paths = statePaths(installation.state);
   const since = Date.now();

@@ -6,7 +6,7 @@ import { type StatePaths, statePaths } from '../base/state-paths.js';
 import { appendToHostLog } from '../supervisor/host-log.js';
 import { showStatus } from '../supervisor/notify-systemd.js';
 import { liveSupervisorStatus, writeSupervisorStatus } from '../supervisor/status-file.js';
-import { installationFor } from './installation.js';
+import { installationFor, requireStateInPlace } from './installation.js';
 import { type Manifest, readManifest } from './manifest.js';
 import { requireNoDifferences } from './pin-refusal.js';
 
@@ -53,6 +53,10 @@ async function checkPins(defaultPaths: StatePaths, file: string, options: RunOpt
       ...stateDifferences,
       ...differencesFrom(manifest),
     ]);
+    const installation = installationFor(paths);
+    if (installation) {
+      requireStateInPlace(installation);
+    }
     return paths;
   } catch (error) {
     await recordRefusal(paths, SalError.from(error));

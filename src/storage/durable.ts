@@ -57,12 +57,25 @@ export function writeDurably(path: string, content: string | Buffer, mode = 0o60
   syncPath(dirname(path));
 }
 
-/** Creates a private directory and any missing parents, so that they survive a power cut. */
+/**
+ * Creates a private directory and any missing parents, so that they survive a power cut. It goes one level at a time,
+ * because Node's recursive mkdir reports EROFS, EDQUOT and EIO as ENOENT.
+ */
 export function makeDirectory(path: string): void {
-  const firstCreated = fs.mkdirSync(path, { recursive: true, mode: 0o700 });
-  for (let created = path; firstCreated && created.length >= firstCreated.length; created = dirname(created)) {
-    syncPath(dirname(created));
+  const isThere = () => fs.statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  if (isThere()) {
+    return;
   }
+  makeDirectory(dirname(path));
+  try {
+    fs.mkdirSync(path, { mode: 0o700 });
+  } catch (error) {
+    // Another thread or process may have come first.
+    if (!isThere()) {
+      throw error;
+    }
+  }
+  syncPath(dirname(path));
 }
 
 /** A write may take fewer bytes than it was given, before the next one reports why. */

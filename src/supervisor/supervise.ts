@@ -1,5 +1,6 @@
+import { accessSync, constants } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { SalError } from '../base/errors.js';
+import { codeOf, SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { isAlive } from '../executors/process-table.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
@@ -32,11 +33,12 @@ export async function supervise(paths: StatePaths, hooks: SupervisorHooks = {}):
 function takeStateDirectory({ state, supervisorLock }: StatePaths): void {
   try {
     makeDirectory(state);
+    accessSync(state, constants.W_OK);
     if (!tryLock(supervisorLock)) {
       throw new SalError('already_running', `A daemon is already supervised in ${state}.`, 'See `sal daemon status`.');
     }
   } catch (error) {
-    if (isStorageFailure(error)) {
+    if (isStorageFailure(error) || codeOf(error) === 'EACCES') {
       const message = `Can't lock ${state}: ${SalError.from(error).message}.`;
       throw new SalError('not_ready', message, 'Check its permissions and its disk, then start again.');
     }
