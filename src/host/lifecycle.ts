@@ -89,7 +89,6 @@ export async function restartService(installation: Installation, options: Switch
       assignRole(installation, 'previous', releaseOf(installation, 'current'));
       crashPoint('switch-begun');
       assignRole(installation, 'current', staged);
-      crashPoint('switch-made');
       options.note(`Switched to the release ${basename(staged)}.`);
     }
     assignRole(installation, 'staged', undefined);
