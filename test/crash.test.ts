@@ -46,6 +46,16 @@ test('a crash after the commit and before the reply recovers the same occurrence
   expect(witness.count()).toBe(1);
 });
 
+test('`wait` that begins while the daemon is being replaced waits for it, and fails at once if none is coming', async () => {
+  const host = await startHost();
+  const { occurrence } = await host.run({ steps: [{ command: 'true' }] });
+  process.kill((await host.daemon()).pid, 'SIGKILL');
+  expect((await host.ok('wait', occurrence.id)).occurrence.state).toBe('succeeded');
+
+  await host.ok('daemon', 'stop');
+  expect((await host.json('wait', occurrence.id)).exitCode).toBe(6);
+});
+
 test.for(['root-staged', 'root-published'])('a crash at %s resumes under the same ids', async (point) => {
   const { host, witness, job } = await triggerIntoCrash(point);
   const { occurrence } = await host.ok('jobs', 'inspect', job.id);

@@ -15,3 +15,15 @@ export async function ensureDaemon(cli: Context, { mayStartService = false } = {
   await startDaemon(cli.paths, { mayStartService, note: (text) => cli.note(text) });
   return true;
 }
+
+/** Before following: fails at once if no daemon runs, unless a supervisor is there to bring it back. */
+export async function requireDaemonInSight(cli: Context): Promise<void> {
+  try {
+    await cli.client.hello();
+  } catch (error) {
+    const { liveSupervisorStatus } = await import('../supervisor/status-file.js');
+    if (!liveSupervisorStatus(cli.paths)) {
+      throw error;
+    }
+  }
+}

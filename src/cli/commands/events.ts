@@ -4,6 +4,7 @@ import { followEvents } from '../../client/follow.js';
 import { eventRow } from '../../display/runs.js';
 import type { LedgerEvent } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
+import { requireDaemonInSight } from '../ensure-daemon.js';
 import { wholeNumber } from '../options.js';
 
 export function addEvents(program: Command): void {
@@ -14,7 +15,7 @@ export function addEvents(program: Command): void {
     .option('--after <seq>', 'print every event after this one', wholeNumber)
     .action(
       action(async (cli, { follow, after }: { follow?: boolean; after?: number }) => {
-        await cli.client.hello();
+        await requireDaemonInSight(cli);
         for await (const event of follow ? followEvents(cli.client, { after }) : pastEvents(cli, after)) {
           cli.print(event, () =>
             printable(

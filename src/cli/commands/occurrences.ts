@@ -3,6 +3,7 @@ import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
 import { describeOutcome } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
+import { requireDaemonInSight } from '../ensure-daemon.js';
 import { commandPastLimit, exitByOutcome, followRun, showLog } from '../follow-run.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';
@@ -16,7 +17,7 @@ export function addOccurrenceCommands(program: Command): void {
     .option('-f, --follow', 'go on until the run stops')
     .action(
       action(async (cli, id: string, { follow }: { follow?: boolean }) => {
-        await cli.client.hello();
+        await requireDaemonInSight(cli);
         await (cli.json ? streamLog(cli, id, follow) : showLog(cli, id, process.stdout, { follow }));
       }),
     );
@@ -26,7 +27,7 @@ export function addOccurrenceCommands(program: Command): void {
     .description('Wait until a run stops, and exit by its outcome')
     .action(
       action(async (cli, id: string) => {
-        await cli.client.hello();
+        await requireDaemonInSight(cli);
         const records = await waitForOccurrence(cli.client, id, { onProgress: cli.showProgress });
         const pastLimit = await commandPastLimit(cli, records);
         cli.print(records, ({ occurrence }) => describeOutcome(occurrence, pastLimit));
