@@ -75,6 +75,13 @@ test('a source may be a directory of a linked worktree, and a connector may name
   expect(git(linked, 'status', '--porcelain')).toBe('');
 });
 
+test('one setting adjusts the shipped connector', async () => {
+  const host = await startHost();
+  await host.ok('config', 'set', 'connectors.git-branch.approval', 'true');
+  const { occurrence } = await host.run(toBranch('echo b > a.txt'), commitAll(host.workspace()));
+  expect(occurrence).toMatchObject({ state: 'waiting', reason: 'approval' });
+});
+
 test('after a crash, the branch itself settles the effect', async () => {
   const host = await startHost();
   const source = commitAll(host.workspace());

@@ -7,6 +7,15 @@ import { notifySettings } from './notify-settings.js';
 import { queueSettings } from './queue-settings.js';
 import { retentionSettings } from './retention-settings.js';
 
+/** An entry under the shipped connector's name adjusts it, unless it has a command of its own. */
+function withGitBranch(written: unknown): unknown {
+  const named = z.looseObject({ 'git-branch': z.looseObject({}).default({}) }).safeParse(written).data;
+  if (!named || 'command' in named['git-branch']) {
+    return written;
+  }
+  return { ...named, 'git-branch': { builtin: 'git-branch', ...named['git-branch'] } };
+}
+
 export const settingsSchema = z.strictObject({
   version: z.literal(1, 'must be 1; this build of sal knows no other settings format').default(1),
   /** How many occurrences may run at once on this host. */
@@ -30,10 +39,7 @@ export const settingsSchema = z.strictObject({
     .record(label, agentPolicy)
     .default({})
     .transform((named): typeof named => ({ default: agentPolicy.parse({}), ...named })),
-  connectors: z
-    .record(label, connector)
-    .default({})
-    .transform((named): typeof named => ({ 'git-branch': connector.parse({ builtin: 'git-branch' }), ...named })),
+  connectors: z.preprocess(withGitBranch, z.record(label, connector)).prefault({}),
   executors: z
     .record(label, executorProfile)
     .default({})
