@@ -28,7 +28,7 @@ const refusal = (host, method, params) =>
 const openItems = async (host) => (await host.client.query('inbox.list', {})).items.filter((item) => item.needs_action);
 
 test('a connector runs once, after acceptance, on the frozen result and not in the root', async () => {
-  const shows = 'echo "key $SAL_IDEMPOTENCY_KEY $TOKEN"; ls -A; cat a.txt; echo https://example.invalid/pull/1';
+  const shows = 'echo "$SAL_STATE $SAL_IDEMPOTENCY_KEY $TOKEN"; ls -A; cat a.txt; echo https://example.invalid/pull/1';
   const { host, calls } = await hostWithConnector(shows, { secrets: ['TOKEN'] });
   await host.ok('secrets', 'set', 'TOKEN', { input: 'only-for-the-connector' });
   const source = host.workspace({ 'a.txt': 'a\n', 'gone.txt': '', '.gitignore': 'ignored\n' });
@@ -38,7 +38,7 @@ test('a connector runs once, after acceptance, on the frozen result and not in t
   expect(exitCode).toBe(0);
   expect(effect).toMatchObject({ state: 'happened', detail: 'https://example.invalid/pull/1' });
   expect(task.attempts.map(({ kind }) => kind)).toEqual(['step', 'verify', 'effect']);
-  expect(await host.output(occurrence.id)).toContain(`key ${occurrence.id} ***\n.gitignore\na.txt\nnew\nb\n`);
+  expect(await host.output(occurrence.id)).toContain(`${host.state} ${occurrence.id} ***\n.gitignore\na.txt\nnew\nb\n`);
   expect(calls.lines()).toEqual([occurrence.id]);
   expect((await host.ok('effects', 'list')).items).toEqual([effect]);
 });

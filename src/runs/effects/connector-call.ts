@@ -133,7 +133,6 @@ function argvFor(publication: Publication, part: 'command' | 'lookup'): string[]
 }
 
 function environmentOf({ core, occurrence, binding, connector, secrets }: Publication): Record<string, string> {
-  const { source, commit } = binding.workspace;
   return {
     ...accountEnvironment(),
     ...binding.environment,
@@ -147,9 +146,9 @@ function environmentOf({ core, occurrence, binding, connector, secrets }: Public
     SAL_TASK_ID: occurrence.task_id,
     SAL_JOB_ID: occurrence.job_id,
     SAL_WORKER_ID: core.workerId,
-    SAL_SOURCE: source,
+    SAL_SOURCE: binding.workspace.source,
+    SAL_STATE: core.paths.state,
     SAL_CHANGED: String(occurrence.result?.changed ?? 0),
-    ...(commit && { SAL_COMMIT: commit }),
     ...(occurrence.definition_id && { SAL_DEFINITION_ID: occurrence.definition_id }),
   };
 }
