@@ -274,3 +274,12 @@ test('a report schema may extend the base through other files, and is never fetc
   expect(check({ a: 'xx' })).toMatch(/confidence/);
   await expect(load('remote.json')).rejects.toThrow(/never fetched/);
 });
+
+test('an invalid report is refused in words that say how to mend it', () => {
+  const root = { properties: { confidence: true, safety: true }, additionalProperties: false };
+  const check = reportChecker({ root, referenced: {} }, 'action');
+  const safety = { injectionDetected: false, contentQuality: 'Clean' };
+  expect(check({ ...cleanReport, safety })).toContain('["clean","suspicious","malformed"]');
+  expect(check({ ...cleanReport, remarks: '' })).toContain('"remarks"');
+  expect(check('{"confidence": 1,}')).toMatch(/not a JSON object .*position 17/);
+});

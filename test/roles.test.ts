@@ -17,4 +17,5 @@ test('a role with loose prose in its front matter keeps its allowlist, and one w
   expect(await changesUnder('.claude/skills/write/SKILL.md')).toEqual(['new.txt']);
   expect(agent.prompts().map((prompt) => prompt.split('\n')[2])).toEqual(['You only look.', 'You write.']);
   await expect(run('.claude/agents/unclear.md')).rejects.toThrow(/can't be used: .*not valid YAML/);
+  await expect(run('reader')).rejects.toThrow(/^The role can't be used: reader is not a file/);
 });

@@ -12,7 +12,11 @@ export interface Role {
 /** Reads a step's role from the capture, which was reviewed, and never from a root that a step may have changed. */
 export async function readRole(core: Core, { source, tree_digest }: BoundWorkspace, path: string): Promise<Role> {
   const { parseNode } = await import('../graph/parse-node.js');
-  const text = await core.files.run('readWorkspaceText', { capture: tree_digest, source, path });
+  const text = await core.files.run('readWorkspaceText', { capture: tree_digest, source, path }).catch((error) => {
+    const { code, message } = SalError.from(error);
+    const hint = 'A role is the path of an agent or skill file, as `sal graph list` shows it.';
+    throw code === 'invalid_input' ? new SalError(code, `The role can't be used: ${message}`, hint) : error;
+  });
   const { body, tools, allowedTools, problem, areToolsKnown } = parseNode(text);
   if (!areToolsKnown) {
     throw new SalError('invalid_input', `The role ${path} can't be used: ${problem}.`);

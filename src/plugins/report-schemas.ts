@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
-import { Ajv, type AnySchemaObject, type Options, type ValidateFunction } from 'ajv';
+import { Ajv, type AnySchemaObject, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { messageOf } from '../base/errors.js';
 
@@ -70,9 +70,9 @@ export function reportChecker(schema: ReportSchema, kind: 'action' | 'audit'): (
     ajv.compile(each),
   );
   const check = (report: unknown) => {
-    const failed = validators.find((isValid) => !isValid(report));
-    const problem = failed ? ajv.errorsText(failed.errors, { dataVar: 'report' }) : null;
-    return problem === 'report must be object' ? 'the report is not a JSON object' : problem;
+    const errors = validators.find((isValid) => !isValid(report))?.errors;
+    const problem = errors?.map(describeError).join(', ') ?? null;
+    return problem === 'report must be object' ? `the report is not a JSON object${syntaxErrorIn(report)}` : problem;
   };
   // A regular expression can backtrack for ever, and only a script's timeout interrupts one.
   const hasPatterns = JSON.stringify(schema).includes('"pattern');
@@ -83,4 +83,22 @@ export function reportChecker(schema: ReportSchema, kind: 'action' | 'audit'): (
       return `the report could not be checked: ${messageOf(error)}`;
     }
   };
+}
+
+/** Ajv's own words leave out the allowed values, and the name of a field that is not allowed. */
+function describeError({ instancePath, message, params }: ErrorObject): string {
+  const detail = params.allowedValues ?? params.allowedValue ?? params.additionalProperty;
+  return `report${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail).slice(0, 200)}`}`;
+}
+
+/** An answer in which no report was found arrives as text. */
+function syntaxErrorIn(answer: unknown): string {
+  try {
+    if (typeof answer === 'string' && answer.includes('{')) {
+      JSON.parse(answer.slice(answer.indexOf('{')));
+    }
+    return '';
+  } catch (error) {
+    return ` (${messageOf(error)})`;
+  }
 }
