@@ -86,7 +86,14 @@ test('failures say whether the command can have run, and a different version is 
   await terminal.see(/Version mismatch: sal is 99.0.0 on rig.*different protocols/);
 
   const gate = far.gate();
-  const cutShort = remote(sshd.bin, 'run', '--cwd', far.workspace(), '--', 'sh', '-c', gate.command);
+  const follow = () => remote(sshd.bin, 'run', '--cwd', far.workspace(), '--', 'sh', '-c', gate.command);
+  const ended = follow();
+  await ended.iterable({ preserveNewlines: true }).next();
+  ended.kill();
+  // This waits for ssh too, which holds the pipes.
+  expect((await ended).signal).toBe('SIGTERM');
+
+  const cutShort = follow();
   await cutShort.iterable({ preserveNewlines: true }).next();
   sshd.isRefusing = true;
   sshd.cut();

@@ -11,6 +11,13 @@ const sshFailed = 255;
 export async function runRemotely(cli: Context, remote: Remote, args: string[]): Promise<void> {
   const ssh = spawn('ssh', sshArguments(remote, args), { stdio: ['inherit', 'pipe', 'inherit'] });
   process.once('exit', () => ssh.kill());
+  // A signal that is left to its default skips that, and ssh would keep the caller's pipes open.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.once(signal, () => {
+      ssh.kill();
+      process.kill(process.pid, signal);
+    });
+  }
   const { remoteVersion, output, status } = await awaitStart(ssh, remote);
   const warning = versionWarning(remote.host, remoteVersion);
   cli.warn(warning ? [warning] : []);
