@@ -17,6 +17,11 @@ test('a schedule is added after a correction, shows its latest log, and is pause
   await ui.see(/report +·{10} daily 09:00 +in /);
   expect((await host.ok('outbox', 'list')).items).toEqual([]);
 
+  await ui.type('e\t\t\t\x15two\r');
+  await ui.see('"two" is not a whole number');
+  await ui.press('Escape');
+  await ui.seeNo('Revise report');
+
   await ui.type('t\r');
   await ui.see(/·✓ daily 09:00[\s\S]*Last run +succeeded/);
   await ui.press('Right');

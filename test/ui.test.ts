@@ -92,13 +92,14 @@ test('the inbox is paged and acknowledged, and a stopped run is continued and fi
   const { items } = await host.client.query('inbox.list', { session_id: occurrence.session_id, all: true });
   expect(items).toMatchObject([{ state: 'acknowledged' }]);
 
-  await ui.type('1c\r');
+  await ui.type('1cruntime-ms=2h\r');
   await host.event('inbox.reopened');
   await ui.see(/broken: failed[\s\S]*f finish/);
   await ui.type('fknown to fail\r');
   await host.event('occurrence.succeeded_with_exception');
   const { task, occurrence: finished } = await host.wait(occurrence.id);
   expect([task.attempts.length, finished.exception.reason]).toEqual([2, 'known to fail']);
+  expect(task.extensions).toMatchObject({ runtime_ms: 7_200_000 });
 });
 
 test("an agent's requests are denied and approved", async (context) => {

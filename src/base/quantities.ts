@@ -24,6 +24,17 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
+/** Reads `runtime_ms=2h` or `max-steps=4`. Whether there is such a limit, and the value suits it, is for its schema. */
+export function parseLimit(text: string): Record<string, number | string> {
+  const [, name, value] = /^([a-z_-]+)=(.+)$/.exec(text) ?? [];
+  if (!name || !value) {
+    const message = `${JSON.stringify(text)} must be the name of a limit and a value, such as runtime_ms=2h.`;
+    throw new SalError('invalid_input', message);
+  }
+  const limit = name.replaceAll('-', '_');
+  return { [limit]: /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value };
+}
+
 /** The two largest units of a duration, such as `1h 5m`. */
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 1000) {

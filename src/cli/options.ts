@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { SalError } from '../base/errors.js';
-import { parseDuration } from '../base/quantities.js';
+import { parseLimit } from '../base/quantities.js';
 import type { Extensions } from '../protocol/records.js';
 import { requestOptions } from './help.js';
 
@@ -34,13 +34,7 @@ export function withExtend(command: Command): Command {
 }
 
 export function addLimit(text: string, earlier: Extensions = {}): Extensions {
-  const [, name, value] = /^([a-z_-]+)=(.+)$/.exec(text) ?? [];
-  if (!name || !value) {
-    throw new InvalidArgumentError('It must be the name of a limit and a value, such as runtime_ms=2h.');
-  }
-  const limit = name.replaceAll('-', '_');
-  const amount = /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value;
-  return { ...earlier, [limit]: amount };
+  return { ...earlier, ...parseLimit(text) };
 }
 
 /** Splits a command's operands into those before `--` and the command line after it. */

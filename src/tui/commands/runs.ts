@@ -1,5 +1,4 @@
-import { SalError } from '../../base/errors.js';
-import { parseDuration } from '../../base/quantities.js';
+import { parseLimit } from '../../base/quantities.js';
 import { isUnderWay } from '../../client/session-view.js';
 import { formatTime, stateCell } from '../../display/format.js';
 import type { Extensions, Occurrence } from '../../protocol/records.js';
@@ -23,15 +22,7 @@ function runLines(occurrence: Occurrence) {
 
 function extensionsFrom(text: string): Extensions {
   const pairs = text.split(/[\s,]+/).filter(Boolean);
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [limit = '', value] = pair.split('=');
-      if (!value) {
-        throw new SalError('invalid_input', `${JSON.stringify(pair)} must be LIMIT=VALUE.`);
-      }
-      return [limit, limit.endsWith('_ms') && !/^\d+$/.test(value) ? parseDuration(value) : Number(value)];
-    }),
-  );
+  return Object.assign({}, ...pairs.map(parseLimit));
 }
 
 function answer(verb: 'Approve' | 'Deny', key: string) {
