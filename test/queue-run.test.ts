@@ -62,6 +62,19 @@ test('summarize --all drains through an ACP agent, which never sees the project'
   expect(await inbox()).toHaveLength(3);
 });
 
+test('an agent that needs a login costs one entry, and one that lacks a secret none', async () => {
+  const { route } = scriptedAgent([[{ fail: { code: -32000, message: 'Expired' } }]]);
+  const { host, cwd, mutate } = await startQueue({
+    agents: { expired: route, keyless: { ...route, secrets: ['KEY'] } },
+  });
+  await mutate('submit_all', { cwd, action: 'summarize' });
+  await expect(mutate('run', { cwd, agent: 'keyless' })).rejects.toThrow('KEY is not set');
+  const { stdout, stderr, exitCode } = await host.sal('queue', 'run', '--all', '--agent', 'expired', { cwd });
+  expect(stdout).toContain('agent_login: ');
+  expect(stderr).toMatch(/1 failed, 2 still queued.*sal agents test expired/s);
+  expect(exitCode).toBe(1);
+});
+
 test('cancelling, the TTL and a crash each end a running agent, and its entry is not run again', async () => {
   const agent = scriptedAgent([[{ hang: true }]]);
   const { host, cwd, submit, mutate, show } = await startQueue({ agents: { stuck: agent.route } });

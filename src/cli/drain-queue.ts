@@ -1,5 +1,6 @@
 import { limits } from '../base/limits.js';
 import { formatCount } from '../base/quantities.js';
+import { commandText } from '../base/shell-words.js';
 import { acrossRestarts } from '../client/follow.js';
 import { entryLine } from '../display/entries.js';
 import { definingEnvironment } from '../executors/environment.js';
@@ -18,10 +19,12 @@ export interface DrainOptions {
 
 const mostLanes = 32;
 const whyLeft = 'A prompt action needs --agent NAME, and any action needs its plugin to be enabled.';
+/** Every later entry would fail in the same way, and for good. */
+const unusableAgent = /^agent_(not_started|login): /;
 
 /** The daemon runs each entry, and this asks it for one after another. If this ends, no more are started. */
 export async function drainQueue(cli: Context, options: DrainOptions): Promise<void> {
-  const { cwd, all, max, concurrency = 1 } = options;
+  const { cwd, all, max, agent, concurrency = 1 } = options;
   if (all && max !== undefined) {
     throw usageError('Give either --all or --max.');
   }
@@ -42,12 +45,18 @@ export async function drainQueue(cli: Context, options: DrainOptions): Promise<v
     throw usageError(`Nothing was run, and the queue holds ${formatCount(queued, 'entry', 'entries')}.`, whyLeft);
   }
   cli.note(`${completed} completed, ${failed} failed, ${queued} still queued.${isStuck ? ` ${whyLeft}` : ''}`);
+  if (drain.isAgentUnusable) {
+    cli.note(
+      `The agent can't be used, so no more were started. Try \`${commandText(['sal', 'agents', 'test', agent ?? ''])}\`.`,
+    );
+  }
   process.exitCode = failed > 0 ? 1 : 0;
 }
 
 class Drain {
   readonly counts = { completed: 0, failed: 0 };
   isExhausted = false;
+  isAgentUnusable = false;
   #asked = 0;
 
   constructor(
@@ -67,7 +76,7 @@ class Drain {
 
   async lane(): Promise<void> {
     const { cwd, all, max = all ? Number.POSITIVE_INFINITY : 1, agent, requestId } = this.options;
-    while (this.#asked < max && !this.isExhausted) {
+    while (this.#asked < max && !this.isExhausted && !this.isAgentUnusable) {
       this.#asked++;
       // Numbered, so that a repeat under the same --request-id replays these claims rather than making more.
       const request_id = requestId && `${requestId}#${this.#asked}`;
@@ -89,6 +98,7 @@ class Drain {
       entry = (await acrossRestarts(() => this.cli.query('queue.show', params))).entry;
     }
     this.counts[entry.state === 'completed' ? 'completed' : 'failed']++;
+    this.isAgentUnusable ||= unusableAgent.test(entry.error ?? '');
     this.#tell(`queue.${entry.state}`, entry);
   }
 

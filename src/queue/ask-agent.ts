@@ -1,6 +1,7 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { converse } from '../agents/conversation.js';
+import { AgentFailure } from '../agents/failure.js';
 import type { AgentHost } from '../agents/host.js';
 import { decide } from '../agents/policy.js';
 import { messageOf } from '../base/errors.js';
@@ -36,7 +37,8 @@ export async function askAgent(core: Core, entry: Entry & { file: string }, agen
     }
     return reportInReply(maskText(reply, spellings));
   } catch (error) {
-    throw new Error(maskText(messageOf(error), spellings));
+    const reason = error instanceof AgentFailure ? `${error.reason}: ` : '';
+    throw new Error(reason + maskText(messageOf(error), spellings));
   } finally {
     await core.files.run('remove', { path: root }).catch((error) => reportFailure(`Removing ${root}`, error));
   }

@@ -6,6 +6,7 @@ import type { Duty, Handlers } from '../core/handlers.js';
 import { projectPath } from '../graph/project.js';
 import type { Entry, queueMethods } from '../protocol/queue.js';
 import { routeNamed } from '../settings/route-named.js';
+import { secretValues } from '../storage/secrets-file.js';
 import { ActionThread } from './action-thread.js';
 import { claimRunnable } from './claim.js';
 import { countEntries, getEntry, listEntries } from './entries.js';
@@ -31,6 +32,8 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
     async 'queue.run'({ cwd, agent: name, environment }, call) {
       const project = projectPath(cwd);
       const route = name === undefined ? undefined : routeNamed(core.settings.requireValid().agents, name);
+      // Refused here, it costs no entry.
+      secretValues(core.paths.state, route?.secrets ?? []);
       const agent = route && { route, environment };
       const { timeoutMs } = core.settings.current.plugins;
       const actions = await thread.run('actions', { cwd: project, timeoutMs, localOnly: !agent });
