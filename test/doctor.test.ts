@@ -135,6 +135,7 @@ test('with one corrupt page the daemon comes up unready, and serves what it can 
 
   const started = await host.json('daemon', 'start');
   expect(started).toMatchObject({ exitCode: 6, daemon: { ready: false, reason: expect.stringContaining('CORRUPT') } });
+  expect((await host.sal('daemon', 'status')).stdout).toMatch(/^Daemon +not ready: .*CORRUPT/);
   expect((await host.ok('status', occurrence.id)).occurrence.state).toBe('succeeded');
   await expect(host.submit(changing)).rejects.toMatchObject({ code: 'not_ready' });
   expect((await problems(host)).found).toMatchObject([

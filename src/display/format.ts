@@ -1,6 +1,7 @@
 import { localTime } from '../base/local-time.js';
 import { printable } from '../base/printable.js';
 import { shellQuote } from '../base/shell-words.js';
+import type { DaemonStatus } from '../protocol/records.js';
 
 const colours = { red: 31, green: 32, yellow: 33, cyan: 36, dim: 2, bold: 1 };
 
@@ -77,4 +78,12 @@ function columns(rows: Cell[][]): string {
 /** A command to type next, which names the project unless that is the present directory. */
 export function suggested(command: string, project: string): string {
   return `sal ${command}${project === process.cwd() ? '' : ` --cwd ${shellQuote(project)}`}`;
+}
+
+/** A daemon that has told its schema has answered, and its reason is only the cause. */
+export function readinessCell({ ready, reason, schema }: DaemonStatus): { text: string; colour: Colour } {
+  if (ready) {
+    return { text: 'ready', colour: 'green' };
+  }
+  return { text: schema === null ? (reason ?? 'not running') : `not ready: ${reason}`, colour: 'red' };
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { exitCodes, SalError } from '../../base/errors.js';
-import { fields } from '../../display/format.js';
+import { fields, readinessCell } from '../../display/format.js';
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 
@@ -48,7 +48,7 @@ async function printStatus(cli: Context): Promise<void> {
   });
   cli.print({ daemon }, () =>
     fields({
-      Daemon: daemon.ready ? { text: 'ready', colour: 'green' } : { text: daemon.reason ?? 'not ready', colour: 'red' },
+      Daemon: readinessCell(daemon),
       Pid: daemon.pid,
       Supervisor: daemon.supervisor_pid,
       Version: daemon.version,

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { exitCodes } from '../../base/errors.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { statePaths } from '../../base/state-paths.js';
-import { fields, formatTime } from '../../display/format.js';
+import { fields, formatTime, readinessCell } from '../../display/format.js';
 import type { Installation } from '../../host/installation.js';
 import type { SwitchOptions } from '../../host/lifecycle.js';
 import type { HostStatus } from '../../host/status.js';
@@ -114,7 +114,7 @@ async function printStatus(cli: Context, installation: Installation, more = {}):
   const { daemon, service, releases } = status;
   cli.print({ ...status, ...more }, () =>
     fields({
-      Daemon: daemon.ready ? { text: 'ready', colour: 'green' } : { text: daemon.reason ?? 'not ready', colour: 'red' },
+      Daemon: readinessCell(daemon),
       Service: service
         ? `${service.active ? 'running' : 'stopped'}, ${service.enabled ? 'enabled' : 'not enabled'}`
         : `unknown: ${installation.platform} can't be reached from this session`,
