@@ -84,6 +84,19 @@ test.for([
   await expectRecovery(scene);
 });
 
+test("no room for a connector's copy ends readiness, and the run publishes by itself after the repair", async (context) => {
+  const connectors = { pub: { command: 'echo published', approval: true } };
+  const host = await startHostOnDisk(context, { settings: { connectors }, inodes: 512 });
+  const { occurrence } = await host.run({ ...trivial, connector: 'pub' });
+  const [approval] = (await host.ok('approvals', 'list')).items;
+  host.disk.exhaustInodes();
+  await host.ok('approvals', 'approve', approval.id);
+  expect((await host.json('wait', occurrence.id)).error).toMatchObject({ code: 'not_ready' });
+
+  await host.restart(() => host.disk.free());
+  expect((await host.wait(occurrence.id)).effect).toMatchObject({ state: 'happened', detail: 'published' });
+});
+
 test('after a failed fsync, acceptance is unknown and nothing more is written', async (context) => {
   const host = await startHostOnDisk(context);
   const failed = (await host.run({ steps: [{ command: 'false' }] })).occurrence;

@@ -18,5 +18,6 @@ export async function* readHostLog(path: string, { lines, follow }: { lines: num
 }
 
 function linesOf(path: string): string[] {
-  return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
+  // A power cut leaves zeros where the last lines were.
+  return existsSync(path) ? readFileSync(path, 'utf8').replaceAll('\0', '').split('\n').slice(0, -1) : [];
 }

@@ -1,4 +1,4 @@
-import { mkdir, readFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { converse } from '../agents/conversation.js';
 import { AgentFailure } from '../agents/failure.js';
@@ -8,6 +8,7 @@ import { messageOf } from '../base/errors.js';
 import { maskText, spellingsOf } from '../base/masking.js';
 import type { Core } from '../core/core.js';
 import { reportFailure } from '../core/report.js';
+import { writeFiles } from '../core/required-files.js';
 import { confine, confinementOf } from '../executors/engines.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
@@ -28,7 +29,7 @@ export async function askAgent(core: Core, entry: Entry & { file: string }, agen
   const job = await readFile(entry.file, 'utf8');
   const spellings = [...readSecrets(core.paths.state).values()].flatMap(({ value }) => spellingsOf(value));
   const root = join(core.paths.scratch, entry.id);
-  await mkdir(root, { recursive: true, mode: 0o700 });
+  await writeFiles(core, 'makeScratch', { path: root });
   try {
     const host = hostFor(core, entry, agent, { root, signal });
     const { reply, stopReason } = await converse(host, (conversation) => conversation.prompt(job));

@@ -1,3 +1,4 @@
+import { SalError } from '../base/errors.js';
 import type { Transition } from '../jobs/occurrences.js';
 import type { Shortfall, SpentLimit } from '../tasks/progression.js';
 
@@ -29,5 +30,18 @@ export class Halt extends Error {
       return new Halt({ state: 'succeeded', resolved: true });
     }
     return Halt.failed(first.reason, [first, ...rest].map((shortfall) => shortfall.message).join(' '));
+  }
+}
+
+/** Any failure but that of storage, which stops the whole daemon, stops this run alone. */
+export async function blockingAs<T>(reason: string, work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (caught) {
+    if (caught instanceof Halt) {
+      throw caught;
+    }
+    const error = SalError.from(caught);
+    throw error.code === 'not_ready' ? error : Halt.blocked(reason, error.message);
   }
 }

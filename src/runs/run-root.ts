@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import { getJob } from '../jobs/jobs.js';
@@ -9,7 +8,7 @@ import type { Binding, Occurrence, Progress, RunResult } from '../protocol/recor
 import { presentSecrets } from '../storage/secrets-file.js';
 import { attemptsOf } from '../tasks/attempts.js';
 import type { RootState } from '../workspace/settle.js';
-import { Halt } from './halt.js';
+import { blockingAs, Halt } from './halt.js';
 
 const freshMs = 250;
 
@@ -139,15 +138,5 @@ export class RunRoot {
       checkOutputs: this.#record.checkOutputs,
       changedSince: this.#changedSince,
     };
-  }
-}
-
-/** Any failure but that of storage, which stops the whole daemon, stops this run alone. */
-async function blockingAs<T>(reason: string, work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (caught) {
-    const error = SalError.from(caught);
-    throw error.code === 'not_ready' ? error : Halt.blocked(reason, error.message);
   }
 }

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import { applyResult } from './apply.js';
 import { capture } from './capture.js';
 import type { FileContext } from './context.js';
@@ -18,6 +19,7 @@ export const operations = {
   findDeliverables,
   applyResult,
   unpackResult,
+  makeScratch: (_context: FileContext, { path }: { path: string }) => mkdirSync(path, { mode: 0o700 }),
   measure,
   remove,
   removeAll,

@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { newId } from '../../base/ids.js';
 import { packageRoot } from '../../base/installation.js';
@@ -6,6 +5,7 @@ import { formatDuration } from '../../base/quantities.js';
 import { Stopwatch } from '../../base/stopwatch.js';
 import type { Core } from '../../core/core.js';
 import { reportFailure } from '../../core/report.js';
+import { writeFiles } from '../../core/required-files.js';
 import { accountEnvironment } from '../../executors/environment.js';
 import type { KnownProcess } from '../../executors/process-table.js';
 import { argvOf, describeExit, type Exit, runProcess } from '../../executors/run-process.js';
@@ -60,12 +60,12 @@ export class ConnectorCall {
     const { core, occurrence, binding, connector } = this.publication;
     const { source, tree_digest } = binding.workspace;
     this.#env = environmentOf(this.publication);
-    await mkdir(this.#scratch, { mode: 0o700 });
+    await writeFiles(core, 'makeScratch', { path: this.#scratch });
     if (tree_digest === null) {
       this.#cwd = source;
     } else if (!connector.builtin) {
       const result = occurrence.result?.artifact ?? null;
-      await core.files.run('unpackResult', { capture: tree_digest, result, destination: this.#scratch });
+      await writeFiles(core, 'unpackResult', { capture: tree_digest, result, destination: this.#scratch });
     }
   }
 

@@ -7,7 +7,7 @@ import { getOccurrence, requireAdmitted, transition } from '../../jobs/occurrenc
 import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt, recordProcesses } from '../../tasks/attempts.js';
 import { nextAction, shortfalls } from '../../tasks/progression.js';
 import { receiptsOf } from '../../tasks/receipts.js';
-import { Halt } from '../halt.js';
+import { blockingAs } from '../halt.js';
 import { needsReview } from '../review.js';
 import type { Run } from '../run.js';
 import { askToPublish, isApproved } from './approval.js';
@@ -49,9 +49,7 @@ export async function publish(run: Run): Promise<void> {
   }
   const call = new ConnectorCall(publication);
   try {
-    await call.prepare().catch((error) => {
-      throw error instanceof Halt ? error : Halt.blocked('provisioning', messageOf(error));
-    });
+    await blockingAs('provisioning', call.prepare());
     await callOnce(run, publication, call);
   } finally {
     await call.cleanUp();
