@@ -1,11 +1,17 @@
 import { defineConfig } from 'vitest/config';
 
+const installs = 'test/package.test.ts';
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     // Tests spend much of their time waiting for real processes, so they overlap well beyond the core count.
     maxWorkers: 3,
     testTimeout: 90_000,
     hookTimeout: 90_000,
+    projects: [
+      { extends: true, test: { name: 'sal', include: ['test/**/*.test.ts'], exclude: [installs, '**/node_modules'] } },
+      // Alone, because a global install from git has two npm processes fill one directory. Under load they collide.
+      { extends: true, test: { name: 'installs', include: [installs], sequence: { groupOrder: 1 } } },
+    ],
   },
 });

@@ -20,7 +20,7 @@ afterAll(() => stick && removeTree(stick));
 
 /** A guest with an unpacked bundle on its stick, which has lost its modes as it would on FAT. */
 async function bootWithBundle(context) {
-  needs(context, 'linux', 'root');
+  needs(context, 'linux', 'root', 'a self-contained Node');
   if (!stick) {
     const host = createHost();
     const { bundle } = await host.ok('host', 'bundle', '--out', host.path('bundle', '.tar'));

@@ -65,7 +65,7 @@ test.for([true, false])('with network %s, a server on loopback is reached or not
   const server = createServer((socket) => socket.end()).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
-  const host = await startSandboxHost({ network, readable: [process.execPath] });
+  const host = await startSandboxHost({ network, readable: [join(process.execPath, '../..')] });
   const script = `net.connect(${server.address().port}, '127.0.0.1', () => console.log('reached'))
     .on('error', (error) => console.log(error.code))`;
   expect(await outputOf(host, inBox([process.execPath, '-e', script]))).toBe(network ? 'reached\n' : 'ECONNREFUSED\n');

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import {
   existsSync,
+  mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -9,6 +10,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
@@ -39,6 +41,18 @@ test('the daemon starts once however many ask, and stop leaves no process', asyn
   expect([identityOf(daemon.pid), identityOf(daemon.supervisor_pid)]).toEqual([null, null]);
   expect((await host.sal('daemon', 'stop')).stdout).toBe('No daemon was running.\n');
   expect((await host.sal('host', 'logs', '-n', 1)).stdout).toMatch(/^\S+ Stopped\.\n$/);
+});
+
+test('a start goes ahead when a dying daemon takes its connection and drops it', async () => {
+  const host = createHost();
+  mkdirSync(host.state, { recursive: true });
+  const dying = createServer((socket) => {
+    dying.close();
+    socket.destroy();
+  }).listen(join(host.state, 'sal.sock'));
+
+  expect((await host.ok('daemon', 'start')).daemon.ready).toBe(true);
+  expect(dying.listening).toBe(false);
 });
 
 test('a second supervisor or daemon is refused, and the first goes on', async () => {

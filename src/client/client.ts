@@ -113,13 +113,19 @@ export class SalClient {
 
   async #connect(): Promise<Link> {
     const channel = new Channel(await this.#open());
-    const timer = setTimeout(() => channel.close(), helloTimeoutMs);
+    let isSilent = false;
+    const timer = setTimeout(() => {
+      isSilent = true;
+      channel.close();
+    }, helloTimeoutMs);
     try {
       const hello = await channel.request('hello', JSON.stringify({ protocol: protocolVersion, version }));
       return { channel, hello: hello as Hello };
     } catch (error) {
       channel.close();
-      const silence = new SalError('unreachable', 'The daemon did not answer.', 'See `sal daemon status`.');
+      // A daemon that is dying takes connections to its last moment, and drops them.
+      const details = { absent: !isSilent };
+      const silence = new SalError('unreachable', 'The daemon did not answer.', 'See `sal daemon status`.', details);
       throw error instanceof ReplyLost ? silence : error;
     } finally {
       clearTimeout(timer);

@@ -9,7 +9,7 @@ import { needs } from '../support/needs.ts';
 
 /** A test host whose `launchctl` is the recording stand-in, so that it can install a service on any platform. */
 export function createLaunchdHost(context, { prefixName = 'prefix', ...options } = {}) {
-  needs(context, 'python3');
+  needs(context, 'python3', 'a self-contained Node');
   const host = createHost(options);
   const { HOME } = host.env;
   const tools = join(host.directory, 'tools');

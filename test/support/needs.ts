@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 
 /**
  * Skips a test, with the reason, unless this machine has what it needs. In CI the test fails instead.
- * A need is `root`, `linux`, or the name of a program.
+ * A need is `root`, `linux`, `a self-contained Node`, or the name of a program.
  */
 export function needs(context, ...wanted) {
   const missing = wanted.filter((need) => !isMet(need));
@@ -22,6 +22,10 @@ function isMet(need) {
   }
   if (need === 'linux') {
     return process.platform === 'linux';
+  }
+  if (need === 'a self-contained Node') {
+    // Homebrew's, conda's and Debian's load libuv as a library of their own, and so can't be pinned.
+    return !process.config.variables.node_shared_libuv;
   }
   const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
   return spawnSync('/bin/sh', ['-c', 'command -v "$1"', 'sh', need], { env }).status === 0;
