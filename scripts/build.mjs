@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { build } from 'esbuild';
+import { bundleUi } from './bundle-ui.mjs';
 
 const root = join(import.meta.dirname, '..');
 const launcher = join(root, 'dist/cli/sal.cjs');
@@ -46,3 +47,5 @@ await build({
   logLevel: 'warning',
 });
 chmodSync(launcher, 0o755);
+
+await bundleUi(root);

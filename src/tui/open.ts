@@ -5,6 +5,7 @@ import { type Remote, SshLink } from '../client/ssh.js';
 import { Dashboard } from './dashboard.js';
 import { keyHandler } from './keys.js';
 import { Terminal } from './terminal.js';
+import { draw } from './view/app.js';
 
 export interface UiOptions {
   /** The state directory of this machine: that of the outbox and, with no `remote`, of the daemon. */
@@ -15,9 +16,6 @@ export interface UiOptions {
 
 /** Runs the terminal UI until the operator leaves it. */
 export async function openUi({ localState, remote, session }: UiOptions): Promise<void> {
-  // React chooses its build when it is loaded, and the other one keeps a record of every render.
-  process.env.NODE_ENV = 'production';
-  const { draw } = await import('./view/app.js');
   const link = remote && new SshLink(remote);
   const host = new Attendance(new SalClient({ state: localState, open: link?.open }), localState, remote);
   try {

@@ -9,11 +9,6 @@ export const nextMigration = `migrations/${String(latestSchema() + 1).padStart(3
 
 export const commandIn = (build) => [process.execPath, join(build, 'dist/cli/sal.cjs')];
 
-/** Its packages are most of the files that each install copies and hashes. */
-function withoutTerminalUi(text) {
-  return JSON.stringify(JSON.parse(text), (name, value) => (['ink', 'react'].includes(name) ? undefined : value));
-}
-
 /** A copy of the project's build. Each of `changes` is a file's new text, or a function of its old one. */
 export function copyBuild(directory, changes = {}) {
   for (const part of ['package.json', 'dist', 'host', 'migrations', 'units']) {
@@ -23,7 +18,7 @@ export function copyBuild(directory, changes = {}) {
     });
   }
   symlinkSync(join(projectRoot, 'node_modules'), join(directory, 'node_modules'));
-  for (const [file, change] of [['package.json', withoutTerminalUi], ...Object.entries(changes)]) {
+  for (const [file, change] of Object.entries(changes)) {
     const path = join(directory, file);
     writeFileSync(path, typeof change === 'string' ? change : change(readFileSync(path, 'utf8')));
   }
