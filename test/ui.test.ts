@@ -26,6 +26,7 @@ test('a job is created, inspected and triggered, and its log, diff and ids are s
   await ui.type('\x15first\r');
 
   const { occurrence_id } = await host.event('occurrence.running');
+  await ui.see(/●.*greet +running/);
   await ui.press('Right');
   await ui.see(/^ waiting$/m);
   await gate.open();

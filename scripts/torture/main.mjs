@@ -32,11 +32,13 @@ if (!Number.isInteger(seed) || !(rounds >= 1) || !isKnown || process.getuid() !=
 }
 
 // Its disks are mounted where no other program sees them, and every process that it starts ends with it.
-if (process.pid !== 1) {
+if (!process.env.TORTURE_IS_APART) {
   const namespaces = ['--mount', '--propagation', 'private', '--pid', '--kill-child', '--mount-proc'];
   const { PATH, TMPDIR } = process.env;
-  const options = { stdio: 'inherit', env: { PATH, TMPDIR } };
-  process.exit(spawnSync('unshare', [...namespaces, process.execPath, ...process.argv.slice(1)], options).status ?? 1);
+  const options = { stdio: 'inherit', env: { PATH, TMPDIR, TORTURE_IS_APART: '1' } };
+  // The first process inherits every orphan. A shell reaps them, and Node would not.
+  const command = ['sh', '-c', '"$@"; exit', 'sh', process.execPath, ...process.argv.slice(1)];
+  process.exit(spawnSync('unshare', [...namespaces, ...command], options).status ?? 1);
 }
 
 const totals = new Map();
