@@ -121,7 +121,7 @@ test.for(['the same UI', 'a restarted UI', 'sal outbox retry'])(
     const { occurrence_id } = await far.event('occurrence.queued');
     sshd.isRefusing = true;
     sshd.cut();
-    await ui.see(/1 unsent[^]*\[Context\]/);
+    await ui.see(/1 unsent[\s\S]*\[Context\]/);
     const [entry] = (await near.ok('outbox', 'list')).items;
     expect(entry).toMatchObject({ state: 'pending', method: 'jobs.run', remote: { host: 'rig', state: far.state } });
     expect((await far.ok('outbox', 'list')).items).toEqual([]);

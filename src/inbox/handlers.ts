@@ -7,10 +7,12 @@ import { acknowledge, getItem, toItem } from './items.js';
 export function inboxHandlers(core: Core): Handlers<typeof inboxMethods> {
   return {
     'inbox.list'({ offset, session_id, all }) {
-      const ofSession = session_id === undefined ? '? IS NULL' : 'session_id = ?';
+      // Left to itself, SQLite would rather walk every open item in order than sort the few of a session.
+      const items =
+        session_id === undefined ? 'inbox WHERE ? IS NULL' : 'inbox INDEXED BY inbox_by_session WHERE session_id = ?';
       const sql = all
-        ? `SELECT * FROM inbox WHERE ${ofSession} ORDER BY seq DESC`
-        : `SELECT * FROM inbox WHERE ${ofSession} AND state = 'open' ORDER BY needs_action DESC, raised_at DESC`;
+        ? `SELECT * FROM ${items} ORDER BY seq DESC`
+        : `SELECT * FROM ${items} AND state = 'open' ORDER BY needs_action DESC, raised_at DESC`;
       return readPage(core.ledger, { sql, parameters: [session_id], offset }, toItem);
     },
 
