@@ -16,13 +16,18 @@ export async function openTerminal(host, command, { env = {}, columns = 80, rows
   const screen = () => tmux('capture-pane', '-p');
   // A screen has no event to await.
   const patiently = (read) => expect.poll(read, { interval: 50, timeout: 45_000 });
+  // A form's effect can be on the screen before the form has closed, and until then it takes the keys.
+  const sendKeys = async (...args) => {
+    await patiently(screen).not.toMatch(/^ Sending…/m);
+    await tmux('send-keys', ...args);
+  };
   return {
     tmux,
     screen,
     /** One of tmux's format variables, such as `pane_pid`. */
     variable: (name) => tmux('display-message', '-p', `#{${name}}`),
-    press: (...keys) => tmux('send-keys', ...keys),
-    type: (text) => tmux('send-keys', '-l', '--', text),
+    press: sendKeys,
+    type: (text) => sendKeys('-l', '--', text),
     /** Returns the screen once it shows this text or pattern. */
     async see(wanted) {
       let seen;

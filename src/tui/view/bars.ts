@@ -78,11 +78,13 @@ function keyLine(keys: string[][]): Line {
 /** The keys that do something now. */
 export function footer(ui: Dashboard): { left: Line; right: Line } {
   const { dialog, isZoomed } = ui;
+  if (dialog instanceof Form && dialog.isSending) {
+    return { left: [dim('Sending…  '), ...keyLine([['Esc', 'close']])], right: [] };
+  }
   if (dialog instanceof Form) {
     const fields = dialog.fields.length > 1 ? [['Tab', 'next field']] : [];
     const options = dialog.fields[dialog.index]?.options ? [['←→', 'choose']] : [];
-    const enter = dialog.isSending ? [] : [['Enter', 'confirm']];
-    return { left: keyLine([...enter, ...fields, ...options, ['Esc', 'close']]), right: [] };
+    return { left: keyLine([['Enter', 'confirm'], ...fields, ...options, ['Esc', 'close']]), right: [] };
   }
   if (dialog) {
     const keys =
