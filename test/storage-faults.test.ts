@@ -4,6 +4,7 @@ import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { identityOf } from '../dist/executors/process-table.js';
 import { startHostOnDisk } from './rigs/disk.ts';
+import { whileFrozen } from './rigs/frozen.mjs';
 import { startHost } from './support/host.ts';
 import { mailbox } from './support/mailbox.ts';
 import { addSchedule, every } from './support/schedules.ts';
@@ -74,7 +75,7 @@ test.for([
   const scene = await busyHost(context);
   const { host } = scene;
   const { pid } = await host.daemon();
-  host.disk[fault]();
+  await whileFrozen([pid], () => host.disk[fault]());
   const first = await host.json('session', 'create', '--cwd', host.workspace());
   expect([6, 7]).toContain(first.exitCode);
   expect((await expectUnready(scene, cause)).pid).toBe(pid);

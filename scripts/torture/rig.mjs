@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -7,6 +7,7 @@ import { acrossRestarts } from '../../dist/client/follow.js';
 import { SalClient } from '../../dist/client/index.js';
 import { identityOf } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
+import { signal, whileFrozen } from '../../test/rigs/frozen.mjs';
 import { LoopDisk } from '../../test/rigs/loop-disk.mjs';
 import { projectRoot, sabotagedBuild } from './sabotage.mjs';
 import { hold } from './violation.mjs';
@@ -85,14 +86,8 @@ export class Rig {
   }
 
   /** Calls `change` while nothing that syncs is running. */
-  async whileFrozen(change) {
-    const pids = [this.daemon.pid, this.daemon.supervisor_pid, ...this.commands];
-    signal(pids, 'SIGSTOP');
-    while (!pids.every(isFrozen)) {
-      await delay(1);
-    }
-    change();
-    signal(pids, 'SIGCONT');
+  whileFrozen(change) {
+    return whileFrozen([this.daemon.pid, this.daemon.supervisor_pid, ...this.commands], change);
   }
 
   logTail() {
@@ -108,22 +103,5 @@ export class Rig {
     await this.sal('daemon', 'stop', '--now');
     this.disk.run('umount', '--lazy', this.disk.path);
     removeTree(this.directory);
-  }
-}
-
-function signal(pids, name) {
-  for (const pid of pids.filter((pid) => identityOf(pid) !== null)) {
-    process.kill(pid, name);
-  }
-}
-
-function isFrozen(pid) {
-  try {
-    const stats = readdirSync(`/proc/${pid}/task`).map((task) =>
-      readFileSync(`/proc/${pid}/task/${task}/stat`, 'utf8'),
-    );
-    return stats.every((stat) => /\) [TZ] /.test(stat));
-  } catch {
-    return identityOf(pid) === null;
   }
 }

@@ -60,8 +60,11 @@ export class LoopDisk {
   failDevice() {
     const device = this.#ownDevice();
     this.#keepSurvivor();
-    truncateSync(this.#image, 0);
-    this.run('losetup', '-c', device);
+    // A write-back between these two steps grows the image again, and leaves a device that works and reads as zeros.
+    do {
+      truncateSync(this.#image, 0);
+      this.run('losetup', '-c', device);
+    } while (this.run('blockdev', '--getsize64', device) !== '0');
   }
 
   /** Has the filesystem give up as it does after an error: every write is refused. */
