@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { build } from 'esbuild';
+import { bundleHost } from './bundle-host.mjs';
 import { bundleUi } from './bundle-ui.mjs';
 
 const root = join(import.meta.dirname, '..');
@@ -48,4 +49,5 @@ await build({
 });
 chmodSync(launcher, 0o755);
 
+await bundleHost(root);
 await bundleUi(root);

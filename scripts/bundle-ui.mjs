@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { writeLicences } from './licences.mjs';
 
 /**
  * Builds Ink and React into the one module that uses them. Installed as packages they are some 5,000 files, which
@@ -33,17 +33,5 @@ export async function bundleUi(root) {
     metafile: true,
     logLevel: 'warning',
   });
-  const packages = Object.keys(metafile.inputs).flatMap(
-    (path) => path.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
-  );
-  const notices = [...new Set(packages)].sort().map((path) => noticeOf(join(root, path)));
-  writeFileSync(join(view, 'LICENSES.txt'), notices.join('\n\n'));
-}
-
-function noticeOf(directory) {
-  const { name, version, license } = JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8'));
-  const texts = readdirSync(directory)
-    .filter((file) => /^licen[cs]e/i.test(file))
-    .map((file) => readFileSync(join(directory, file), 'utf8'));
-  return [`${name} ${version} (${license})`, ...texts].join('\n\n');
+  writeLicences(root, metafile, view);
 }

@@ -108,7 +108,7 @@ test('an install that is killed is finished by the next, and a changed release i
 test('a build that does not start leaves nothing behind', async (context) => {
   const host = createLaunchdHost(context);
   const broken = copyBuild(host.path('build'), {
-    'dist/daemon/listen.js': (text) => `${text}throw Error('a fault');`,
+    'dist/daemon/main.js': (text) => `throw Error('a fault');\n${text}`,
   });
 
   const { error } = await host.runCopy(commandIn(broken), host.installArgs);

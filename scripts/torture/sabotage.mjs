@@ -1,15 +1,15 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const projectRoot = join(import.meta.dirname, '../..');
 
-/** Edits to a copy of the build, each of which the campaign must catch: a file, what is in it, and what replaces that. */
+/** Edits to a copy of the build, each of which the campaign must catch: some code, and what replaces it. */
 export const sabotages = {
-  'root-sync': [['workspace/provision.js', /syncAll\(directory, .*\);/, '']],
-  synchronous: [['storage/open-ledger.js', 'synchronous = FULL', 'synchronous = NORMAL']],
+  'root-sync': [['syncAll(directory, [...written, directory]);', '']],
+  synchronous: [['synchronous = FULL', 'synchronous = NORMAL']],
   'key-check': [
-    ['jobs/spent-keys.js', 'WHERE scope = ? AND key = ?', 'WHERE scope = ? AND key = ? AND FALSE'],
-    ['jobs/spent-keys.js', 'INSERT INTO spent_keys', 'INSERT OR REPLACE INTO spent_keys'],
+    ['fingerprint FROM spent_keys WHERE', 'fingerprint FROM spent_keys WHERE FALSE AND'],
+    ['INSERT INTO spent_keys', 'INSERT OR REPLACE INTO spent_keys'],
   ],
 };
 
@@ -20,13 +20,18 @@ export function sabotagedBuild(name, directory) {
   for (const shared of ['migrations', 'node_modules']) {
     symlinkSync(join(projectRoot, shared), join(directory, shared));
   }
-  for (const [file, sound, broken] of sabotages[name]) {
-    const path = join(directory, 'dist', file);
-    const code = readFileSync(path, 'utf8');
-    if (code.replace(sound, broken) === code) {
-      throw new Error(`${file} no longer has ${sound}, so the sabotage would do nothing.`);
+  // A module's code is also in each bundle that uses it.
+  const modules = readdirSync(join(directory, 'dist'), { recursive: true })
+    .filter((file) => file.endsWith('.js'))
+    .map((file) => join(directory, 'dist', file));
+  for (const [sound, broken] of sabotages[name]) {
+    const holders = modules.filter((path) => readFileSync(path, 'utf8').includes(sound));
+    if (holders.length === 0) {
+      throw new Error(`The build no longer has "${sound}", so the sabotage would do nothing.`);
     }
-    writeFileSync(path, code.replace(sound, broken));
+    for (const path of holders) {
+      writeFileSync(path, readFileSync(path, 'utf8').replace(sound, broken));
+    }
   }
   return directory;
 }

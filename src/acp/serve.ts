@@ -1,6 +1,6 @@
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
-import { z } from 'zod';
+import * as z from 'zod';
 import { SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
 import { parseCount } from '../base/quantities.js';

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { digestOf } from '../base/digest.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';

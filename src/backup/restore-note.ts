@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { validate } from '../base/validation.js';
 
 /** The row of `meta` by which a restore tells the next daemon what to hold. Any build may be that daemon. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { codeOf, type ErrorRecord, messageOf, notFound, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { identityOf } from '../executors/process-table.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { SalError } from '../base/errors.js';
 import { fanOut, nodesSuiting, runLocalAction } from '../plugins/actions.js';
 import type { AuditResult, Issue } from '../plugins/api.js';

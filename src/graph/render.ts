@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { SalError } from '../base/errors.js';
 import { parseFilter } from './filter.js';
 import { requireOffered } from './offered.js';

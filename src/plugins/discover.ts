@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import { readText } from '../base/documents.js';
 import { messageOf } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
 import { realPath } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
 import { type PluginManifest, pluginManifest, specVersion } from './manifests.js';
@@ -26,7 +27,7 @@ export function discoverPlugins(state: string, project: string): Plugin[] {
       .sort((left, right) => order.indexOf(left) - order.indexOf(right))
       .map((directory) => describe(directory, origin, switches[directory]));
   return [
-    describe(join(import.meta.dirname, 'builtin'), 'builtin', { status: 'enabled', reason: null }),
+    describe(join(packageRoot, 'dist/plugins/builtin'), 'builtin', { status: 'enabled', reason: null }),
     ...within(pluginPlaces(state).installed, 'state'),
     ...within(join(project, '.sal', 'plugins'), 'project'),
   ].filter((plugin, index, all) => all.findIndex(({ directory }) => directory === plugin.directory) === index);

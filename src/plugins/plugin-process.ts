@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
+import { packageRoot } from '../base/installation.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { PluginFailure } from './failure.js';
@@ -57,7 +58,7 @@ export class PluginProcess {
   }
 
   async #start(): Promise<ChildProcess> {
-    const child = fork(join(import.meta.dirname, 'plugin-main.js'), [String(process.pid)], {
+    const child = fork(join(packageRoot, 'dist/plugins/plugin-main.js'), [String(process.pid)], {
       cwd: this.directory,
       execArgv: [],
       detached: true,

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, notFound, SalError } from '../base/errors.js';
 import { fileStamp } from '../storage/file-stamp.js';
 import { discoverPlugins, type Plugin } from './discover.js';

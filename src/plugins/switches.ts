@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from '../base/documents.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { rewriteFile } from '../storage/rewrite-file.js';

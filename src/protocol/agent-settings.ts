@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { positive, text } from './method.js';
 import { variableName } from './plan.js';
 

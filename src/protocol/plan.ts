@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { limits } from '../base/limits.js';
 import { label, positive, text } from './method.js';
 import { secretNames } from './secrets.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** A secret becomes the environment variable of its name. */
 export const secretName = z

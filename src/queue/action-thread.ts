@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { SalError } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
 import type { ActionWork, Answer, Order } from './action-work.js';
 import { inBatches } from './in-batches.js';
 
@@ -31,7 +33,7 @@ export class ActionThread {
   }
 
   #start(): Worker {
-    const worker = new Worker(new URL('./action-work.js', import.meta.url), { workerData: this.state });
+    const worker = new Worker(join(packageRoot, 'dist/queue/action-work.js'), { workerData: this.state });
     worker.on('message', (answers: Answer[]) => {
       this.#idle?.refresh();
       for (const answer of answers) {

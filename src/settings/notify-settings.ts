@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { positive, text } from '../protocol/method.js';
 
 export const notifySettings = z

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { positive } from '../protocol/method.js';
 
 export const retentionSettings = z

@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { SalError } from '../base/errors.js';
+import { packageRoot } from '../base/installation.js';
 import type { StatePaths } from '../base/state-paths.js';
 import type { ThreadMessage } from './file-thread.js';
 import type { Operations } from './operations.js';
@@ -83,7 +85,7 @@ export class FileThreads {
   }
 
   #start(): Worker {
-    const thread = new Worker(new URL('./file-thread.js', import.meta.url), { workerData: this.paths });
+    const thread = new Worker(join(packageRoot, 'dist/workspace/file-thread.js'), { workerData: this.paths });
     thread.on('message', (message: ThreadMessage) => this.#receive(thread, message));
     thread.on('error', (error) => {
       this.#busy.get(thread)?.reject(error);
