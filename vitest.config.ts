@@ -6,6 +6,9 @@ export default defineConfig({
   test: {
     // Tests spend much of their time waiting for real processes, so they overlap well beyond the core count.
     maxWorkers: 3,
+    // No test changes its own process, so files share workers, and Node loads the build as it is.
+    isolate: false,
+    server: { deps: { external: [/\/dist\//] } },
     testTimeout: 90_000,
     hookTimeout: 90_000,
     projects: [

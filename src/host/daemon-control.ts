@@ -20,9 +20,9 @@ export interface StopOptions {
 const appearMs = 30_000;
 
 /** Starts a supervisor in the background, and returns once a daemon answers. */
-export async function startInBackground(paths: StatePaths): Promise<void> {
+export async function startInBackground(paths: StatePaths, env = process.env): Promise<void> {
   for (const deadline = performance.now() + appearMs; ; await delay(100)) {
-    const error = await forkSupervisor(paths);
+    const error = await forkSupervisor(paths, env);
     // Another supervisor that came first serves just as well. One that is on its way out is waited for.
     if (!error || (error.code === 'already_running' && (await askDaemon(paths)))) {
       return;
@@ -36,12 +36,12 @@ export async function startInBackground(paths: StatePaths): Promise<void> {
   }
 }
 
-async function forkSupervisor({ state }: StatePaths): Promise<ErrorRecord | undefined> {
+async function forkSupervisor({ state }: StatePaths, env: NodeJS.ProcessEnv): Promise<ErrorRecord | undefined> {
   const supervisor = fork(join(packageRoot, 'dist/supervisor/main.js'), [state], {
     cwd: '/',
     detached: true,
     // A command that some other systemd service runs must not speak for that service.
-    env: { ...process.env, NOTIFY_SOCKET: undefined },
+    env: { ...env, NOTIFY_SOCKET: undefined },
     // The optimising compiler would be a tenth of the supervisor's memory, and has nothing to do there.
     execArgv: ['--no-opt'],
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { shellQuote } from '../../dist/base/shell-words.js';
+import { statePaths } from '../../dist/base/state-paths.js';
 import { acrossRestarts } from '../../dist/client/follow.js';
 import { followEvents, readOccurrenceLog, SalClient, waitForOccurrence } from '../../dist/client/index.js';
+import { startInBackground, stopDaemon } from '../../dist/host/daemon-control.js';
 import { linesOf, projectRoot, scratchDirectory, writeTree } from './files.ts';
 
 export const salPath = join(projectRoot, 'dist/cli/sal.cjs');
@@ -16,7 +18,7 @@ export function createHost(options = {}) {
   const host = new TestHost(scratchDirectory(), options);
   onTestFinished(async () => {
     host.client.close();
-    await host.sal('daemon', 'stop', '--now');
+    await stopDaemon(statePaths(host.state), { now: true });
   });
   return host;
 }
@@ -24,7 +26,7 @@ export function createHost(options = {}) {
 /** The same, with a real supervised daemon. Options: `settings`, `env`, and `state` for another directory. */
 export async function startHost(options = {}) {
   const host = createHost(options);
-  await host.ok('daemon', 'start');
+  await startInBackground(statePaths(host.state), host.env);
   return host;
 }
 
