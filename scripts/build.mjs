@@ -3,6 +3,7 @@ import { chmodSync, cpSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { bundleHost } from './bundle-host.mjs';
+import { bundleParsers } from './bundle-parsers.mjs';
 import { bundleUi } from './bundle-ui.mjs';
 
 const root = join(import.meta.dirname, '..');
@@ -51,3 +52,5 @@ chmodSync(launcher, 0o755);
 
 await bundleHost(root);
 await bundleUi(root);
+// Last, so that the bundles above take only the parts of zod that they use.
+await bundleParsers(root);

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from '../dist/base/zod.js';
 import { planFile } from '../dist/protocol/plan.js';
 
 export function planJsonSchema() {

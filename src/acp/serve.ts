@@ -1,11 +1,11 @@
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
-import * as z from 'zod';
 import { SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
 import { parseCount } from '../base/quantities.js';
 import { realPath, typedPath } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
+import * as z from '../base/zod.js';
 import { Attendance } from '../client/attendance.js';
 import type { SalClient } from '../client/client.js';
 import { createSession } from '../client/define-job.js';

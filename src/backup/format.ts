@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
 import { digestOf } from '../base/digest.js';
 import { messageOf, SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';
+import * as z from '../base/zod.js';
 import { hashFile } from '../storage/hash-file.js';
 import { timestamp } from './restore-note.js';
 

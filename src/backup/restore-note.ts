@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import { validate } from '../base/validation.js';
+import * as z from '../base/zod.js';
 
 /** The row of `meta` by which a restore tells the next daemon what to hold. Any build may be that daemon. */
 export const restoreNoteName = 'restored';

@@ -56,7 +56,7 @@ const syntaxHint =
 export async function readDocument(path: string, fields: FieldTypes): Promise<unknown> {
   // The parser doesn't take a lone carriage return for the end of a line, as JSON and YAML both do.
   const text = readText(path).replace(/\r\n?/g, '\n');
-  const { isPair, LineCounter, parseDocument, visit } = await import('yaml');
+  const { isPair, LineCounter, parseDocument, visit } = await import('./yaml.js');
   const lineCounter = new LineCounter();
   try {
     const document = parseDocument(text, { merge: true, lineCounter });

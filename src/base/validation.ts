@@ -1,6 +1,6 @@
 import { closest } from 'fastest-levenshtein';
-import type * as z from 'zod';
 import { SalError } from './errors.js';
+import type * as z from './zod.js';
 
 const problemsShown = 8;
 

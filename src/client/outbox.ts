@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import * as z from 'zod';
 import { codeOf, type ErrorRecord, messageOf, notFound, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
+import * as z from '../base/zod.js';
 import { identityOf } from '../executors/process-table.js';
 import type { MutationName, Params } from '../protocol/methods.js';
 import { makeDirectory, syncPath, writeDurably } from '../storage/durable.js';

@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import type * as z from '../base/zod.js';
 import type { Method, ResultOf } from '../protocol/method.js';
 import type { Progress } from '../protocol/records.js';
 import type { WriteOptions } from '../storage/ledger.js';

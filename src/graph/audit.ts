@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import { SalError } from '../base/errors.js';
+import * as z from '../base/zod.js';
 import { fanOut, nodesSuiting, runLocalAction } from '../plugins/actions.js';
 import type { AuditResult, Issue } from '../plugins/api.js';
 import { PluginDisabled } from '../plugins/registry.js';

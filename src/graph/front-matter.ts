@@ -1,5 +1,5 @@
-import { parse } from 'yaml';
 import { messageOf } from '../base/errors.js';
+import { parse } from '../base/yaml.js';
 
 export type FrontMatter = Record<string, unknown>;
 

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import type { FoundLink, Issue, Link } from '../plugins/api.js';
 import { confidence, linkKind } from '../plugins/manifests.js';
 import { meetsPreconditions } from '../plugins/preconditions.js';

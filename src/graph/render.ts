@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import { SalError } from '../base/errors.js';
+import * as z from '../base/zod.js';
 import { parseFilter } from './filter.js';
 import { requireOffered } from './offered.js';
 import type { Project } from './project.js';

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import type { Graph, Issue } from '../plugins/api.js';
 import type { Loaded } from '../plugins/load-plugin.js';
 import { severity } from '../plugins/manifests.js';

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import type { NodeWithBody } from './api.js';
 import type { Loaded, LoadedPlugin } from './load-plugin.js';
 import type { StorageSpec } from './open-storage.js';

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 
 /** What a plugin's `specCompat` range must admit. */
 export const specVersion = '0.4.0';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import * as z from 'zod';
 import { messageOf, notFound, SalError } from '../base/errors.js';
+import * as z from '../base/zod.js';
 import { fileStamp } from '../storage/file-stamp.js';
 import { discoverPlugins, type Plugin } from './discover.js';
 import { type FailureStatus, PluginFailure } from './failure.js';

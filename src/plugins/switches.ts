@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import * as z from 'zod';
 import { readText } from '../base/documents.js';
 import { messageOf, SalError } from '../base/errors.js';
+import * as z from '../base/zod.js';
 import { rewriteFile } from '../storage/rewrite-file.js';
 import type { FailureStatus } from './failure.js';
 import { pluginPlaces } from './places.js';

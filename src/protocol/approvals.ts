@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { id, mutation, offset, type Page, query } from './method.js';
 
 /** Exactly what leave is asked for. */

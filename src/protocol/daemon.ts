@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { id, query, waitMs } from './method.js';
 import type { DaemonStatus, LedgerEvent, Occurrence, OccurrenceState } from './records.js';
 import type { Definition } from './schedules.js';

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { id, mutation, offset, type Page, query, text } from './method.js';
 import { command, variableName } from './plan.js';
 import type { Occurrence } from './records.js';

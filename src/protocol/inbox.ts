@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { id, mutation, offset, type Page, query, revision } from './method.js';
 
 export interface InboxItem {

@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import { limits } from '../base/limits.js';
+import * as z from '../base/zod.js';
 import { dailyCap, policyPatterns } from './agent-settings.js';
 import {
   absolutePath,

@@ -1,5 +1,5 @@
-import * as z from 'zod';
 import { limits } from '../base/limits.js';
+import * as z from '../base/zod.js';
 import { definingVariable } from '../executors/environment.js';
 
 /** Text that can be passed to a process or a system call. */

@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import type * as z from '../base/zod.js';
 import { approvalMethods } from './approvals.js';
 import { backupMethods } from './backup.js';
 import { daemonMethods } from './daemon.js';

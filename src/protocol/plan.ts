@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import * as z from 'zod';
 import { limits } from '../base/limits.js';
+import * as z from '../base/zod.js';
 import { label, positive, text } from './method.js';
 import { secretNames } from './secrets.js';
 

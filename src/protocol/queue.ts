@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { absolutePath, callerEnvironment, id, mutation, offset, type Page, query, text, waitMs } from './method.js';
 
 const entryState = z.enum(['queued', 'running', 'completed', 'failed']);

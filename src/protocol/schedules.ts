@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { type Accepted, bindingChoices, logicalKey } from './jobs.js';
 import { absolutePath, id, label, mutation, offset, type Page, query, revision, text } from './method.js';
 import { plan } from './plan.js';

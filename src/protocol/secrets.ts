@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 
 /** A secret becomes the environment variable of its name. */
 export const secretName = z

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { id, mutation, query } from './method.js';
 import type { RunRecords } from './records.js';
 

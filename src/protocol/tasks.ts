@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { absolutePath, id, mutation, offset, type Page, query, revision, text } from './method.js';
 import { plan } from './plan.js';
 import type { LedgerEvent, Occurrence, Session, Task } from './records.js';

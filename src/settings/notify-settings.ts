@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { positive, text } from '../protocol/method.js';
 
 export const notifySettings = z

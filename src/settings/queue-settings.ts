@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { label } from '../protocol/method.js';
 import { ttlSeconds } from '../protocol/queue.js';
 

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { positive } from '../protocol/method.js';
 
 export const retentionSettings = z

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from '../base/zod.js';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';

@@ -1,5 +1,5 @@
-import { stringify } from 'yaml';
 import { parseCount } from '../../base/quantities.js';
+import { stringify } from '../../base/yaml.js';
 import type { Action } from '../../client/outbox.js';
 import type { Dashboard } from '../dashboard.js';
 import { Form, type FormSpec, Sheet } from '../dialogs.js';
