@@ -7,6 +7,7 @@ import { restoreBackup } from '../dist/backup/restore.js';
 import { verifyBackup } from '../dist/backup/verify.js';
 import { sha256 } from '../dist/base/digest.js';
 import { statePaths } from '../dist/base/state-paths.js';
+import { releaseReserve } from '../dist/storage/reserve.js';
 import { backUp, fingerprints, inDatabase, reseal, stop } from './support/backups.ts';
 import { writeTree } from './support/files.ts';
 import { startHost } from './support/host.ts';
@@ -85,6 +86,8 @@ test('a damaged or forged backup is refused by name, and nothing is written anyw
   const storage = join(writeTree(join(host.state, 'plugin-data'), {}), 'notes.p.db');
   inDatabase(storage, (database) => database.exec('CREATE TABLE notes AS SELECT 1 AS note'));
   const sound = (await backUp(host)).path;
+  // Its megabytes would be hashed twice for every case.
+  releaseReserve(statePaths(host.state));
   const files = Object.keys(fingerprints(sound));
   const spoilers = { ...accidents, ...forgeries };
   const place = host.path('place');

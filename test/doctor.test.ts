@@ -91,7 +91,7 @@ const damages = {
   deleted: (path) => rmSync(path),
 };
 
-test('a damaged or lost ledger is never replaced, and a backup brings it back', { timeout: 240_000 }, async () => {
+test('a damaged or lost ledger is never replaced, and a backup brings it back', async () => {
   const box = mailbox();
   const host = await startHost({ settings: { notify: { command: box.command, results: false } } });
   const { occurrence } = await host.run(changing);

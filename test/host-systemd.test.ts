@@ -11,7 +11,6 @@ import { createHost } from './support/host.ts';
 import { needs } from './support/needs.ts';
 
 const patiently = { timeout: 90_000, interval: 200 };
-const slowly = { timeout: 240_000 };
 const awkward = `a b %s $\{X} & 'c' "d"`;
 const bootstrap = ['sh', '/stick/sal-host/host/bootstrap.sh'];
 
@@ -40,7 +39,7 @@ function commandOf(visitor, prefix) {
   };
 }
 
-test('a user installs offline, and the service survives kills, a freeze and a rollback', slowly, async (context) => {
+test('a user installs offline, and the service survives kills, a freeze and a rollback', async (context) => {
   const { tester, reach } = await bootWithBundle(context);
   const [prefix, state] = ['prefix', 'state'].map((name) => `/home/tester/${awkward} ${name}`);
   const sal = commandOf(tester, prefix);
@@ -145,7 +144,7 @@ test('a user installs offline, and the service survives kills, a freeze and a ro
   expect([prefix, `${state}/ledger.db`].map((path) => existsSync(reach(path)))).toEqual([false, true]);
 });
 
-test('the system unit starts, feeds its watchdog, and shows a full disk without spinning', slowly, async (context) => {
+test('the system unit starts, feeds its watchdog, and shows a full disk without spinning', async (context) => {
   const { root, tester, reach } = await bootWithBundle(context);
   const disk = `/var/lib/${awkward} \\e`;
   const sal = commandOf(tester, '/opt/sal');
