@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { build } from 'esbuild';
-import { writeLicences } from './licences.mjs';
+import { join } from 'node:path';
+import { bundleInPlace } from './bundle-in-place.mjs';
 
 /** What a host loads before it can run a job. Nothing imports these modules. */
 const entries = ['supervisor/main.js', 'daemon/main.js', 'workspace/file-thread.js'];
@@ -12,21 +11,8 @@ const entries = ['supervisor/main.js', 'daemon/main.js', 'workspace/file-thread.
  */
 export async function bundleHost(root) {
   const { dependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-  for (const entry of entries.map((path) => join(root, 'dist', path))) {
-    const { metafile } = await build({
-      absWorkingDir: root,
-      entryPoints: [entry],
-      outdir: dirname(entry),
-      allowOverwrite: true,
-      bundle: true,
-      splitting: true,
-      external: Object.keys(dependencies).filter((name) => name !== 'zod'),
-      platform: 'node',
-      format: 'esm',
-      target: 'node20',
-      metafile: true,
-      logLevel: 'warning',
-    });
-    writeLicences(root, metafile, dirname(entry));
+  const external = Object.keys(dependencies).filter((name) => name !== 'zod');
+  for (const entry of entries) {
+    await bundleInPlace(root, [join(root, 'dist', entry)], { splitting: true, external });
   }
 }

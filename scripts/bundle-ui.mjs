@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { build } from 'esbuild';
-import { writeLicences } from './licences.mjs';
+import { bundleInPlace, requireBanner } from './bundle-in-place.mjs';
 
 /**
  * Builds Ink and React into the one module that uses them. Installed as packages they are some 5,000 files, which
@@ -17,21 +16,10 @@ export async function bundleUi(root) {
       );
     },
   };
-  const { metafile } = await build({
-    absWorkingDir: root,
-    entryPoints: [join(view, 'app.js')],
-    outfile: join(view, 'app.js'),
-    allowOverwrite: true,
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
+  await bundleInPlace(root, [join(view, 'app.js')], {
     // React's other build keeps a record of every render.
     define: { 'process.env.NODE_ENV': '"production"' },
-    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+    banner: requireBanner,
     plugins: [keepApart],
-    metafile: true,
-    logLevel: 'warning',
   });
-  writeLicences(root, metafile, view);
 }
