@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-const installs = 'test/package.test.ts';
+const installs = 'test/host/package.test.ts';
 
 const isLong = ({ moduleId }) => /\/(host-\w+|torture|storage-faults|db-reset)\.test\.ts$/.test(moduleId);
 

@@ -16,7 +16,7 @@ if (compiled.status !== 0) {
 }
 
 // The built-in plugin is a folder like any other, with a manifest, schemas and a template beside its modules.
-cpSync(join(root, 'src/plugins/builtin'), join(root, 'dist/plugins/builtin'), {
+cpSync(join(root, 'src/audit/plugins/builtin'), join(root, 'dist/audit/plugins/builtin'), {
   recursive: true,
   filter: (path) => !path.endsWith('.ts'),
 });

@@ -5,11 +5,12 @@ import { projectRoot } from './support/files.ts';
 
 const source = join(projectRoot, 'src');
 const rows = readFileSync(join(projectRoot, 'docs/architecture.md'), 'utf8').match(/^\| `[^|]+/gm);
-const layers = Array.from(rows.join().matchAll(/`(\w+)`/g), ([, name]) => name);
-const depthOf = (file) => layers.indexOf(file.split('/')[0]);
+const layers = Array.from(rows.join().matchAll(/`([\w/]+)`/g), ([, name]) => name);
+const layerOf = (file) => [2, 1].map((names) => file.split('/', names).join('/')).find((path) => layers.includes(path));
+const depthOf = (file) => layers.indexOf(layerOf(file));
 
 test('the table of layers names every directory of the source', () => {
-  expect(layers.toSorted()).toEqual(readdirSync(source).sort());
+  expect(layers.filter((layer) => !layer.includes('/')).sort()).toEqual(readdirSync(source).sort());
 });
 
 test('every import points down the layers', () => {

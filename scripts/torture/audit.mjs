@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { verifyBackup } from '../../dist/backup/verify.js';
 import { readDiff } from '../../dist/client/index.js';
 import { listProcesses } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
+import { verifyBackup } from '../../dist/upkeep/backup/verify.js';
 import { lost } from './operator.mjs';
 import { logCapBytes } from './rig.mjs';
 import { hold } from './violation.mjs';

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { readOccurrenceLog } from '../../dist/client/index.js';
-import { setSetting } from '../../dist/settings/edit-settings.js';
+import { setSetting } from '../../dist/core/settings/edit-settings.js';
 import { Courier } from './courier.mjs';
 import { plansFor } from './plans.mjs';
 import { hold } from './violation.mjs';

@@ -1,11 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { backupsDirectory, listBackups } from '../backup/catalog.js';
-import { type BackupRequest, createBackup } from '../backup/create.js';
-import { type Backup, describeBackup } from '../backup/format.js';
-import { type Forgotten, previewRestore, restoreBackup } from '../backup/restore.js';
-import { requireLedger } from '../backup/upgrade.js';
-import { verifyBackup } from '../backup/verify.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
 import { typedPath } from '../base/state-paths.js';
@@ -13,6 +7,12 @@ import { fields, formatTime, nextCommands, sections } from '../display/format.js
 import { pageOf } from '../display/page-of.js';
 import { latestSchema } from '../storage/migrations.js';
 import { asOwner } from '../storage/owner.js';
+import { backupsDirectory, listBackups } from '../upkeep/backup/catalog.js';
+import { type BackupRequest, createBackup } from '../upkeep/backup/create.js';
+import { type Backup, describeBackup } from '../upkeep/backup/format.js';
+import { type Forgotten, previewRestore, restoreBackup } from '../upkeep/backup/restore.js';
+import { requireLedger } from '../upkeep/backup/upgrade.js';
+import { verifyBackup } from '../upkeep/backup/verify.js';
 import { confirm } from './confirm.js';
 import type { Context } from './context.js';
 import { usageError } from './options.js';

@@ -1,8 +1,8 @@
 import type { StatePaths } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
-import { resolveScope } from '../jobs/binding.js';
+import { readSettings } from '../core/settings/settings-file.js';
+import { resolveScope } from '../drafts/binding.js';
 import { type Plan, plan } from '../protocol/plan.js';
-import { readSettings } from '../settings/settings-file.js';
 
 /** Applies the daemon's own rules, with no daemon. */
 export function checkPlan(written: unknown, file: string, paths: StatePaths): Plan {

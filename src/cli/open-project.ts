@@ -1,6 +1,6 @@
-import { type Project, projectPath } from '../graph/project.js';
-import { Registry, type RegistryOptions } from '../plugins/registry.js';
-import { readSettings } from '../settings/settings-file.js';
+import { type Project, projectPath } from '../audit/graph/project.js';
+import { Registry, type RegistryOptions } from '../audit/plugins/registry.js';
+import { readSettings } from '../core/settings/settings-file.js';
 import type { Context } from './context.js';
 
 export function registryOptions({ paths }: Context, cwd: string): RegistryOptions {

@@ -1,6 +1,3 @@
-import { printable, printableLines } from '../base/printable.js';
-import { type Cell, fields, nextCommands, sections, suggested, table } from '../display/format.js';
-import { pageOf } from '../display/page-of.js';
 import {
   disablePlugin,
   enablePlugin,
@@ -9,7 +6,10 @@ import {
   findPlugin,
   type PluginRecord,
   pluginRecord,
-} from '../graph/manage-plugins.js';
+} from '../audit/graph/manage-plugins.js';
+import { printable, printableLines } from '../base/printable.js';
+import { type Cell, fields, nextCommands, sections, suggested, table } from '../display/format.js';
+import { pageOf } from '../display/page-of.js';
 import type { Context } from './context.js';
 import { openProject, registryOptions } from './open-project.js';
 import type { InProject } from './project-option.js';

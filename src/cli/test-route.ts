@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { converse } from '../agents/conversation.js';
-import { AgentFailure } from '../agents/failure.js';
-import type { AgentHost } from '../agents/host.js';
 import { Masker, maskText, spellingsOf } from '../base/masking.js';
+import { converse } from '../execute/agents/conversation.js';
+import { AgentFailure } from '../execute/agents/failure.js';
+import type { AgentHost } from '../execute/agents/host.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';

@@ -8,12 +8,12 @@ import type { KnownProcess } from '../executors/process-table.js';
 import type { Approval } from '../protocol/approvals.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Occurrence, Progress } from '../protocol/records.js';
-import type { LiveSettings } from '../settings/settings-file.js';
 import type { Ledger } from '../storage/ledger.js';
 import type { Readiness } from '../storage/readiness.js';
 import type { FileThreads } from '../workspace/file-threads.js';
 import type { Controllers } from './controllers.js';
 import type { Holds } from './holds.js';
+import type { LiveSettings } from './settings/settings-file.js';
 
 /** How one part of the daemon learns of another's changes without importing it. */
 export interface Signals {

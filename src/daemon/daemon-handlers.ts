@@ -2,12 +2,12 @@ import { protocolVersion, version } from '../base/installation.js';
 import type { Core } from '../core/core.js';
 import { readEvents } from '../core/events.js';
 import type { Handlers } from '../core/handlers.js';
-import { countNeedingAction } from '../inbox/items.js';
-import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../jobs/occurrences.js';
+import { countNeedingAction } from '../core/inbox/items.js';
 import type { daemonMethods, Overview } from '../protocol/daemon.js';
 import type { DaemonStatus, OccurrenceState } from '../protocol/records.js';
-import { upcomingDefinitions } from '../schedules/views.js';
+import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
 import { schemaOf } from '../storage/migrations.js';
+import { upcomingDefinitions } from '../triggers/schedules/views.js';
 
 export interface Lifetime {
   isStopping: boolean;

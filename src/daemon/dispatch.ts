@@ -1,4 +1,3 @@
-import { forgottenFingerprint } from '../backup/restore-note.js';
 import { digestOf } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { validate } from '../base/validation.js';
@@ -7,6 +6,7 @@ import { recordEvent } from '../core/events.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import type { Delivery } from '../protocol/method.js';
 import { type MethodName, type Methods, methods } from '../protocol/methods.js';
+import { forgottenFingerprint } from '../upkeep/backup/restore-note.js';
 
 export type Caller = Pick<Call, 'signal' | 'progress'>;
 

@@ -114,7 +114,7 @@ function signalSupervisor(paths: StatePaths, now: boolean): KnownProcess[] {
 }
 
 async function graceOf(paths: StatePaths): Promise<string> {
-  const { readSettings } = await import('../settings/settings-file.js');
+  const { readSettings } = await import('../core/settings/settings-file.js');
   try {
     return formatDuration(readSettings(paths.settings).stopGraceMs);
   } catch {

@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
-import { backupForSchema } from '../backup/catalog.js';
-import type { Backup } from '../backup/format.js';
-import { type Restored, restoreBackup } from '../backup/restore.js';
-import { withDaemonStopped } from '../backup/state-access.js';
-import { verifyBackup } from '../backup/verify.js';
 import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
 import { statePaths } from '../base/state-paths.js';
 import { storedSchema } from '../storage/stored-schema.js';
+import { backupForSchema } from '../upkeep/backup/catalog.js';
+import type { Backup } from '../upkeep/backup/format.js';
+import { type Restored, restoreBackup } from '../upkeep/backup/restore.js';
+import { withDaemonStopped } from '../upkeep/backup/state-access.js';
+import { verifyBackup } from '../upkeep/backup/verify.js';
 import { assignRole, type Installation, releaseOf } from './installation.js';
 import {
   exclusively,

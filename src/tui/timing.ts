@@ -2,7 +2,7 @@ import { SalError } from '../base/errors.js';
 import { formatDuration, parseCount, parseDuration } from '../base/quantities.js';
 import { formatTime } from '../display/format.js';
 import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
-import { previewSlots } from '../schedules/preview.js';
+import { previewSlots } from '../triggers/schedules/preview.js';
 import type { Field } from './dialogs.js';
 import { type Line, labelled } from './text.js';
 

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { enablePlugin } from '../../dist/graph/manage-plugins.js';
-import { Registry } from '../../dist/plugins/registry.js';
+import { enablePlugin } from '../../dist/audit/graph/manage-plugins.js';
+import { Registry } from '../../dist/audit/plugins/registry.js';
 import { writeTree } from './files.ts';
 
 export const cleanReport = { confidence: 1, safety: { injectionDetected: false, contentQuality: 'clean' } };

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { presets } from '../../agents/presets.js';
 import { SalError } from '../../base/errors.js';
 import { printable, printableLines } from '../../base/printable.js';
 import { commandText } from '../../base/shell-words.js';
+import { routeNamed } from '../../core/settings/route-named.js';
 import { nextCommands, sections } from '../../display/format.js';
 import { pageOf } from '../../display/page-of.js';
+import { presets } from '../../execute/agents/presets.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
-import { routeNamed } from '../../settings/route-named.js';
 import { action, type Context } from '../context.js';
 import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
 import { tellDaemon } from './config.js';
@@ -124,12 +124,12 @@ function splitVariable(assignment: string): [string, string] {
 }
 
 async function routes(cli: Context): Promise<Record<string, AgentRoute>> {
-  const { readSettings } = await import('../../settings/settings-file.js');
+  const { readSettings } = await import('../../core/settings/settings-file.js');
   return readSettings(cli.paths.settings).agents;
 }
 
 async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<void> {
-  const { setSetting } = await import('../../settings/edit-settings.js');
+  const { setSetting } = await import('../../core/settings/edit-settings.js');
   setSetting(cli.paths.settings, ['agents', name], route);
   await tellDaemon(cli);
 }

@@ -4,7 +4,7 @@ import { table } from '../../display/format.js';
 import { action, type Context } from '../context.js';
 import { mutating, usageError } from '../options.js';
 
-const editor = () => import('../../settings/edit-settings.js');
+const editor = () => import('../../core/settings/edit-settings.js');
 
 export function addConfig(program: Command): void {
   const config = program.command('config').description('Settings. Needs no daemon');

@@ -161,7 +161,7 @@ async function submit(cli: Context, id: string, { cwd, node, all = false, force,
 
 async function record(cli: Context, { id, nonce, status, report: file, error }: RecordOptions): Promise<void> {
   const { readText } = await import('../../base/documents.js');
-  const { reportInReply } = await import('../../queue/report-in-reply.js');
+  const { reportInReply } = await import('../../audit/queue/report-in-reply.js');
   const report = file === undefined ? undefined : reportInReply(readText(file));
   const reply = await cli.mutate('queue.record', { entry_id: id, nonce, status, report, error });
   cli.print(reply, ({ entry }) => entryLine(entry));

@@ -104,7 +104,7 @@ function addPreview(schedules: Command): void {
         if (count < 1 || count > mostPreviewed) {
           throw usageError(`--count must be from 1 to ${mostPreviewed}.`);
         }
-        const { previewSlots } = await import('../../schedules/preview.js');
+        const { previewSlots } = await import('../../triggers/schedules/preview.js');
         cli.print({ slots: previewSlots(schedule, from, count) }, ({ slots }) =>
           slots.map((slot) => `${formatTime(slot)}  ${new Date(slot).toISOString()}`).join('\n'),
         );

@@ -2,9 +2,9 @@ import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatBytes, parseDuration } from '../../base/quantities.js';
 import { nextCommands, paint, sections, stateCell, table } from '../../display/format.js';
-import type { Finding } from '../../doctor/finding.js';
 import type { PruneReport } from '../../protocol/storage.js';
-import type { RootUse, Usage } from '../../retention/usage.js';
+import type { Finding } from '../../upkeep/doctor/finding.js';
+import type { RootUse, Usage } from '../../upkeep/retention/usage.js';
 import { action } from '../context.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, wholeNumber } from '../options.js';
@@ -25,7 +25,7 @@ export function addStorageCommands(program: Command): void {
     .description('Show what takes space in the state directory')
     .action(
       action(async (cli) => {
-        const { measureUsage } = await import('../../retention/usage.js');
+        const { measureUsage } = await import('../../upkeep/retention/usage.js');
         cli.print({ usage: measureUsage(cli.paths) }, ({ usage }) => describeUsage(usage));
       }),
     );
@@ -50,7 +50,7 @@ export function addStorageCommands(program: Command): void {
     )
     .action(
       action(async (cli) => {
-        const { examine } = await import('../../doctor/examine.js');
+        const { examine } = await import('../../upkeep/doctor/examine.js');
         const daemon = await cli.query('daemon.status', {}).then(
           (reply) => reply.daemon,
           async () => (await import('../../host/daemon-control.js')).statusWhenDown(cli.paths),

@@ -1,0 +1,46 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { sha256 } from '../../base/digest.js';
+import { listDirectory } from '../../storage/list-directory.js';
+
+/** Where plugins, the graph and the queue keep files in the state directory. */
+export function pluginPlaces(state: string) {
+  return {
+    /** Plugins for every project, put there by the user. */
+    installed: join(state, 'plugins'),
+    /** Which plugins are enabled. Replaced atomically. */
+    switches: join(state, 'plugins.json'),
+    /** One SQLite file for each plugin and project, in either storage mode. */
+    storage: join(state, 'plugin-data'),
+    /** The last scan of each project. Safe to delete at any time. */
+    scans: join(state, 'scans'),
+    /** The job files of entries, which never change once written. */
+    jobFiles: join(state, 'queue'),
+  };
+}
+
+/** Names a project, given its real path, in a file name. */
+export function projectKey(project: string): string {
+  return sha256(project).slice(0, 24);
+}
+
+export function jobFile(state: string, entryId: string): string {
+  return join(state, 'queue', `${entryId}.md`);
+}
+
+export function storageFile(state: string, project: string, pluginId: string): string {
+  return join(pluginPlaces(state).storage, `${encodeURIComponent(pluginId)}.${projectKey(project)}.db`);
+}
+
+/**
+ * What a backup holds besides the ledger, relative to the state directory. A plugin may be writing one of the
+ * `databases`, so SQLite must copy those. Of the `files`, a job file may be pruned before it is copied.
+ */
+export function filesToBackUp(state: string): { databases: string[]; files: string[] } {
+  const within = (directory: string, suffix: string) =>
+    listDirectory(join(state, directory))
+      .filter((name) => name.endsWith(suffix))
+      .map((name) => join(directory, name));
+  const switches = existsSync(pluginPlaces(state).switches) ? ['plugins.json'] : [];
+  return { databases: within('plugin-data', '.db'), files: [...switches, ...within('queue', '.md')] };
+}

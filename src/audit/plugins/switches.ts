@@ -1,0 +1,37 @@
+import { existsSync } from 'node:fs';
+import { readText } from '../../base/documents.js';
+import { messageOf, SalError } from '../../base/errors.js';
+import * as z from '../../base/zod.js';
+import { rewriteFile } from '../../storage/rewrite-file.js';
+import type { FailureStatus } from './failure.js';
+import { pluginPlaces } from './places.js';
+
+export interface Switch {
+  status: 'enabled' | 'disabled' | FailureStatus;
+  reason: string | null;
+}
+
+const mostBytes = 4 * 1024 * 1024;
+const switchesFile = z.object({
+  version: z.literal(1),
+  plugins: z.record(z.string(), z.object({ status: z.string(), reason: z.string().nullable() })),
+});
+
+/** By the real path of each plugin's folder, in the order in which they were switched. */
+export function readSwitches(state: string): Record<string, Switch> {
+  const path = pluginPlaces(state).switches;
+  try {
+    const plugins = existsSync(path) ? switchesFile.parse(JSON.parse(readText(path, mostBytes))).plugins : {};
+    return plugins as Record<string, Switch>;
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? 'it is not in a format that this build knows' : messageOf(error);
+    throw new SalError('damaged', `Can't read ${path}: ${cause}.`, 'Remove it, and enable your plugins again.');
+  }
+}
+
+export function setSwitch(state: string, directory: string, position: Switch): void {
+  rewriteFile(pluginPlaces(state).switches, () => {
+    const { [directory]: _earlier, ...others } = readSwitches(state);
+    return `${JSON.stringify({ version: 1, plugins: { ...others, [directory]: position } }, null, 2)}\n`;
+  });
+}

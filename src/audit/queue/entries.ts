@@ -1,0 +1,111 @@
+import { notFound } from '../../base/errors.js';
+import { formatDuration } from '../../base/quantities.js';
+import { shellQuote } from '../../base/shell-words.js';
+import type { Core } from '../../core/core.js';
+import { recordEvent } from '../../core/events.js';
+import { raiseAttention } from '../../core/inbox/items.js';
+import { readPage } from '../../core/pages.js';
+import type { Entry, EntryDetail, EntryState, FailureReason } from '../../protocol/queue.js';
+import { jobFile } from '../plugins/places.js';
+
+/** Named one by one, so that the nonce is in no record by accident. */
+export const entryColumns = `id, project, action, action_version, mode, node, content_hash, state, reason, error,
+  priority, ttl_seconds, created_at, claimed_at, expires_at, finished_at`;
+
+export type EntryRow = Omit<Entry, 'file'>;
+export type Outcome = { report: unknown } | { reason: FailureReason; error: string | null; report?: unknown };
+
+const longestError = 4096;
+
+export function toEntry<Row extends EntryRow>({ paths }: Core, row: Row): Row & Entry {
+  return { ...row, file: row.mode === 'local' ? null : jobFile(paths.state, row.id) };
+}
+
+export function noSuchEntry(id: string) {
+  return notFound('entry', id, 'See `sal queue list`.');
+}
+
+export function getEntry(core: Core, id: string): EntryDetail {
+  const sql = `SELECT ${entryColumns}, batch, report FROM queue_entries WHERE id = ?`;
+  const found = core.ledger.get<EntryRow & { batch: string | null; report: string | null }>(sql, id);
+  if (!found) {
+    throw noSuchEntry(id);
+  }
+  const { batch, report, ...row } = found;
+  return { ...toEntry(core, row), nodes: batch ? JSON.parse(batch) : [row.node], report: JSON.parse(report ?? 'null') };
+}
+
+export function listEntries(
+  core: Core,
+  filter: { project?: string; state?: EntryState; action?: string },
+  offset: number,
+) {
+  const { state, ...bound } = filter;
+  const given = Object.entries(bound).filter(([, value]) => value !== undefined);
+  // The state is spelt out because only then can SQLite use the partial index for it.
+  const conditions = [...given.map(([column]) => `${column} = ?`), state ? `state = '${state}'` : 'true'];
+  const sql = `SELECT ${entryColumns} FROM queue_entries WHERE ${conditions.join(' AND ')} ORDER BY seq DESC`;
+  const parameters = given.map(([, value]) => value);
+  return readPage(core.ledger, { sql, parameters, offset }, (row: EntryRow) => toEntry(core, row));
+}
+
+export function countEntries({ ledger }: Core, project?: string): Record<EntryState, number> {
+  const rows = ledger.all<{ state: EntryState; count: number }>(
+    `SELECT state, sum(count) AS count FROM queue_counts WHERE ${project ? 'project = ?' : '? IS NULL'} GROUP BY state`,
+    project,
+  );
+  return {
+    queued: 0,
+    running: 0,
+    completed: 0,
+    failed: 0,
+    ...Object.fromEntries(rows.map((row) => [row.state, row.count])),
+  };
+}
+
+export function recordEntryEvent(core: Core, type: string, { id, action, node, reason }: EntryRow): void {
+  recordEvent(core, type, {}, { entry_id: id, action, node, reason: reason ?? undefined });
+}
+
+/** Inside a write. Returns nothing if the entry had finished already. */
+export function finishEntry(core: Core, id: string, outcome: Outcome): Entry | undefined {
+  const failure = 'reason' in outcome ? outcome : undefined;
+  const row = core.ledger.get<EntryRow>(
+    `UPDATE queue_entries
+     SET state = ?, reason = ?, error = ?, report = ?, finished_at = ?
+     WHERE id = ? AND finished_at IS NULL
+     RETURNING ${entryColumns}`,
+    failure ? 'failed' : 'completed',
+    failure?.reason,
+    failure?.error?.slice(0, longestError),
+    JSON.stringify(outcome.report),
+    core.clock.now(),
+    id,
+  );
+  if (!row) {
+    return undefined;
+  }
+  recordEntryEvent(core, `queue.${row.state}`, row);
+  if (failure && failure.reason !== 'user-cancelled') {
+    tellInbox(core, row);
+  }
+  core.ledger.afterCommit(() => core.wakeups.announce(id));
+  return toEntry(core, row);
+}
+
+export function expiryOf({ ttl_seconds }: Pick<Entry, 'ttl_seconds'>): Outcome {
+  return { reason: 'abandoned', error: `It had no result ${formatDuration(ttl_seconds * 1000)} after it was claimed.` };
+}
+
+function tellInbox(core: Core, { id, project, action, node, reason, error }: EntryRow): void {
+  const target = node === null ? '--all' : `-n ${shellQuote(node)}`;
+  raiseAttention(core, {
+    source_key: `entry:${id}`,
+    kind: 'entry_failed',
+    needs_action: true,
+    title: `Entry ${id} failed (${reason}): ${action} of ${node ?? 'a batch'}`,
+    detail: error ?? '',
+    commands: [`sal queue show ${id}`, `sal queue submit ${action} ${target} --cwd ${shellQuote(project)}`],
+    evidence: reason,
+  });
+}

@@ -1,0 +1,115 @@
+import { digestOf } from '../../base/digest.js';
+import { notFound, requireRevision } from '../../base/errors.js';
+import { newId } from '../../base/ids.js';
+import type { InboxItem } from '../../protocol/inbox.js';
+import type { Core } from '../core.js';
+import { recordEvent } from '../events.js';
+
+export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action'> & {
+  seq: number;
+  evidence: string;
+  commands: string;
+  needs_action: number;
+};
+
+export interface Attention {
+  source_key: string;
+  kind: string;
+  needs_action: boolean;
+  title: string;
+  detail: string;
+  commands: string[];
+  /** The item reopens only when this differs from what it was last raised with, or its source had settled. */
+  evidence: unknown;
+  session_id?: string | null;
+  occurrence_id?: string | null;
+  definition_id?: string | null;
+}
+
+/** Opens or reopens the one item of a source. With unchanged evidence, only its wording is brought up to date. */
+export function raiseAttention(core: Core, attention: Attention): void {
+  const earlier = rowOfSource(core, attention.source_key);
+  const values = {
+    session_id: null,
+    occurrence_id: null,
+    definition_id: null,
+    ...attention,
+    id: earlier?.id ?? newId('inb'),
+    needs_action: Number(attention.needs_action),
+    evidence: digestOf([attention.evidence]),
+    commands: JSON.stringify(attention.commands),
+    now: core.clock.now(),
+  };
+  if (earlier && earlier.state !== 'resolved' && earlier.evidence === values.evidence) {
+    core.ledger.run('UPDATE inbox SET title = :title, detail = :detail, commands = :commands WHERE id = :id', values);
+    return;
+  }
+  core.ledger.run(
+    `INSERT INTO inbox (id, source_key, session_id, occurrence_id, definition_id, kind, needs_action,
+                        state, revision, evidence, title, detail, commands, created_at, raised_at)
+     VALUES (:id, :source_key, :session_id, :occurrence_id, :definition_id, :kind, :needs_action,
+             'open', 1, :evidence, :title, :detail, :commands, :now, :now)
+     ON CONFLICT (source_key) DO UPDATE
+     SET session_id = :session_id, occurrence_id = :occurrence_id, definition_id = :definition_id,
+         kind = :kind, needs_action = :needs_action,
+         state = 'open', revision = revision + 1, evidence = :evidence, title = :title, detail = :detail,
+         commands = :commands, raised_at = :now, resolved_at = NULL`,
+    values,
+  );
+  const item = getItem(core, values.id);
+  recordItemEvent(core, earlier ? 'inbox.reopened' : 'inbox.opened', item);
+  core.signals.emit('attention', item);
+}
+
+export function settleAttention(core: Core, sourceKey: string): void {
+  const row = rowOfSource(core, sourceKey);
+  if (row && row.state !== 'resolved') {
+    core.ledger.run(`UPDATE inbox SET state = 'resolved', resolved_at = ? WHERE id = ?`, core.clock.now(), row.id);
+    recordItemEvent(core, 'inbox.resolved', row);
+  }
+}
+
+/** Says that a person has seen this revision, and does nothing else. */
+export function acknowledge(core: Core, item: InboxItem, revision: number): void {
+  requireRevision('inbox item', item, revision);
+  if (item.acknowledged_revision !== revision) {
+    core.ledger.run(
+      `UPDATE inbox
+       SET state = iif(state = 'open', 'acknowledged', state), acknowledged_revision = revision, acknowledged_at = ?
+       WHERE id = ?`,
+      core.clock.now(),
+      item.id,
+    );
+    recordItemEvent(core, 'inbox.acknowledged', item);
+  }
+}
+
+export function getItem({ ledger }: Core, id: string): InboxItem {
+  const row = ledger.get<InboxRow>('SELECT * FROM inbox WHERE id = ?', id);
+  if (!row) {
+    throw notFound('inbox item', id, 'See `sal inbox list --all`.');
+  }
+  return toItem(row);
+}
+
+/** Whether a source has ever been raised, whatever the state of its item now. */
+export function hasItem(core: Core, sourceKey: string): boolean {
+  return rowOfSource(core, sourceKey) !== undefined;
+}
+
+export function countNeedingAction({ ledger }: Core): number {
+  const sql = `SELECT count(*) AS count FROM inbox WHERE state = 'open' AND needs_action = 1`;
+  return ledger.get<{ count: number }>(sql)?.count ?? 0;
+}
+
+export function toItem({ seq, evidence, ...row }: InboxRow): InboxItem {
+  return { ...row, needs_action: row.needs_action === 1, commands: JSON.parse(row.commands) };
+}
+
+function rowOfSource({ ledger }: Core, sourceKey: string): InboxRow | undefined {
+  return ledger.get<InboxRow>('SELECT * FROM inbox WHERE source_key = ?', sourceKey);
+}
+
+function recordItemEvent(core: Core, type: string, item: Pick<InboxItem, 'id' | 'revision' | 'occurrence_id'>): void {
+  recordEvent(core, type, { occurrence_id: item.occurrence_id }, { item_id: item.id, revision: item.revision });
+}

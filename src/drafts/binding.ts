@@ -1,0 +1,140 @@
+import { digestOf } from '../base/digest.js';
+import { SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { writeFiles } from '../core/required-files.js';
+import type { Settings } from '../core/settings/schema.js';
+import { definingEnvironment } from '../executors/environment.js';
+import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
+import { connector as connectorSchema } from '../protocol/effects.js';
+import { executorProfile } from '../protocol/executor-profile.js';
+import type { BindingChoices } from '../protocol/jobs.js';
+import { hasAgentStep, type Plan } from '../protocol/plan.js';
+import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/records.js';
+import { presentSecrets } from '../storage/secrets-file.js';
+import { withCommit } from './captured-commit.js';
+import { proveScope, secretsOf } from './prove-scope.js';
+import { requireRoles } from './roles.js';
+
+/** Resolves the names in a plan to the values that settings give them. */
+export function resolveScope(plan: Plan, settings: Settings): Scope {
+  const { agent = '', policy = 'default' } = plan;
+  return {
+    executor: { name: plan.executor, ...named('executor', settings.executors, plan.executor) },
+    ...(plan.connector && {
+      connector: { name: plan.connector, ...named('connector', settings.connectors, plan.connector) },
+    }),
+    ...(hasAgentStep(plan) && {
+      agent: { name: agent, ...named('agent', settings.agents, agent) },
+      policy: { name: policy, ...named('policy', settings.policies, policy) },
+    }),
+  };
+}
+
+function named<Value>(kind: string, entries: Record<string, Value>, name: string): Value {
+  const value = Object.hasOwn(entries, name) ? entries[name] : undefined;
+  if (value === undefined) {
+    const hint = `Settings have: ${Object.keys(entries).join(', ') || 'none'}.`;
+    throw new SalError('invalid_input', `There is no ${kind} named "${name}" in settings.`, hint);
+  }
+  return value;
+}
+
+/** Captures a source directory as a plan asks. */
+export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
+  const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
+  const request = { source, ...plan.workspace, secrets, limits: core.settings.current.workspace };
+  const { capture, commit } = await withCommit(core, source, plan, () =>
+    writeFiles(core, 'capture', request, onProgress),
+  );
+  const { digest, files, bytes, warnings } = capture;
+  const workspace: BoundWorkspace = { source, tree_digest: digest, commit, files, bytes };
+  // The hold passes to the value that `createJob` will be given.
+  core.holds.keepCapture(workspace, digest);
+  core.holds.recorded(capture);
+  return { workspace, warnings };
+}
+
+/** Captures the source and binds it, with a plan and all that settings decide about it. */
+export async function bind(
+  core: Core,
+  definition: { source: string; plan: Plan; choices: BindingChoices },
+  onProgress?: (progress: Progress) => void,
+): Promise<{ binding: Binding; warnings: string[] }> {
+  const { source, plan, choices } = definition;
+  core.readiness.require();
+  const scope = resolveScope(plan, core.settings.requireValid());
+  await proveScope(core, plan, scope, source);
+  const { workspace, warnings } = await captureWorkspace(core, source, plan, onProgress);
+  await requireRoles(core, workspace, plan);
+  return { binding: bindingOf(plan, scope, workspace, choices), warnings };
+}
+
+export function bindingOf(plan: Plan, scope: Scope, workspace: BoundWorkspace, choices: BindingChoices): Binding {
+  return {
+    version: 1,
+    plan,
+    plan_digest: digestOf(plan),
+    workspace,
+    ...scope,
+    environment: definingEnvironment(choices.environment),
+    max_steps: choices.max_steps ?? plan.steps.length,
+    compact: choices.compact,
+    allow: choices.allow,
+    daily_cap: choices.daily_cap,
+  };
+}
+
+/** How the present plan and settings differ from what was bound, field by field. Empty if they don't. */
+export function scopeChanges(binding: Binding, plan: Plan, settings: Settings): string[] {
+  const changes = differences('plan', binding.plan, plan);
+  try {
+    return [...changes, ...differences('', boundScope(binding), resolveScope(binding.plan, settings))];
+  } catch (error) {
+    return [...changes, SalError.from(error).message];
+  }
+}
+
+/** Read through today's schemas, so that a field which a newer build adds is compared with its default. */
+function boundScope({ connector, executor, agent, policy }: Binding): Scope {
+  return {
+    executor: reread(executorProfile, executor),
+    connector: connector && reread(connectorSchema, connector),
+    agent: agent && reread(agentRoute, agent),
+    policy: policy && reread(agentPolicy, policy),
+  };
+}
+
+function reread<Entry>(schema: { parse(value: unknown): Entry }, { name, ...entry }: { name: string }) {
+  return { name, ...schema.parse(entry) };
+}
+
+/** Names each field that differs between two JSON values. */
+export function differences(path: string, bound: unknown, present: unknown): string[] {
+  if (isComposite(bound) && isComposite(present)) {
+    const fields = [...new Set([...Object.keys(bound), ...Object.keys(present)])];
+    return fields.flatMap((field) => differences(path ? `${path}.${field}` : field, bound[field], present[field]));
+  }
+  return (bound ?? null) === (present ?? null) ? [] : [`${path} was ${brief(bound)} and is now ${brief(present)}.`];
+}
+
+function isComposite(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
+}
+
+function brief(value: unknown): string {
+  const text = JSON.stringify(value) ?? 'unset';
+  return text.length > 80 ? `${text.slice(0, 79)}…` : text;
+}
+
+export function describeScopeChanges(changes: string[]): string {
+  return `The scope changed after it was reviewed: ${changes.slice(0, 8).join(' ')}`;
+}
+
+export function requireUnchangedScope(core: Core, binding: Binding, plan: Plan): void {
+  core.readiness.require();
+  const changes = scopeChanges(binding, plan, core.settings.current);
+  if (changes.length > 0) {
+    const hint = 'Undo the change, or prepare a fresh task and job.';
+    throw new SalError('scope_changed', describeScopeChanges(changes), hint, { changes: changes.slice(0, 32) });
+  }
+}

@@ -1,0 +1,145 @@
+import { digestOf } from '../../base/digest.js';
+import { recordEvent } from '../../core/events.js';
+import { settleAttention } from '../../core/inbox/items.js';
+import type { Approval, Operation } from '../../protocol/approvals.js';
+import { decideApproval, getApproval, requestApproval, summarize } from '../../runs/approvals/approvals.js';
+import { transition } from '../../runs/store.js';
+import { decide, type Rules } from '../agents/policy.js';
+import type { LiveAttempt } from '../live-attempt.js';
+
+/** So that an agent which asks in a loop can't fill the ledger. The log still has every one. */
+const recordedDenials = 64;
+const longestQuestion = 64 * 1024;
+const rememberedRefusals = 16;
+
+/** Decides what an agent may do in one attempt: by its policy, or by asking a person. */
+export class AgentPermits {
+  /** The latest operation that was not allowed, and why. */
+  lastRefusal: string | undefined;
+  /** The same of all since the checks last ran, by digest. Nobody is asked about one of these again. */
+  readonly #refusals = new Map<string, string>();
+  #denials = 0;
+  /** Nobody is there. To ask again and again would let one attempt stall for days. */
+  #isUnattended = false;
+
+  constructor(
+    private readonly attempt: LiveAttempt,
+    private readonly rules: Rules,
+    /** Stopped while a person is asked. */
+    private readonly clocks: { pause(): void; resume(): void }[],
+  ) {}
+
+  get refusals(): string[] {
+    return [...this.#refusals.values()];
+  }
+
+  forgetRefusals(): void {
+    this.#refusals.clear();
+  }
+
+  async permit(asked: Operation, signal: AbortSignal): Promise<boolean> {
+    const { run } = this.attempt;
+    const decision = decide(asked, this.rules);
+    if (decision === 'allow') {
+      return true;
+    }
+    const operation = this.#masked(asked);
+    const objection = decision === 'deny' ? 'by policy' : this.#objectionToAsking(operation);
+    const fate = objection ? await this.#deny(operation, objection) : await this.#ask(operation, signal);
+    this.#isUnattended ||= fate === 'expired';
+    const verdict = `${fate}: ${summarize(operation)}`;
+    run.log.append(`[sal] ${verdict}\n`);
+    // The answer may have taken hours.
+    run.requireGrant();
+    if (fate !== 'approved') {
+      this.#remember(operation, verdict);
+    }
+    return fate === 'approved';
+  }
+
+  #remember(operation: Operation, verdict: string): void {
+    this.lastRefusal = verdict;
+    if (this.#refusals.size < rememberedRefusals) {
+      this.#refusals.set(identityOf(operation), verdict);
+    }
+  }
+
+  #objectionToAsking(operation: Operation): string | undefined {
+    const { title, command, paths } = operation;
+    if (this.#isUnattended) {
+      return 'because an earlier approval expired';
+    }
+    if (this.#refusals.has(identityOf(operation))) {
+      return 'as it was before';
+    }
+    return [title, command, ...paths].join().length > longestQuestion ? 'as too long to review' : undefined;
+  }
+
+  async #deny(operation: Operation, objection: string): Promise<string> {
+    const { core, occurrence } = this.attempt.run;
+    if (this.#denials++ < recordedDenials) {
+      const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
+      const data = { attempt_id: this.attempt.id, summary: summarize(operation), objection };
+      await core.ledger.write(() => recordEvent(core, 'policy.denied', subject, data));
+    }
+    return `denied ${objection}`;
+  }
+
+  async #ask(operation: Operation, signal: AbortSignal): Promise<Approval['state']> {
+    const { run, id: attempt_id } = this.attempt;
+    const { core, occurrence } = run;
+    const timeoutMs = this.rules.policy.approvalTimeoutMs;
+    const { id, summary } = await core.ledger.write(() => {
+      run.requireGrant();
+      this.attempt.record();
+      return requestApproval(core, { occurrence_id: occurrence.id, attempt_id, operation, timeoutMs });
+    });
+    run.log.append(`[sal] waiting for leave to ${summary}\n`);
+    run.log.append(`[sal] answer with \`sal approvals approve ${id}\` or \`sal approvals deny ${id}\`\n`);
+    const state = await this.#withoutSlot(() => this.#answerTo(id, AbortSignal.any([signal, this.attempt.signal])));
+    await core.ledger.write(() => {
+      run.requireGrant();
+      transition(core, occurrence.id, { state: 'running' });
+    });
+    return state;
+  }
+
+  async #answerTo(id: string, signal: AbortSignal): Promise<Approval['state']> {
+    const { core, occurrence } = this.attempt.run;
+    const stateNow = () => getApproval(core, id).state;
+    while (stateNow() === 'pending' && !signal.aborted) {
+      await core.wakeups.next(occurrence.id, 3_600_000, signal);
+    }
+    return core.ledger.write(() => {
+      // The run may wait on for a slot, but no longer for a person.
+      settleAttention(core, `occurrence:${occurrence.id}`);
+      return stateNow() === 'pending' ? decideApproval(core, id, 'void').state : stateNow();
+    });
+  }
+
+  async #withoutSlot<T>(wait: () => Promise<T>): Promise<T> {
+    const { slot } = this.attempt.run;
+    for (const clock of this.clocks) {
+      clock.pause();
+    }
+    slot.release();
+    const value = await wait();
+    await slot.regain(this.attempt.signal);
+    for (const clock of this.clocks) {
+      clock.resume();
+    }
+    return value;
+  }
+
+  #masked(operation: Operation): Operation {
+    const { secrets } = this.attempt.run;
+    return JSON.parse(
+      JSON.stringify(operation, (_key, value) => (typeof value === 'string' ? secrets.mask(value) : value)),
+    );
+  }
+}
+
+/** The arguments of a command's tool also hold ids and wording that differ from call to call. */
+function identityOf(operation: Operation): string {
+  return digestOf(operation.command === null ? operation : [operation.command, operation.paths]);
+}

@@ -1,0 +1,224 @@
+import { SalError } from '../../base/errors.js';
+import { formatCount, formatDuration } from '../../base/quantities.js';
+import { commandText } from '../../base/shell-words.js';
+import { Stopwatch } from '../../base/stopwatch.js';
+import { type Role, readRole } from '../../drafts/roles.js';
+import type { AgentRoute } from '../../protocol/agent-settings.js';
+import type { Step } from '../../protocol/plan.js';
+import { addedInstructions } from '../../runs/added-instructions.js';
+import { attemptsOf } from '../../runs/attempts.js';
+import { describeAction, verificationsSpent } from '../../runs/progression.js';
+import { receiptsOf } from '../../runs/receipts.js';
+import { lastTurn } from '../../runs/turns.js';
+import { type Conversation, converse } from '../agents/conversation.js';
+import { AgentFailure } from '../agents/failure.js';
+import type { AgentHost } from '../agents/host.js';
+import type { Rules } from '../agents/policy.js';
+import { carryOnPrompt, type History, repairPrompt, stepPrompt } from '../agents/prompts.js';
+import { rolePatterns } from '../agents/role-tools.js';
+import { type FailedCheck, runChecks } from '../checks.js';
+import { CommandOutput } from '../command-output.js';
+import { launchOf } from '../commands.js';
+import { Halt } from '../halt.js';
+import type { LiveAttempt } from '../live-attempt.js';
+import type { Run } from '../run.js';
+import { AgentPermits } from './permits.js';
+import { requireRoomForTurn, takeTurn } from './turn.js';
+
+const defaultMaxTurns = 3;
+const longestMessage = 2000;
+
+/** Has the plan's agent take turns at a step until its checks pass. Otherwise it throws a `Halt`. */
+export async function performAgentStep(attempt: LiveAttempt, step: Step): Promise<void> {
+  const { run } = attempt;
+  run.requireGrant();
+  requireRoomForTurn(run);
+  const role = await roleOf(run, step);
+  try {
+    await new AgentStep(attempt, step, role).perform();
+  } catch (error) {
+    if (error instanceof AgentFailure) {
+      const halt = error.reason === 'processes_survive' ? Halt.blocked : Halt.failed;
+      // Masked before it is cut, so that no part of a secret stays.
+      const message = run.secrets.mask(error.message).slice(0, longestMessage).toWellFormed();
+      throw halt(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
+    }
+    throw error;
+  }
+}
+
+/** An agent that works in a terminal often fails in a sandbox, for a cause that it can't know. */
+function sandboxAdvice({ binding: { executor } }: Run, { reason }: AgentFailure): string {
+  if (executor.engine === 'process') {
+    return '';
+  }
+  const sandbox = `The sandbox "${executor.name}"`;
+  if (reason === 'agent_not_started') {
+    return `${sandbox} hides your home: if the program or its Node is there, list that directory as \`readable\`.`;
+  }
+  if (reason === 'agent_login') {
+    return `${sandbox} hides your home: if the login is there, list its directory as \`writable\`.`;
+  }
+  return executor.network ? '' : `${sandbox} has no network: an agent needs \`"network": true\` to reach its model.`;
+}
+
+class AgentStep {
+  readonly #run: Run;
+  readonly #route: AgentRoute;
+  readonly #rules: Rules;
+  readonly #permits: AgentPermits;
+  readonly #timeout = new AbortController();
+  /** Counts the agent's own time towards the step's `timeout_ms`. A check has a timeout of its own. */
+  readonly #stopwatch: Stopwatch;
+
+  constructor(
+    private readonly attempt: LiveAttempt,
+    private readonly step: Step,
+    private readonly role?: Role,
+  ) {
+    const { agent, policy, allow, plan } = attempt.run.binding;
+    if (!agent || !policy) {
+      throw new Error('An agent step was bound without its route and policy.');
+    }
+    this.#run = attempt.run;
+    this.#route = agent;
+    this.#stopwatch = new Stopwatch(step.timeout_ms, () => {
+      const message = `Step "${step.key}" timed out after ${formatDuration(step.timeout_ms ?? 0)}.`;
+      this.#timeout.abort(Halt.failed('timeout', message));
+    });
+    const checks = plan.acceptance.map(({ command }) => commandText(command));
+    this.#rules = { policy, allow, checks, role: role && rolePatterns(role) };
+    this.#permits = new AgentPermits(attempt, this.#rules, [attempt.stopwatch, this.#stopwatch]);
+  }
+
+  async perform(): Promise<void> {
+    const { core, occurrence, binding, root } = this.#run;
+    const startedAt = Date.now();
+    try {
+      const history = await this.#history();
+      const last = binding.compact ? undefined : lastTurn(core, occurrence.task_id);
+      const earlier = last && { id: last.agent_session, costUsd: last.session_cost_usd };
+      await converse(this.#host(), (conversation) => this.#takeTurns(conversation, history, startedAt), earlier);
+    } finally {
+      this.#stopwatch.pause();
+      // The agent was alive until now, so the result that its checks saw may not be the last word.
+      root.willChange(startedAt);
+    }
+  }
+
+  async #takeTurns(conversation: Conversation, history: History | undefined, startedAt: number): Promise<void> {
+    const { plan, log, root } = this.#run;
+    const { checks, max_turns = defaultMaxTurns } = this.step;
+    const ownChecks = plan.acceptance.filter((check) => checks.includes(check.key));
+    let prompt = this.#firstPrompt(conversation.isResumed ? undefined : history);
+    for (let turn = 1; ; turn++) {
+      log.append(`[sal] turn ${turn} of at most ${max_turns}\n`);
+      root.willChange(startedAt);
+      this.#stopwatch.resume();
+      const { cutShort } = await takeTurn(this.attempt, this.#route, conversation, prompt);
+      this.#stopwatch.pause();
+      if (cutShort && turn < max_turns) {
+        // Checks that passed before the agent began would pass on half of its work too.
+        log.append(`[sal] the turn was cut short by ${cutShort}\n`);
+        prompt = carryOnPrompt(cutShort, this.#permits.refusals);
+        continue;
+      }
+      const failures = ownChecks.length > 0 ? await runChecks(this.attempt, ownChecks) : [];
+      const hasCheckedWork = ownChecks.length > 0 && Boolean(root.result?.changed);
+      if (failures.length === 0 && (!cutShort || hasCheckedWork)) {
+        return;
+      }
+      if (turn >= max_turns) {
+        throw this.#outOfTurns(turn, failures, cutShort);
+      }
+      this.#requireVerificationLeft();
+      prompt = repairPrompt(failures, this.#permits.refusals);
+      this.#permits.forgetRefusals();
+    }
+  }
+
+  #outOfTurns(turns: number, failures: FailedCheck[], cutShort?: string): Halt {
+    const { lastRefusal } = this.#permits;
+    const sentences = [
+      `After ${formatCount(turns, 'turn')} of step "${this.step.key}":`,
+      ...failures.map(({ message }) => message),
+      cutShort && `The last turn was cut short by ${cutShort}.`,
+      lastRefusal && `A request of the agent's was ${lastRefusal}`,
+    ];
+    return Halt.failed(failures.length > 0 ? 'check_failed' : 'agent_unfinished', sentences.filter(Boolean).join(' '));
+  }
+
+  /** A turn that could not be checked would be paid for in vain. */
+  #requireVerificationLeft(): void {
+    const { limits, charges } = this.#run.allowance();
+    const spent = verificationsSpent(limits, charges);
+    if (spent) {
+      throw Halt.atLimit(this.#run.occurrence.id, spent);
+    }
+  }
+
+  #firstPrompt(history?: History): string {
+    const { core, occurrence, plan } = this.#run;
+    return stepPrompt({
+      plan,
+      step: this.step,
+      rules: this.#rules,
+      roleBody: this.role?.body,
+      history,
+      setbacks: this.#setbacks(),
+      addedInstructions: addedInstructions(core, occurrence.task_id),
+    });
+  }
+
+  #setbacks(): string[] {
+    const { core, occurrence } = this.#run;
+    const previous = attemptsOf(core, occurrence.id).at(-2);
+    if (!previous || previous.state === 'completed') {
+      return [];
+    }
+    const receipts = receiptsOf(core, occurrence.task_id).filter(({ attempt_id }) => attempt_id === previous.id);
+    const latest = new Map(receipts.map(({ check_key, message }) => [check_key, message]));
+    const stop = `The attempt at ${describeAction(previous)} stopped: ${previous.reason}.`;
+    return [stop, ...[...latest.values()].filter((message) => message !== null)];
+  }
+
+  /** With compaction it holds none of the agent's words, so the same work always gives the same summary. */
+  async #history(): Promise<History | undefined> {
+    const { core, occurrence, plan, binding, root } = this.#run;
+    const isFirstWork = attemptsOf(core, occurrence.id).filter(({ kind }) => kind === 'step').length === 1;
+    if (isFirstWork) {
+      return undefined;
+    }
+    const index = plan.steps.findIndex(({ key }) => key === this.step.key);
+    const replyTo = ({ key }: Step) => (binding.compact ? null : lastTurn(core, occurrence.task_id, key)?.reply);
+    const steps = plan.steps.slice(0, index).map((step) => ({ step, reply: replyTo(step) }));
+    return { steps, result: await root.freeze() };
+  }
+
+  #host(): AgentHost {
+    const { attempt } = this;
+    const { core, root } = this.#run;
+    return {
+      route: this.#route,
+      root: root.path,
+      signal: AbortSignal.any([attempt.signal, this.#timeout.signal]),
+      pipes: core.pipes,
+      killGraceMs: core.settings.current.killGraceMs,
+      concurrency: this.#run.allowance().limits.concurrency,
+      launch: (spec) => launchOf(attempt, spec),
+      openLog: () => new CommandOutput(this.#run),
+      permit: (operation, signal) => this.#permits.permit(operation, signal),
+      beforeTool: () => this.#run.requireGrant(),
+      processStarted: (leader) => attempt.processStarted(leader),
+      processEnded: (leader) => attempt.processEnded(leader),
+    };
+  }
+}
+
+async function roleOf({ core, binding }: Run, { role }: Step): Promise<Role | undefined> {
+  try {
+    return role === undefined ? undefined : await readRole(core, binding.workspace, role);
+  } catch (error) {
+    throw Halt.blocked('role_unreadable', SalError.from(error).message);
+  }
+}

@@ -1,0 +1,113 @@
+import { fenced } from '../../base/fenced.js';
+import { commandText } from '../../base/shell-words.js';
+import { stepText } from '../../base/step-text.js';
+import type { Check, Plan, Step } from '../../protocol/plan.js';
+import type { RunResult } from '../../protocol/records.js';
+import type { Rules } from './policy.js';
+
+/** What an agent that starts afresh is told of the work so far. */
+export interface History {
+  steps: { step: Step; reply?: string | null }[];
+  result: Pick<RunResult, 'changes' | 'changed'>;
+}
+
+export interface Briefing {
+  plan: Plan;
+  step: Step;
+  rules: Rules;
+  roleBody?: string;
+  history?: History;
+  /** How the last try at this work went wrong. */
+  setbacks: string[];
+  addedInstructions: string[];
+}
+
+interface Failure {
+  check: Check;
+  message: string;
+  tail: string;
+}
+
+/** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
+export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, addedInstructions }: Briefing): string {
+  const position = plan.steps.findIndex(({ key }) => key === step.key) + 1;
+  const isLast = position === plan.steps.length;
+  const checks = plan.acceptance.filter(({ key }) => isLast || step.checks.includes(key));
+  return document({
+    Role: roleBody?.trim(),
+    Objective: plan.objective,
+    Constraints: list(plan.constraints),
+    'Earlier steps': history?.steps.map(describeEarlier).join('\n\n'),
+    'Files changed so far': history && describeChanges(history.result),
+    [`Step ${position} of ${plan.steps.length}: ${step.key}`]: step.instruction,
+    'The last try ended with': list(setbacks),
+    'Further instructions from the operator': list(addedInstructions),
+    'Checks that must pass': list(checks.map(describeCheck)),
+    'Files that must exist at the end': list(plan.deliverables),
+    'Paths that must not change': list(plan.protect),
+    Permissions: describeRules(rules),
+    Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
+  });
+}
+
+export function repairPrompt(failures: Failure[], refusals: string[]): string {
+  return document({
+    'The step is not done': failures.map(describeFailure).join('\n\n'),
+    'Requests that were refused': list(refusals),
+    Next: 'Fix the cause, and end your turn. The checks will then be run again.',
+  });
+}
+
+export function carryOnPrompt(cutShort: string, refusals: string[]): string {
+  return document({
+    'The step is not done': `Your turn was cut short by ${cutShort}.`,
+    'Requests that were refused': list(refusals),
+    Next: 'Carry on, without anything that was refused. If the step is done or you can go no further, say so.',
+  });
+}
+
+/** An agent that knows what is free to it has less cause to stall on a question. */
+function describeRules({ policy, allow = [], role }: Rules): string | undefined {
+  if (policy.otherwise === 'allow' || role?.only) {
+    return undefined;
+  }
+  const patterns = list([...allow, ...policy.allow]);
+  const rest = policy.otherwise === 'deny' ? 'is refused' : 'waits for a person, who may be away for hours';
+  return [
+    'Keep to reading and editing files here with your file tools, and to running the checks exactly as written.',
+    patterns && `These are allowed too, where * is any text, but not in a pipe or a list of commands:\n${patterns}`,
+    `Any other request ${rest}.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function describeCheck({ command, cwd }: Check): string {
+  return commandText(command) + (cwd ? ` (in ${cwd})` : '');
+}
+
+/** The agent knows a check by its command, and one such as `test -s file` fails without a word. */
+function describeFailure({ check, message, tail }: Failure): string {
+  const output = tail.trim() === '' ? 'It printed nothing.' : fenced(tail);
+  return `${message} Its command is: ${describeCheck(check)}\n\n${output}`;
+}
+
+function describeEarlier({ step, reply }: History['steps'][number]): string {
+  const checks = step.checks.length > 0 ? `, and passed ${step.checks.join(', ')}` : '';
+  const answer = reply ? `\nYou answered:\n${fenced(reply)}` : '';
+  return `Step ${step.key} completed${checks}:\n${fenced(stepText(step))}${answer}`;
+}
+
+function describeChanges({ changes, changed }: History['result']): string {
+  const more = changed > changes.length ? [`and ${changed - changes.length} more`] : [];
+  return list([...changes.map(({ change, path }) => `${change} ${JSON.stringify(path)}`), ...more]);
+}
+
+function document(sections: Record<string, string | undefined>): string {
+  const present = Object.entries(sections).filter(([, body]) => body);
+  return present.map(([heading, body]) => `# ${heading}\n\n${body}`).join('\n\n');
+}
+
+function list(items: string[]): string {
+  return items.map((item) => `- ${item}`).join('\n');
+}

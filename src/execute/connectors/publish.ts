@@ -1,0 +1,108 @@
+import { crashPoint } from '../../base/crash-points.js';
+import { messageOf } from '../../base/errors.js';
+import { reportFailure } from '../../core/report.js';
+import type { KnownProcess } from '../../executors/process-table.js';
+import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt, recordProcesses } from '../../runs/attempts.js';
+import { dispatchEffect, type Finding } from '../../runs/effects.js';
+import { nextAction, shortfalls } from '../../runs/progression.js';
+import { receiptsOf } from '../../runs/receipts.js';
+import { getOccurrence, requireAdmitted, transition } from '../../runs/store.js';
+import { blockingAs } from '../halt.js';
+import { needsReview } from '../review.js';
+import type { Run } from '../run.js';
+import { askToPublish, isApproved } from './approval.js';
+import { type CallOutcome, ConnectorCall, type Publication } from './connector-call.js';
+import { concludeEffect, unknownOutcome } from './outcome.js';
+
+/** Whether success must wait for a connector. `git-branch` has nothing to do for an empty diff. */
+export function mustPublish({ binding: { connector }, plan, root }: Run): boolean {
+  return connector !== undefined && !needsReview(plan) && !(connector.builtin && !root.result?.artifact);
+}
+
+/** Read from the evidence, so that a run which was stopped or asked for approval goes on from here. */
+export function isReadyToPublish(run: Run): boolean {
+  const { core, occurrence, plan, root } = run;
+  if (!mustPublish(run) || !root.result) {
+    return false;
+  }
+  const attempts = attemptsOf(core, occurrence.id);
+  const last = attempts.at(-1);
+  const wasJudged = last?.state === 'completed' && (last.kind === 'verify' || plan.acceptance.length === 0);
+  const evidence = { attempts, result: root.result, receipts: receiptsOf(core, occurrence.task_id) };
+  return wasJudged && nextAction(plan, attempts).kind === 'verify' && shortfalls(plan, evidence).length === 0;
+}
+
+/** Asks for approval, or calls the connector, once. It throws only while nothing has been dispatched. */
+export async function publish(run: Run): Promise<void> {
+  const { core, binding, secrets, log } = run;
+  const { connector } = binding;
+  if (!connector) {
+    return;
+  }
+  const occurrence = requireAdmitted(getOccurrence(core, run.occurrence.id));
+  const publication = { core, occurrence, binding, connector, secrets, log };
+  if (connector.approval && !isApproved(publication)) {
+    return core.ledger.write(() => {
+      run.requireGrant();
+      askToPublish(publication);
+    });
+  }
+  const call = new ConnectorCall(publication);
+  try {
+    await blockingAs('provisioning', call.prepare());
+    await callOnce(run, publication, call);
+  } finally {
+    await call.cleanUp();
+  }
+}
+
+async function callOnce(run: Run, publication: Publication, call: ConnectorCall): Promise<void> {
+  const { core, occurrence } = publication;
+  crashPoint('effect-undispatched');
+  const { attemptId, effectId } = await core.ledger.write(() => dispatch(run));
+  crashPoint('effect-dispatched');
+  const onStart = (leader: KnownProcess) => {
+    const recording = core.ledger.write(() => recordProcesses(core, attemptId, [leader]));
+    recording.catch((error) => reportFailure('Recording a connector', error));
+  };
+  const markers = { SAL_ATTEMPT_ID: attemptId, SAL_EFFECT_ID: effectId };
+  const outcome = await call.run('command', { signal: run.signal, markers, onStart }).catch(lostTrack);
+  crashPoint('effect-unsettled');
+  await core.ledger.write(() => {
+    endAttempt(core, occurrence, attemptId, attemptEnd(run, outcome));
+    concludeEffect(core, effectId, findingOf(publication, outcome));
+  });
+}
+
+function dispatch(run: Run) {
+  const { core, occurrence, binding, log } = run;
+  run.requireGrant();
+  if (getOccurrence(core, occurrence.id).state !== 'running') {
+    transition(core, occurrence.id, { state: 'running' });
+  }
+  return {
+    attemptId: dispatchAttempt(core, occurrence, { kind: 'effect', step_key: null, log_offset: log.end }),
+    effectId: dispatchEffect(core, occurrence.id, binding.connector?.name ?? '').id,
+  };
+}
+
+function lostTrack(error: unknown): CallOutcome {
+  return { code: null, neverStarted: false, description: `could not be followed: ${messageOf(error)}`, lastLine: '' };
+}
+
+function attemptEnd(run: Run, { code }: CallOutcome): AttemptEnd {
+  if (code === 0) {
+    return { state: 'completed', exit_code: code };
+  }
+  const cutShort = run.isCancelled ? 'cancelled' : 'interrupted';
+  return { state: code === null && run.signal.aborted ? cutShort : 'failed', exit_code: code };
+}
+
+/** Only exit 0 confirms, and only a command that never started is known to have done nothing. */
+function findingOf({ connector }: Publication, { code, neverStarted, description, lastLine }: CallOutcome): Finding {
+  if (code === 0) {
+    return { state: 'happened', settled_by: 'connector', detail: lastLine || null };
+  }
+  const detail = `The connector ${description}${lastLine ? ` (${lastLine})` : ''}.`;
+  return neverStarted ? { state: 'not_happened', settled_by: 'connector', detail } : unknownOutcome(connector, detail);
+}

@@ -1,0 +1,46 @@
+import { SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { getJob } from '../drafts/jobs.js';
+import { sweep } from '../executors/sweep.js';
+import type { Occurrence } from '../protocol/records.js';
+import { attemptsOf, processesOf } from '../runs/attempts.js';
+import { isAdmitted } from '../runs/store.js';
+import { Halt } from './halt.js';
+import { RunRoot } from './run-root.js';
+
+/** Ends what is left of an occurrence's last attempt. Returns the pids that survive. */
+export async function endLeftovers(core: Core, occurrenceId: string): Promise<number[]> {
+  const last = attemptsOf(core, occurrenceId).at(-1);
+  if (!last) {
+    return [];
+  }
+  return sweep({
+    marker: `SAL_ATTEMPT_ID=${last.id}`,
+    leaders: processesOf(core, last.id),
+    leadersAreFresh: false,
+    graceMs: core.settings.current.killGraceMs,
+  });
+}
+
+export async function requireNoLeftovers(core: Core, occurrenceId: string): Promise<void> {
+  const survivors = await endLeftovers(core, occurrenceId);
+  if (survivors.length > 0) {
+    const message = `Processes of the last attempt are still alive: ${survivors.join(', ')}.`;
+    throw new SalError('conflict', message, 'End them, and try again.');
+  }
+}
+
+/** The root of an occurrence that is not running, with what it holds now as its result. Nothing is recorded. */
+export async function freezeAsItStands(core: Core, occurrence: Occurrence): Promise<RunRoot | undefined> {
+  const root = isAdmitted(occurrence) ? new RunRoot(core, occurrence, getJob(core, occurrence.job_id).binding) : null;
+  if (!root?.exists) {
+    return undefined;
+  }
+  root.willChange(Number.POSITIVE_INFINITY);
+  try {
+    await root.freeze();
+    return root;
+  } catch (error) {
+    throw error instanceof Halt ? new SalError('conflict', `The result can't be saved: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,74 @@
+import { Stopwatch } from '../base/stopwatch.js';
+import { reportFailure } from '../core/report.js';
+import type { KnownProcess } from '../executors/process-table.js';
+import { recordProcesses, recordRuntime } from '../runs/attempts.js';
+import { type Action, runtimeSpent } from '../runs/progression.js';
+import type { NewReceipt } from '../runs/receipts.js';
+import { Halt } from './halt.js';
+import type { Run } from './run.js';
+
+/** Most commands are over by then, and are spared a commit. Until then, the attempt's marker finds them. */
+const recordPidAfterMs = 25;
+/** The most running time that a crash can leave uncharged. */
+const checkpointEveryMs = 5000;
+
+/** A dispatched attempt: its clock, its processes and the evidence that it gathers. */
+export class LiveAttempt {
+  /** Aborts, with a `Halt`, when the run does or the task's running time is spent. */
+  readonly signal: AbortSignal;
+  readonly stopwatch: Stopwatch;
+  /** Recorded when the attempt settles. */
+  readonly receipts: NewReceipt[] = [];
+  exitCode: number | null = null;
+  readonly #leaders = new Set<KnownProcess>();
+  #checkpoint: NodeJS.Timeout;
+
+  constructor(
+    readonly run: Run,
+    readonly id: string,
+    readonly action: Action,
+  ) {
+    const { limits, charges } = run.allowance();
+    const outOfTime = new AbortController();
+    this.signal = AbortSignal.any([run.signal, outOfTime.signal]);
+    this.stopwatch = new Stopwatch(limits.runtime_ms - (charges.runtime_ms ?? 0), () =>
+      outOfTime.abort(Halt.atLimit(run.occurrence.id, runtimeSpent(limits))),
+    );
+    this.#checkpoint = this.#checkpointAfter(checkpointEveryMs);
+  }
+
+  get stepKey(): string | null {
+    return this.action.kind === 'step' ? this.action.step.key : null;
+  }
+
+  processStarted(leader: KnownProcess): void {
+    this.#leaders.add(leader);
+    this.run.core.signals.emit('group', leader, true);
+    clearTimeout(this.#checkpoint);
+    this.#checkpoint = this.#checkpointAfter(recordPidAfterMs);
+  }
+
+  processEnded(leader: KnownProcess): void {
+    this.#leaders.delete(leader);
+    this.run.core.signals.emit('group', leader, false);
+  }
+
+  stopClock(): void {
+    this.stopwatch.pause();
+    clearTimeout(this.#checkpoint);
+  }
+
+  /** Inside a write. */
+  record(): void {
+    const { core, occurrence } = this.run;
+    recordProcesses(core, this.id, [...this.#leaders]);
+    recordRuntime(core, occurrence.task_id, this.id, this.stopwatch.elapsedMs);
+  }
+
+  #checkpointAfter(delayMs: number): NodeJS.Timeout {
+    return setTimeout(() => {
+      this.#checkpoint = this.#checkpointAfter(checkpointEveryMs);
+      this.run.core.ledger.write(() => this.record()).catch((error) => reportFailure('Recording an attempt', error));
+    }, delayMs);
+  }
+}

@@ -1,0 +1,96 @@
+import { limits } from '../base/limits.js';
+import type { Core } from '../core/core.js';
+import type { Call, Handlers } from '../core/handlers.js';
+import type { LogPage, occurrenceMethods } from '../protocol/jobs.js';
+import type { Progress } from '../protocol/records.js';
+import { attemptsOf, isMidAttempt } from '../runs/attempts.js';
+import { cancelOccurrence } from '../runs/cancel.js';
+import { effectOf } from '../runs/effects.js';
+import { getOccurrence, listOccurrences } from '../runs/store.js';
+import { runRecords } from '../runs/views.js';
+import { readLog } from '../storage/run-log.js';
+import { continueReservation } from '../triggers/schedules/controls.js';
+import { continueTask } from './recovery-controls.js';
+import { retry } from './retry.js';
+import { logDirectory } from './run.js';
+
+export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethods> {
+  return {
+    'occurrences.list': ({ offset, unresolved }) => listOccurrences(core, offset, unresolved),
+
+    'occurrences.inspect': ({ occurrence_id }) => runRecords(core, occurrence_id),
+
+    async 'occurrences.wait'({ occurrence_id, wait_ms }, call) {
+      const read = () => hasStopped(core, occurrence_id);
+      const stopped = await watch(core, call, occurrence_id, wait_ms, read, Boolean);
+      return { ...runRecords(core, occurrence_id), stopped };
+    },
+
+    'occurrences.log'({ occurrence_id, offset, tail, attempts_seen, wait_ms }, call) {
+      const hasNews = (page: LogPage) => page.done || page.data !== '' || page.attempts.length > attempts_seen;
+      return watch(core, call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
+    },
+
+    'occurrences.cancel': ({ occurrence_id }, call) =>
+      call.commit(() => {
+        const occurrence = getOccurrence(core, occurrence_id);
+        call.control(occurrence.session_id);
+        cancelOccurrence(core, occurrence);
+        return runRecords(core, occurrence_id);
+      }),
+
+    'occurrences.continue'({ occurrence_id, extend, text }, call) {
+      const { task_id } = getOccurrence(core, occurrence_id);
+      if (task_id === null) {
+        return call.commit(() => {
+          continueReservation(core, call, occurrence_id);
+          return runRecords(core, occurrence_id);
+        });
+      }
+      return continueTask(core, call, { task_id, extend, text }, () => runRecords(core, occurrence_id));
+    },
+
+    'occurrences.retry': ({ occurrence_id }, call) => retry(core, call, occurrence_id),
+  };
+}
+
+/** Whether nothing more will happen to it until a person steps in. */
+function hasStopped(core: Core, id: string): boolean {
+  const { state, reason, resolved_at } = getOccurrence(core, id);
+  if (reason === 'outcome_unknown') {
+    return !effectOf(core, id)?.looking_up;
+  }
+  if (state === 'waiting') {
+    return !isMidAttempt(core, id);
+  }
+  return resolved_at !== null || state === 'failed' || state === 'blocked';
+}
+
+function logPage(core: Core, id: string, from: number, tail?: number): LogPage {
+  const stopped = hasStopped(core, id);
+  const { offset, bytes } = readLog(logDirectory(core, id), from, limits.chunkBytes, tail);
+  const end = offset + bytes.length;
+  return {
+    offset,
+    next_offset: end,
+    data: bytes.toString('base64'),
+    attempts: attemptsOf(core, id).filter((attempt) => attempt.log_offset <= end || bytes.length === 0),
+    done: stopped && bytes.length === 0,
+  };
+}
+
+/** Waits for news of an occurrence, and passes on its progress. With storage failed none can come, so it says so. */
+async function watch<T>(core: Core, call: Call, id: string, ms: number, read: () => T, isNews: (value: T) => boolean) {
+  const relay = (about: string, progress: Progress) => about === id && call.progress(progress);
+  core.signals.on('progress', relay);
+  try {
+    const isOver = (value: T) => isNews(value) || !core.readiness.ready;
+    const value = await core.wakeups.until(id, { ms, signal: call.signal }, read, isOver);
+    if (!isNews(value) && ms > 0) {
+      core.readiness.require();
+    }
+    return value;
+  } finally {
+    core.signals.off('progress', relay);
+  }
+}

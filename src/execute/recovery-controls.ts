@@ -1,0 +1,164 @@
+import { SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import type { Call, Handlers } from '../core/handlers.js';
+import { requireUnchangedScope } from '../drafts/binding.js';
+import { getJob } from '../drafts/jobs.js';
+import { advanceTask, requireNotCancelled, type StoredTask } from '../drafts/tasks.js';
+import type { Extensions } from '../protocol/records.js';
+import type { recoveryMethods } from '../protocol/tasks.js';
+import { addInstruction } from '../runs/added-instructions.js';
+import { attemptsOf, isMidAttempt } from '../runs/attempts.js';
+import { requireNoEffect, requireSettledEffect } from '../runs/effects.js';
+import { nextAction, shortfalls, spentLimit } from '../runs/progression.js';
+import { receiptsOf, voidReceipts } from '../runs/receipts.js';
+import {
+  type Admitted,
+  alreadyResolved,
+  occurrenceOfTask,
+  recordRoot,
+  rootRecordOf,
+  transition,
+} from '../runs/store.js';
+import { controlTask } from '../runs/task-handlers.js';
+import { taskRecords } from '../runs/views.js';
+import { freezeAsItStands, requireNoLeftovers } from './leftovers.js';
+import { allowanceOf } from './run.js';
+
+interface Target {
+  task_id: string;
+  revision?: number;
+}
+
+/** What an operator adds to a task in going on with it. */
+interface Additions {
+  extend: Extensions;
+  text?: string;
+}
+
+interface Stopped {
+  task: StoredTask;
+  occurrence: Admitted;
+}
+
+export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
+  return {
+    'tasks.continue': (params, call) => continueTask(core, call, params, () => taskRecords(core, params.task_id)),
+
+    async 'tasks.verify'(params, call) {
+      const again = await holdStopped(core, call, params);
+      return call.commit(() => {
+        const stopped = again();
+        if (nextAction(stopped.task.plan, attemptsOf(core, stopped.occurrence.id)).kind !== 'verify') {
+          const hint = 'Use `sal tasks continue`, or `sal tasks finish --exception-reason TEXT`.';
+          throw new SalError('conflict', `The task ${params.task_id} has steps that have not completed.`, hint);
+        }
+        requeue(core, stopped, 'task.verifying', params);
+        return taskRecords(core, params.task_id);
+      });
+    },
+
+    async 'tasks.finish'(params, call) {
+      const again = await holdStopped(core, call, params);
+      const root = await freezeAsItStands(core, again().occurrence);
+      return call.commit(() => {
+        const { task, occurrence } = again();
+        const { plan } = getJob(core, occurrence.job_id).binding;
+        const attempts = attemptsOf(core, occurrence.id);
+        const evidence = { attempts, result: root?.result ?? null, receipts: receiptsOf(core, task.id) };
+        const missing = shortfalls(plan, evidence).map((shortfall) => shortfall.message);
+        const exception = { reason: params.exception_reason, missing };
+        root?.record();
+        core.ledger.run('UPDATE occurrences SET exception = ? WHERE id = ?', JSON.stringify(exception), occurrence.id);
+        advanceTask(core, task, 'task.finished', exception);
+        transition(core, occurrence.id, {
+          state: 'succeeded_with_exception',
+          message: exception.reason,
+          resolved: true,
+        });
+        return taskRecords(core, task.id);
+      });
+    },
+  };
+}
+
+/** Queues a new attempt at whatever has not completed, on the root as it is now. */
+export async function continueTask<Reply>(
+  core: Core,
+  call: Call,
+  params: Target & Additions,
+  reply: () => Reply,
+): Promise<Reply> {
+  const again = await holdStopped(core, call, params);
+  return call.commit(() => {
+    const stopped = again();
+    const { digest, checkOutputs } = rootRecordOf(core, stopped.occurrence.id);
+    if (params.text !== undefined) {
+      addInstruction(core, stopped.task, stopped.occurrence.id, params.text);
+    }
+    requeue(core, stopped, 'task.continued', params);
+    recordRoot(core, stopped.occurrence.id, { digest: digest && 'adopt', checkOutputs, result: null });
+    voidReceipts(core, stopped.task.id);
+    return reply();
+  });
+}
+
+/** Makes sure that nothing of the task runs. Returns a check, for the commit, that it has not moved since. */
+async function holdStopped(core: Core, call: Call, { task_id, revision }: Target): Promise<() => Stopped> {
+  const { task, occurrence } = stoppedTask(core, call, { task_id, revision });
+  core.readiness.require();
+  await requireNoLeftovers(core, occurrence.id);
+  return () => stoppedTask(core, call, { task_id, revision: task.revision });
+}
+
+function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Stopped {
+  const task = controlTask(core, call, task_id, revision);
+  requireNotCancelled(task);
+  const occurrence = occurrenceOfTask(core, task_id);
+  if (!occurrence) {
+    const hint = 'Start it with `sal jobs create` and `sal jobs run`.';
+    throw new SalError('conflict', `The task ${task_id} has not been triggered.`, hint);
+  }
+  if (occurrence.resolved_at !== null) {
+    throw alreadyResolved(occurrence);
+  }
+  requireSettledEffect(core, occurrence.id);
+  if (isMidAttempt(core, occurrence.id) || !['failed', 'blocked', 'waiting'].includes(occurrence.state)) {
+    core.readiness.require();
+    throw new SalError(
+      'conflict',
+      `${occurrence.id} is still ${occurrence.state}.`,
+      `See \`sal logs ${occurrence.id} -f\`.`,
+    );
+  }
+  return { task, occurrence };
+}
+
+function requeue(core: Core, { task, occurrence }: Stopped, event: string, { extend, text }: Additions): void {
+  const { binding } = getJob(core, occurrence.job_id);
+  requireNoEffect(core, occurrence.id);
+  requireUnchangedScope(core, binding, task.plan);
+  requireRaised(core, { task, occurrence }, extend);
+  advanceTask(core, { ...task, extensions: { ...task.extensions, ...extend } }, event, { extend, text });
+  const action = nextAction(binding.plan, attemptsOf(core, occurrence.id));
+  const spent = spentLimit(action, allowanceOf(core, task.id, binding));
+  if (spent) {
+    throw new SalError('limit', spent.message, `To go past it, add \`--extend ${spent.extension}\`.`);
+  }
+  transition(core, occurrence.id, { state: 'queued' });
+}
+
+/** An extension gives the new total. One below the present limit was probably meant as an addition. */
+function requireRaised(core: Core, { task, occurrence }: Stopped, extend: Extensions): void {
+  const { limits, maxSteps } = allowanceOf(core, task.id, getJob(core, occurrence.job_id).binding);
+  const present: Extensions = { ...limits, max_steps: maxSteps };
+  for (const [name, value] of Object.entries(extend)) {
+    const limit = present[name as keyof Extensions] ?? 0;
+    if (value < limit) {
+      throw new SalError(
+        'invalid_input',
+        `${name} is ${limit} already, so ${value} would lower it.`,
+        'Give the new total.',
+      );
+    }
+  }
+}

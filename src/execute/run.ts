@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import type { Core } from '../core/core.js';
+import { describeScopeChanges, scopeChanges } from '../drafts/binding.js';
+import { getJob } from '../drafts/jobs.js';
+import { getTask, limitsOf } from '../drafts/tasks.js';
+import type { Plan } from '../protocol/plan.js';
+import type { Binding } from '../protocol/records.js';
+import type { Allowance } from '../runs/progression.js';
+import { type Admitted, getOccurrence } from '../runs/store.js';
+import { Halt } from './halt.js';
+import { RunRoot } from './run-root.js';
+import { MaskedLog, RunSecrets } from './run-secrets.js';
+import type { Slot } from './slots.js';
+
+export function logDirectory({ paths }: Core, occurrenceId: string): string {
+  return join(paths.logs, occurrenceId);
+}
+
+/** An occurrence, for as long as this worker is taking it forward. */
+export class Run {
+  readonly binding: Binding;
+  readonly root: RunRoot;
+  readonly secrets: RunSecrets;
+  readonly log: MaskedLog;
+
+  constructor(
+    readonly core: Core,
+    readonly occurrence: Admitted,
+    /** Aborts, with a `Halt`, on cancellation and when the daemon can't wait any longer. */
+    readonly signal: AbortSignal,
+    readonly slot: Slot,
+  ) {
+    this.binding = getJob(core, occurrence.job_id).binding;
+    this.root = new RunRoot(core, occurrence, this.binding);
+    const { maxBytes } = core.settings.current.logs;
+    this.secrets = new RunSecrets(core.paths.state);
+    this.log = new MaskedLog(this.secrets, logDirectory(core, occurrence.id), maxBytes, () =>
+      core.wakeups.announce(occurrence.id),
+    );
+  }
+
+  get plan(): Plan {
+    return this.binding.plan;
+  }
+
+  get isCancelled(): boolean {
+    return getOccurrence(this.core, this.occurrence.id).state === 'cancelled';
+  }
+
+  allowance(): Allowance {
+    return allowanceOf(this.core, this.occurrence.task_id, this.binding);
+  }
+
+  /** Comes before every grant: of an attempt, and of each command in it. */
+  requireGrant(): void {
+    this.core.readiness.require();
+    this.signal.throwIfAborted();
+    const task = getTask(this.core, this.occurrence.task_id);
+    if (task.cancelled_at !== null) {
+      throw Halt.cancelled();
+    }
+    const changes = scopeChanges(this.binding, task.plan, this.core.settings.current);
+    if (changes.length > 0) {
+      throw Halt.blocked('scope_changed', describeScopeChanges(changes));
+    }
+  }
+}
+
+export function allowanceOf(core: Core, taskId: string, binding: Binding): Allowance {
+  const task = getTask(core, taskId);
+  const maxSteps = task.extensions.max_steps ?? binding.max_steps;
+  return { plan: binding.plan, limits: limitsOf(task), charges: task.charges, maxSteps };
+}

@@ -1,0 +1,81 @@
+import { newId } from '../base/ids.js';
+import type { Core } from '../core/core.js';
+import { recordEvent } from '../core/events.js';
+import { charge } from '../drafts/tasks.js';
+import type { KnownProcess } from '../executors/process-table.js';
+import type { Attempt, Occurrence } from '../protocol/records.js';
+
+type Owner = Pick<Occurrence, 'id' | 'task_id'>;
+
+export interface AttemptEnd {
+  state: Exclude<Attempt['state'], 'dispatched'>;
+  reason?: string | null;
+  exit_code?: number | null;
+}
+
+export function attemptsOf({ ledger }: Core, occurrenceId: string): Attempt[] {
+  return ledger.all<Attempt>(
+    `SELECT id, occurrence_id, worker_id, kind, step_key, state, reason, exit_code, log_offset, runtime_ms,
+            started_at, ended_at, reopened_at
+     FROM attempts WHERE occurrence_id = ? ORDER BY seq`,
+    occurrenceId,
+  );
+}
+
+/** Whether an attempt is under way. An occurrence that waits in the middle of one goes on by itself. */
+export function isMidAttempt(core: Core, occurrenceId: string): boolean {
+  return attemptsOf(core, occurrenceId).at(-1)?.state === 'dispatched';
+}
+
+export function dispatchAttempt(
+  core: Core,
+  owner: Owner,
+  work: Pick<Attempt, 'kind' | 'step_key' | 'log_offset'>,
+): string {
+  const id = newId('att');
+  core.ledger.run(
+    `INSERT INTO attempts (id, occurrence_id, worker_id, kind, step_key, state, log_offset, started_at)
+     VALUES (?, ?, ?, ?, ?, 'dispatched', ?, ?)`,
+    id,
+    owner.id,
+    core.workerId,
+    work.kind,
+    work.step_key,
+    work.log_offset,
+    core.clock.now(),
+  );
+  const data = { attempt_id: id, worker_id: core.workerId, kind: work.kind, step_key: work.step_key };
+  recordEvent(core, 'attempt.dispatched', { task_id: owner.task_id, occurrence_id: owner.id }, data);
+  return id;
+}
+
+/** Brings an attempt's running time up to date, and charges its task with the difference. */
+export function recordRuntime(core: Core, taskId: string, attemptId: string, runtimeMs: number): void {
+  const sql = 'SELECT runtime_ms FROM attempts WHERE id = ?';
+  const charged = core.ledger.get<{ runtime_ms: number }>(sql, attemptId)?.runtime_ms ?? 0;
+  const more = Math.max(0, Math.ceil(runtimeMs) - charged);
+  core.ledger.run('UPDATE attempts SET runtime_ms = runtime_ms + ? WHERE id = ?', more, attemptId);
+  charge(core, taskId, 'runtime_ms', more);
+}
+
+export function recordProcesses({ ledger }: Core, attemptId: string, leaders: KnownProcess[]): void {
+  ledger.run('UPDATE attempts SET processes = ? WHERE id = ?', JSON.stringify(leaders), attemptId);
+}
+
+export function processesOf({ ledger }: Core, attemptId: string): KnownProcess[] {
+  const row = ledger.get<{ processes: string }>('SELECT processes FROM attempts WHERE id = ?', attemptId);
+  return JSON.parse(row?.processes ?? '[]');
+}
+
+export function endAttempt(core: Core, owner: Owner, attemptId: string, end: AttemptEnd): void {
+  const values = { reason: null, exit_code: null, ...end };
+  const changed = core.ledger.run(
+    `UPDATE attempts SET state = :state, reason = :reason, exit_code = :exit_code, ended_at = :now
+     WHERE id = :attemptId AND state = 'dispatched'`,
+    { ...values, now: core.clock.now(), attemptId },
+  );
+  if (changed > 0) {
+    const data = { attempt_id: attemptId, reason: values.reason, exit_code: values.exit_code };
+    recordEvent(core, `attempt.${end.state}`, { task_id: owner.task_id, occurrence_id: owner.id }, data);
+  }
+}

@@ -1,7 +1,0 @@
-import { validate } from '../base/validation.js';
-import { schedule } from '../protocol/schedules.js';
-import { settleSchedule, slotsAfter } from './slots.js';
-
-export function previewSlots(input: unknown, from: number, count: number): number[] {
-  return slotsAfter(settleSchedule(validate(schedule, input, 'schedule'), from), from, count);
-}

@@ -1,0 +1,54 @@
+import { SalError } from '../base/errors.js';
+import { limits } from '../base/limits.js';
+import type { Core } from '../core/core.js';
+import { createJob, type StoredJob, setJobStatus } from '../drafts/jobs.js';
+import { createSession } from '../drafts/sessions.js';
+import { createTask, getTask } from '../drafts/tasks.js';
+import type { Accepted } from '../protocol/jobs.js';
+import type { Binding, Occurrence } from '../protocol/records.js';
+import { createOccurrence, type NewOccurrence } from '../runs/store.js';
+import { jobOf } from '../runs/views.js';
+import { type LogicalKey, spendKey } from './spent-keys.js';
+
+type Identity = Partial<Pick<NewOccurrence, 'id' | 'definition_id'>>;
+
+/** Spends the key, consumes the job and queues its one occurrence, whose grant is the binding's step bound. */
+export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, identity: Identity = {}): Occurrence {
+  requireRoomInQueue(core);
+  setJobStatus(core, job, 'triggered');
+  const { source, tree_digest } = job.binding.workspace;
+  const occurrence = createOccurrence(core, {
+    ...identity,
+    key: logical.key,
+    name: job.name,
+    session_id: getTask(core, job.task_id).session_id,
+    task_id: job.task_id,
+    job_id: job.id,
+    root: tree_digest === null ? source : undefined,
+  });
+  spendKey(core, logical, occurrence.id);
+  return occurrence;
+}
+
+/** A fresh task and job for a binding, in a fresh session unless one is given. */
+export function defineJob(core: Core, binding: Binding, name?: string, sessionId?: string): StoredJob {
+  const taskId = createTask(core, sessionId ?? createSession(core, binding.workspace.source), binding.plan);
+  return createJob(core, taskId, binding, name);
+}
+
+export function accepted(core: Core, occurrence: Occurrence, duplicate: boolean, warnings: string[] = []): Accepted {
+  return { job: jobOf(core, occurrence), occurrence, duplicate, warnings };
+}
+
+/** The span of the queue's sequence numbers is found at once, and only a wide one makes counting worthwhile. */
+function requireRoomInQueue({ ledger }: Core): void {
+  const queued = `FROM occurrences WHERE resolved_at IS NULL AND state = 'queued'`;
+  const full = ledger.get(
+    `SELECT 1 WHERE CASE WHEN (SELECT max(seq) ${queued}) - (SELECT min(seq) ${queued}) + 1 >= :limit
+                         THEN (SELECT count(*) ${queued}) >= :limit END`,
+    { limit: limits.queuedOccurrences },
+  );
+  if (full) {
+    throw new SalError('limit', `${limits.queuedOccurrences} occurrences are queued already.`, 'Wait for some to run.');
+  }
+}

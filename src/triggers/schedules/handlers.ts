@@ -1,0 +1,118 @@
+import { SalError } from '../../base/errors.js';
+import { newId } from '../../base/ids.js';
+import type { Core } from '../../core/core.js';
+import type { Call, Handlers } from '../../core/handlers.js';
+import { readPage } from '../../core/pages.js';
+import { requireUnchangedScope } from '../../drafts/binding.js';
+import type { Occurrence } from '../../protocol/records.js';
+import type { DefinitionStatus, Reserved, scheduleMethods } from '../../protocol/schedules.js';
+import { selectOccurrences, toOccurrence } from '../../runs/store.js';
+import { accepted } from '../one-shot.js';
+import { occurrenceOfKey } from '../spent-keys.js';
+import {
+  type DefinitionRow,
+  getCurrent,
+  getDefinition,
+  idsWithStatus,
+  type StoredDefinition,
+  toDefinition,
+} from './definitions.js';
+import { listReceipts } from './receipts.js';
+import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
+import { revise } from './revisions.js';
+import { settleSchedule } from './slots.js';
+import { controlDefinition, templateHandlers } from './template-handlers.js';
+import { definitionRecords, definitionView } from './views.js';
+
+export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
+  return {
+    ...templateHandlers(core),
+
+    'schedules.list'({ offset }) {
+      const sql = 'SELECT * FROM definitions WHERE successor_id IS NULL ORDER BY seq DESC';
+      return readPage(core.ledger, { sql, offset }, (row: DefinitionRow) => definitionView(core, toDefinition(row)));
+    },
+
+    'schedules.inspect'({ definition_id }) {
+      const { id, template } = getDefinition(core, definition_id);
+      return { ...definitionRecords(core, id), binding: template.binding };
+    },
+
+    'schedules.occurrences'({ definition_id, offset }) {
+      const sql = `${selectOccurrences} WHERE ${ofLineage} ORDER BY seq DESC`;
+      const parameters = [getDefinition(core, definition_id).lineage_id];
+      return readPage(core.ledger, { sql, parameters, offset }, toOccurrence);
+    },
+
+    'schedules.receipts': ({ definition_id, offset }) =>
+      listReceipts(core, getCurrent(core, getDefinition(core, definition_id).id), offset),
+
+    'schedules.run': ({ key = newId('run'), ...target }, call) =>
+      call.commit(() => {
+        const named = getDefinition(core, target.definition_id);
+        const earlier = occurrenceOfKey(core, keyOf(named, key));
+        if (earlier) {
+          return reserved(core, named, earlier, true);
+        }
+        const definition = controlDefinition(core, call, target);
+        if (definition.status === 'paused') {
+          const hint = `Resume it first: \`sal schedules resume ${definition.id}\`.`;
+          throw new SalError('conflict', `The schedule ${JSON.stringify(definition.name)} is paused.`, hint);
+        }
+        return reserveNow(core, definition, key, false);
+      }),
+
+    'schedules.test': (target, call) =>
+      call.commit(() => reserveNow(core, controlDefinition(core, call, target), newId('test'), true)),
+
+    'schedules.update': ({ status, schedule, ...target }, call) =>
+      call.commit(() => {
+        const definition = controlDefinition(core, call, target);
+        revise(core, definition, { status, schedule: schedule && settleSchedule(schedule, core.clock.now()) });
+        return definitionRecords(core, definition.id);
+      }),
+
+    'schedules.pause': (target, call) => setStatus(core, call, target, 'paused'),
+
+    'schedules.resume': (target, call) => setStatus(core, call, target, 'active'),
+
+    'schedules.cancel': (target, call) => setStatus(core, call, target, 'cancelled'),
+
+    'schedules.resume_all': (_params, call) =>
+      call.commit(() => {
+        const paused = idsWithStatus(core, 'paused');
+        for (const definition_id of paused) {
+          revise(core, controlDefinition(core, call, { definition_id }), { status: 'active' });
+        }
+        return { resumed: paused.length };
+      }),
+  };
+}
+
+/** Asking for the status that it has changes nothing. */
+function setStatus(core: Core, call: Call, target: { definition_id: string; revision?: number }, to: DefinitionStatus) {
+  return call.commit(() => {
+    const { id, status, revision, successor_id } = getDefinition(core, target.definition_id);
+    if (status !== to || successor_id !== null || revision !== (target.revision ?? revision)) {
+      revise(core, controlDefinition(core, call, target), { status: to });
+    }
+    return definitionRecords(core, id);
+  });
+}
+
+function reserveNow(core: Core, definition: StoredDefinition, key: string, isTest: boolean): Reserved {
+  const { binding } = definition.template;
+  requireVacancy(core, definition.id);
+  try {
+    requireUnchangedScope(core, binding, binding.plan);
+  } catch (error) {
+    const { code, message, hint, details } = SalError.from(error);
+    const replace = `Undo the change, or review it with \`sal schedules replace ${definition.id}\`.`;
+    throw new SalError(code, message, code === 'scope_changed' ? replace : hint, details);
+  }
+  return reserved(core, definition, reserve(core, definition, key, isTest), false);
+}
+
+function reserved(core: Core, definition: StoredDefinition, occurrence: Occurrence, duplicate: boolean): Reserved {
+  return { definition: definitionView(core, definition), ...accepted(core, occurrence, duplicate) };
+}

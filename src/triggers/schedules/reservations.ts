@@ -1,0 +1,76 @@
+import { SalError } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import { createSession } from '../../drafts/sessions.js';
+import type { BoundWorkspace, Occurrence } from '../../protocol/records.js';
+import { createOccurrence, type OccurrenceRow, selectOccurrences, toOccurrence } from '../../runs/store.js';
+import { type LogicalKey, spendKey, spentKey } from '../spent-keys.js';
+import { getCurrent, requireNotCancelled, type StoredDefinition } from './definitions.js';
+
+export interface Reservation {
+  isTest: boolean;
+  /** The occurrence's own capture, once it has committed. */
+  workspace: BoundWorkspace | null;
+}
+
+/** A condition on occurrences, with a lineage as its parameter. */
+export const ofLineage = 'definition_id IN (SELECT id FROM definitions WHERE lineage_id = ?)';
+
+export function keyOf({ lineage_id }: StoredDefinition, key: string): LogicalKey {
+  return { scope: `definition:${lineage_id}`, key };
+}
+
+/** Spends a key on a new session and occurrence. Their root, task and job come after this has committed. */
+export function reserve(core: Core, definition: StoredDefinition, key: string, isTest = false): Occurrence {
+  const { source } = definition.template.binding.workspace;
+  const occurrence = createOccurrence(core, {
+    key,
+    name: definition.name,
+    session_id: createSession(core, source),
+    definition_id: definition.id,
+    root: definition.template.source === 'in-place' ? source : undefined,
+  });
+  recordReservation(core, occurrence.id, isTest);
+  spendKey(core, keyOf(definition, key), occurrence.id);
+  return occurrence;
+}
+
+export function recordReservation({ ledger }: Core, occurrenceId: string, isTest: boolean): void {
+  ledger.run('INSERT INTO reservations (occurrence_id, is_test) VALUES (?, ?)', occurrenceId, Number(isTest));
+}
+
+/** Whether any revision ran this instant, which can be so only after the clock was set back. */
+export function hasRun(core: Core, definition: StoredDefinition, slot: number): boolean {
+  const keys = Array.from({ length: definition.revision }, (_, index) => `schedule:${index + 1}:${slot}`);
+  return keys.some((key) => spentKey(core, keyOf(definition, key)));
+}
+
+export function reservationOf({ ledger }: Core, occurrenceId: string): Reservation {
+  const sql = 'SELECT is_test, workspace FROM reservations WHERE occurrence_id = ?';
+  const row = ledger.get<{ is_test: number; workspace: string | null }>(sql, occurrenceId);
+  return { isTest: row?.is_test === 1, workspace: JSON.parse(row?.workspace ?? 'null') };
+}
+
+export function recordCapture({ ledger }: Core, occurrenceId: string, workspace: BoundWorkspace | null): void {
+  const sql = 'UPDATE reservations SET workspace = ?, artifact = ? WHERE occurrence_id = ?';
+  ledger.run(sql, workspace && JSON.stringify(workspace), workspace?.tree_digest, occurrenceId);
+}
+
+/** The unresolved occurrence of a definition or of one that it replaced. */
+export function holderOf({ ledger }: Core, { lineage_id }: StoredDefinition): Occurrence | undefined {
+  const sql = `${selectOccurrences} INDEXED BY one_unresolved_occurrence WHERE ${ofLineage} AND resolved_at IS NULL`;
+  const row = ledger.get<OccurrenceRow>(sql, lineage_id);
+  return row && toOccurrence(row);
+}
+
+/** Returns the definition as it is now, if it may have a new occurrence once `leaving` is resolved. */
+export function requireVacancy(core: Core, definitionId: string, leaving?: string): StoredDefinition {
+  const definition = getCurrent(core, definitionId);
+  requireNotCancelled(definition);
+  const holder = holderOf(core, definition);
+  if (holder && holder.id !== leaving) {
+    const message = `The schedule ${JSON.stringify(definition.name)} has an unresolved occurrence: ${holder.id} is ${holder.state}.`;
+    const hint = `Wait for it or settle it. See \`sal status ${holder.id}\`.`;
+    throw new SalError('conflict', message, hint, { occurrence_id: holder.id });
+  }
+  return definition;
+}

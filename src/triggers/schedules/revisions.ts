@@ -1,0 +1,140 @@
+import { newId } from '../../base/ids.js';
+import { formatDuration } from '../../base/quantities.js';
+import type { Core } from '../../core/core.js';
+import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import type { Schedule, SkipReason } from '../../protocol/schedules.js';
+import { cancelOccurrence } from '../../runs/cancel.js';
+import { isAdmitted } from '../../runs/store.js';
+import { skipBacklog, skipThrough } from './advance.js';
+import {
+  createDefinition,
+  getDefinition,
+  idsWithStatus,
+  recordDefinitionEvent,
+  type StoredDefinition,
+  saveDefinition,
+  type Template,
+} from './definitions.js';
+import { holderOf } from './reservations.js';
+import { settleSkipping } from './skipping.js';
+import { dayMs } from './zones.js';
+
+/** A clock that is behind by less is waited for. One that is behind by more must have been wrong before. */
+export const clockSlackMs = dayMs;
+
+type Change = Partial<Pick<StoredDefinition, 'status' | 'schedule'>>;
+
+/** Inside a write: accounts for what is left of the present revision, and starts the next from now. */
+export function revise(core: Core, definition: StoredDefinition, change: Change, reason?: SkipReason): void {
+  const { status = definition.status } = change;
+  endRevision(core, definition, reason ?? ([definition.status, status].includes('paused') ? 'paused' : 'revised'));
+  definition.status = status;
+  definition.schedule = change.schedule === undefined ? definition.schedule : change.schedule;
+  definition.revision++;
+  saveDefinition(core, definition);
+  recordDefinitionEvent(core, 'definition.revised', definition, { schedule: definition.schedule });
+  if (status === 'cancelled') {
+    settleAttention(core, `failure:${definition.id}`);
+    const holder = holderOf(core, definition);
+    if (holder) {
+      cancelOccurrence(core, holder, 'Its schedule was cancelled.');
+    }
+  }
+}
+
+/** Inside a write, for a restore. Returns how many it paused. */
+export function pauseActiveDefinitions(core: Core): number {
+  const ids = idsWithStatus(core, 'active');
+  for (const id of ids) {
+    revise(core, getDefinition(core, id), { status: 'paused' }, 'restored');
+  }
+  return ids.length;
+}
+
+/** Inside a write: retires a definition for a successor. A run under way goes on, and the successor waits for it. */
+export function supersede(core: Core, retired: StoredDefinition, template: Template, schedule?: Schedule) {
+  const { id, lineage_id, name, session_id, status, revision } = retired;
+  const successorId = newId('def');
+  endRevision(core, retired, status === 'paused' ? 'paused' : 'revised');
+  saveDefinition(core, { ...retired, status: 'cancelled', successor_id: successorId });
+  settleAttention(core, `failure:${id}`);
+  const successor = createDefinition(core, {
+    id: successorId,
+    lineage_id,
+    predecessor_id: id,
+    name,
+    session_id,
+    template,
+    status,
+    revision: revision + 1,
+    schedule: schedule ?? retired.schedule,
+    cursor: retired.cursor,
+  });
+  const holder = holderOf(core, successor);
+  if (holder && !isAdmitted(holder)) {
+    cancelOccurrence(core, holder, 'Its schedule was replaced before it began.');
+  }
+  return successor;
+}
+
+/** Inside a write: stops a definition that the scheduler fails on, which would otherwise be due for ever. */
+export function suspend(core: Core, definition: StoredDefinition, cause: string): void {
+  const { id, revision, schedule, backlog } = definition;
+  Object.assign(definition, { status: 'paused', schedule: null, remind_at: null, revision: revision + 1 });
+  if (backlog.length > 0) {
+    skipBacklog(core, definition, 'paused');
+  }
+  saveDefinition(core, definition);
+  recordDefinitionEvent(core, 'definition.revised', definition, { cause });
+  raiseTimingItem(core, definition, {
+    title: 'paused, because its timing can no longer be followed',
+    detail: `${cause} The timing was ${JSON.stringify(schedule)}.`,
+    command: `sal schedules update ${id} --revision ${definition.revision} --status active --schedule FILE`,
+  });
+}
+
+function endRevision(core: Core, definition: StoredDefinition, reason: SkipReason): void {
+  const now = core.clock.now();
+  skipBacklog(core, definition, reason);
+  skipThrough(core, definition, reason, now);
+  settleSkipping(core, definition);
+  settleAttention(core, `timing:${definition.lineage_id}`);
+  definition.updated_at = now;
+  if (definition.cursor - now > clockSlackMs) {
+    rewind(core, definition, now);
+  }
+}
+
+function rewind(core: Core, definition: StoredDefinition, now: number): void {
+  const { id, schedule, cursor } = definition;
+  definition.cursor = now;
+  // An interval that had begun keeps its rhythm, and doesn't wait for an anchor that the wrong clock gave it.
+  if (schedule?.kind === 'interval' && schedule.anchor && schedule.anchor > now && schedule.anchor <= cursor) {
+    definition.schedule = { ...schedule, anchor: now + ((schedule.anchor - now) % schedule.every_ms) };
+  }
+  raiseTimingItem(core, definition, {
+    title: `the clock went back by ${formatDuration(cursor - now)}`,
+    detail:
+      `The schedule had reached ${new Date(cursor).toISOString()}, and the clock says ${new Date(now).toISOString()}. ` +
+      "It goes on from now, in a new revision. Check the host's clock.",
+    command: `sal schedules inspect ${id}`,
+  });
+}
+
+function raiseTimingItem(
+  core: Core,
+  definition: StoredDefinition,
+  words: Record<'title' | 'detail' | 'command', string>,
+) {
+  raiseAttention(core, {
+    source_key: `timing:${definition.lineage_id}`,
+    kind: 'timing',
+    needs_action: true,
+    session_id: definition.session_id,
+    definition_id: definition.id,
+    title: `${definition.name}: ${words.title}`,
+    detail: words.detail,
+    commands: [words.command],
+    evidence: definition.revision,
+  });
+}

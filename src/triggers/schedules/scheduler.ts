@@ -1,0 +1,124 @@
+import { messageOf } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import type { Duty } from '../../core/handlers.js';
+import { reportFailure } from '../../core/report.js';
+import { advance, followOccurrence } from './advance.js';
+import { getDefinition } from './definitions.js';
+import { clockSlackMs, revise, suspend } from './revisions.js';
+import type { Staging } from './staging.js';
+
+/**
+ * Timers stand still while the host sleeps, ignore a change of the clock and overflow after 25 days, so the
+ * scheduler never sleeps longer than this before it looks at the clock. It reads the ledger only when that calls for it.
+ */
+const glanceMs = 500;
+/** How many definitions share a commit, and so a turn of the event loop. */
+const batchSize = 32;
+
+/** Takes each definition forward when its time comes. */
+export class Scheduler implements Duty {
+  /** There is nothing to do while the clock stays between these. Undefined once a definition has changed. */
+  #quiet: { from: number; until: number } | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #sweep: Promise<void> | undefined;
+  #isOpen = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly staging: Staging,
+  ) {
+    core.signals.on('occurrence', (occurrence) => followOccurrence(core, occurrence));
+    core.signals.on('definition', () =>
+      core.ledger.afterCommit(() => {
+        this.#quiet = undefined;
+        this.#sleep(0);
+      }),
+    );
+  }
+
+  start(): void {
+    this.#isOpen = true;
+    this.#sleep(0);
+  }
+
+  async stop(): Promise<void> {
+    this.#isOpen = false;
+    await this.#sweep;
+  }
+
+  get #mayWork(): boolean {
+    return this.#isOpen && this.core.readiness.ready;
+  }
+
+  #sleep(milliseconds: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#glance(), milliseconds);
+  }
+
+  #glance(): void {
+    if (!this.#mayWork || this.#sweep) {
+      return;
+    }
+    const now = this.core.clock.now();
+    this.#quiet ??= this.#readQuiet(now);
+    if (now < this.#quiet.from || now >= this.#quiet.until) {
+      this.#sweep = this.#advanceAll(now).then(
+        () => this.#afterSweep(0),
+        (error) => {
+          reportFailure('Advancing the schedules', error);
+          this.#afterSweep(glanceMs);
+        },
+      );
+    } else if (this.#quiet.until < Number.POSITIVE_INFINITY) {
+      this.staging.keepWarm();
+      this.#sleep(Math.min(this.#quiet.until - now, glanceMs));
+    }
+  }
+
+  #afterSweep(pauseMs: number): void {
+    this.#sweep = undefined;
+    this.#quiet = undefined;
+    this.#sleep(pauseMs);
+  }
+
+  #readQuiet(now: number): { from: number; until: number } {
+    const next = this.core.ledger.get<Record<'cursor' | 'slot' | 'reminder', number | null>>(
+      `SELECT (SELECT max(cursor) FROM definitions WHERE next_slot IS NOT NULL) AS cursor,
+              (SELECT min(next_slot) FROM definitions WHERE next_slot IS NOT NULL) AS slot,
+              (SELECT min(remind_at) FROM definitions WHERE remind_at IS NOT NULL) AS reminder`,
+    );
+    const times = [next?.slot, next?.reminder, this.staging.refresh(now)].filter((time) => typeof time === 'number');
+    return { from: (next?.cursor ?? 0) - clockSlackMs, until: Math.min(...times) };
+  }
+
+  /** All are observed at `now`, so that none misses its slot by waiting behind the others. */
+  async #advanceAll(now: number): Promise<void> {
+    const due = this.core.ledger.all<{ id: string }>(
+      `SELECT id FROM definitions WHERE next_slot <= :now
+       UNION ALL SELECT id FROM definitions WHERE remind_at <= :now
+       UNION ALL SELECT id FROM definitions WHERE next_slot IS NOT NULL AND cursor > :now + :clockSlackMs`,
+      { now, clockSlackMs },
+    );
+    for (let start = 0; start < due.length && this.#mayWork; start += batchSize) {
+      await Promise.all(due.slice(start, start + batchSize).map(({ id }) => this.#advance(id, now)));
+    }
+  }
+
+  async #advance(id: string, now: number): Promise<void> {
+    const { core } = this;
+    try {
+      await core.ledger.write(() => {
+        const definition = getDefinition(core, id);
+        if (definition.next_slot !== null && definition.cursor - core.clock.now() > clockSlackMs) {
+          revise(core, definition, {});
+        } else {
+          advance(core, definition, now);
+        }
+      });
+    } catch (error) {
+      core.readiness.require();
+      reportFailure(`Advancing ${id}`, error);
+      await core.ledger.write(() => suspend(core, getDefinition(core, id), messageOf(error)));
+    }
+  }
+}

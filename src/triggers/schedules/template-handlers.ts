@@ -1,0 +1,101 @@
+import { requireRevision } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import type { Call, Handlers } from '../../core/handlers.js';
+import { differences } from '../../drafts/binding.js';
+import { defaultName } from '../../drafts/jobs.js';
+import { createSession, getSession, sourceDirectory } from '../../drafts/sessions.js';
+import type { Delivery } from '../../protocol/method.js';
+import type { Defined, Schedule, scheduleMethods } from '../../protocol/schedules.js';
+import { unboundTask } from '../job-handlers.js';
+import {
+  createDefinition,
+  getDefinition,
+  requireFreeName,
+  requireNotCancelled,
+  type StoredDefinition,
+} from './definitions.js';
+import { supersede } from './revisions.js';
+import { settleSchedule } from './slots.js';
+import { makeTemplate, templateChanges } from './templates.js';
+import { definitionRecords } from './views.js';
+
+type TemplateMethods = Pick<typeof scheduleMethods, 'schedules.create' | 'schedules.add' | 'schedules.replace'>;
+
+const changesShown = 64;
+
+/** Each checks all that it can before the capture, and again in the commit. */
+export function templateHandlers(core: Core): Handlers<TemplateMethods> {
+  const settled = (schedule?: Schedule) => schedule && settleSchedule(schedule, core.clock.now());
+  return {
+    async 'schedules.create'({ task_id, revision, name: given, schedule, source, on_failure, ...rest }, call) {
+      const { plan, session_id } = unboundTask(core, call, task_id, revision);
+      const name = given ?? defaultName(plan);
+      requireFreeName(core, name);
+      settled(schedule);
+      const request = { cwd: getSession(core, session_id).cwd, plan, source, on_failure, choices: choicesIn(rest) };
+      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      return call.commit(() => {
+        unboundTask(core, call, task_id, revision);
+        const fields = { name, session_id, template, schedule: settled(schedule) ?? null };
+        return defined(core, createDefinition(core, fields), warnings);
+      });
+    },
+
+    async 'schedules.add'({ cwd: given, plan, name, schedule, source, on_failure, ...rest }, call) {
+      requireFreeName(core, name);
+      settled(schedule);
+      const cwd = await sourceDirectory(core, given);
+      const request = { cwd, plan, source, on_failure, choices: choicesIn(rest) };
+      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      return call.commit(() => {
+        const fields = { name, session_id: createSession(core, cwd), template, schedule: settled(schedule) ?? null };
+        return defined(core, createDefinition(core, fields), warnings);
+      });
+    },
+
+    async 'schedules.replace'(params, call) {
+      const { definition_id, revision, cwd, plan, schedule, source, on_failure, dry_run, ...rest } = params;
+      const earlier = controlDefinition(core, call, { definition_id, revision });
+      settled(schedule);
+      const request = {
+        cwd: await sourceDirectory(core, cwd ?? earlier.template.binding.workspace.source),
+        plan: plan ?? earlier.template.binding.plan,
+        source: source ?? earlier.template.source,
+        on_failure: on_failure ?? earlier.template.on_failure,
+        choices: { ...earlier.template.choices, ...choicesIn(rest) },
+      };
+      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      return call.commit(() => {
+        const retired = controlDefinition(core, call, { definition_id: earlier.id, revision: earlier.revision });
+        const timing = settled(schedule);
+        const changes = [
+          ...templateChanges(retired.template, template),
+          ...differences('schedule', retired.schedule, timing ?? retired.schedule),
+        ];
+        const present = dry_run ? retired : supersede(core, retired, template, timing);
+        return { ...defined(core, { ...present, template }, warnings), changes: changes.slice(0, changesShown) };
+      });
+    },
+  };
+}
+
+/** A definition that the caller may change, at the revision that the caller saw, if it names one. */
+export function controlDefinition(core: Core, call: Call, target: { definition_id: string; revision?: number }) {
+  const definition = getDefinition(core, target.definition_id);
+  call.control(definition.session_id);
+  requireRevision('schedule', definition, target.revision ?? definition.revision);
+  requireNotCancelled(definition);
+  return definition;
+}
+
+function choicesIn<Rest extends Delivery>({ request_id, takeover, controller, epoch, ...choices }: Rest) {
+  return choices;
+}
+
+function defined(core: Core, { id, template, schedule }: StoredDefinition, warnings: string[]): Defined {
+  const isUnheard = schedule && template.on_failure === 'hold' && !core.settings.current.notify.command;
+  const unheard =
+    'No notification is set, so a failed run would hold this schedule up unnoticed. ' +
+    'Set one with `sal config set notify.command COMMAND`.';
+  return { ...definitionRecords(core, id), warnings: isUnheard ? [...warnings, unheard] : warnings };
+}

@@ -1,0 +1,68 @@
+import { SalError } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import { bindingOf, differences, resolveScope } from '../../drafts/binding.js';
+import { publishesToBranch } from '../../drafts/captured-commit.js';
+import { proveScope } from '../../drafts/prove-scope.js';
+import { requireRoles } from '../../drafts/roles.js';
+import { definingEnvironment } from '../../executors/environment.js';
+import type { BindingChoices } from '../../protocol/jobs.js';
+import type { Plan } from '../../protocol/plan.js';
+import type { BoundWorkspace, Progress } from '../../protocol/records.js';
+import type { OnFailure } from '../../protocol/schedules.js';
+import type { Template } from './definitions.js';
+import { captureSource } from './sources.js';
+
+export interface TemplateRequest {
+  cwd: string;
+  plan: Plan;
+  source: string;
+  on_failure: OnFailure;
+  choices: BindingChoices;
+}
+
+export async function makeTemplate(core: Core, request: TemplateRequest, onProgress: (progress: Progress) => void) {
+  const { cwd, plan, source, on_failure, choices } = request;
+  if (source === 'in-place') {
+    requireNoNeedOfCapture(core, plan);
+  }
+  core.readiness.require();
+  const scope = resolveScope(plan, core.settings.requireValid());
+  await proveScope(core, plan, scope, cwd);
+  const { workspace, warnings } = await templateWorkspace(core, request, onProgress);
+  const template: Template = { binding: bindingOf(plan, scope, workspace, choices), source, on_failure, choices };
+  return { template, warnings };
+}
+
+function requireNoNeedOfCapture(core: Core, plan: Plan): void {
+  const need = plan.protect.length > 0 ? '`protect`' : publishesToBranch(core, plan) && 'The git-branch connector';
+  if (need) {
+    const message = `${need} needs a capture to compare with, and in place there is none.`;
+    throw new SalError('invalid_input', message, 'Leave it out, or use `--source live`.');
+  }
+}
+
+/** A source that is captured for each occurrence is captured once now too, so that a problem shows while someone looks. */
+async function templateWorkspace(
+  core: Core,
+  { cwd, plan, source, choices }: TemplateRequest,
+  onProgress: (progress: Progress) => void,
+): Promise<{ workspace: BoundWorkspace; warnings: string[] }> {
+  const uncaptured = { source: cwd, tree_digest: null, files: 0, bytes: 0 };
+  if (source === 'in-place') {
+    await requireRoles(core, uncaptured, plan);
+    return { workspace: uncaptured, warnings: [] };
+  }
+  const environment = definingEnvironment(choices.environment);
+  const captured = await captureSource(core, { mode: source, directory: cwd, plan, environment }, onProgress);
+  await requireRoles(core, captured.workspace, plan);
+  return source === 'frozen' ? captured : { workspace: uncaptured, warnings: captured.warnings };
+}
+
+export function templateChanges(earlier: Template, later: Template): string[] {
+  const reviewed = ({ binding: { plan_digest, ...binding }, source, on_failure }: Template) => ({
+    ...binding,
+    source,
+    on_failure,
+  });
+  return differences('', reviewed(earlier), reviewed(later));
+}

@@ -1,0 +1,58 @@
+import type { Core } from '../../core/core.js';
+import type { Occurrence } from '../../protocol/records.js';
+import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
+import { type DefinitionRow, getDefinition, type StoredDefinition, toDefinition } from './definitions.js';
+import { holderOf, ofLineage } from './reservations.js';
+import { slotsAfter } from './slots.js';
+
+const recentShown = 10;
+const slotsShown = 3;
+const upcomingShown = 5;
+
+export function definitionView(core: Core, stored: StoredDefinition): Definition {
+  const { id, name, revision, status, session_id, template, binding_digest, schedule, cursor, next_slot } = stored;
+  const holder = holderOf(core, stored);
+  const recent = core.ledger.all<Outcome>(
+    `SELECT id, key, state, reason, created_at, resolved_at FROM occurrences
+     WHERE ${ofLineage} ORDER BY seq DESC LIMIT ${recentShown}`,
+    stored.lineage_id,
+  );
+  return {
+    id,
+    name,
+    revision,
+    status,
+    session_id,
+    cwd: template.binding.workspace.source,
+    source: template.source,
+    on_failure: template.on_failure,
+    binding_digest,
+    schedule,
+    cursor,
+    next_slot,
+    backlog: stored.backlog,
+    held_by: holder ? outcomeOf(holder) : null,
+    recent,
+    predecessor_id: stored.predecessor_id,
+    successor_id: stored.successor_id,
+    created_at: stored.created_at,
+    updated_at: stored.updated_at,
+  };
+}
+
+export function definitionRecords(core: Core, id: string): DefinitionRecords {
+  const definition = definitionView(core, getDefinition(core, id));
+  const { schedule, next_slot } = definition;
+  const next_slots = schedule && next_slot !== null ? slotsAfter(schedule, next_slot - 1, slotsShown) : [];
+  return { definition, next_slots };
+}
+
+/** The definitions whose slots come next. */
+export function upcomingDefinitions(core: Core): Definition[] {
+  const sql = 'SELECT * FROM definitions WHERE next_slot IS NOT NULL ORDER BY next_slot LIMIT ?';
+  return core.ledger.all<DefinitionRow>(sql, upcomingShown).map((row) => definitionView(core, toDefinition(row)));
+}
+
+function outcomeOf({ id, key, state, reason, created_at, resolved_at }: Occurrence): Outcome {
+  return { id, key, state, reason, created_at, resolved_at };
+}

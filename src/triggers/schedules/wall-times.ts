@@ -1,0 +1,81 @@
+import { createRequire } from 'node:module';
+import { messageOf, SalError } from '../../base/errors.js';
+import { dayMs } from './zones.js';
+
+/** What a schedule asks of the clock on the wall, whatever the zone. */
+export interface WallTimes {
+  /** Milliseconds after midnight, in order. */
+  times: number[];
+  isEveryHour: boolean;
+  /** `day` counts from 1 January 1970. */
+  includes(day: number): boolean;
+}
+
+const require = createRequire(import.meta.url);
+const fieldNames = ['minute', 'hour', 'dayOfMonth', 'month', 'dayOfWeek'] as const;
+const expressionsRemembered = 256;
+const parsed = new Map<string, WallTimes>();
+
+const aliases = new Map([
+  ['@yearly', '0 0 1 1 *'],
+  ['@annually', '0 0 1 1 *'],
+  ['@monthly', '0 0 1 * *'],
+  ['@weekly', '0 0 * * 0'],
+  ['@daily', '0 0 * * *'],
+  ['@midnight', '0 0 * * *'],
+  ['@hourly', '0 * * * *'],
+]);
+
+export function dailyTimes(time: string): WallTimes {
+  const [hour = 0, minute = 0] = time.split(':').map(Number);
+  return { times: [(hour * 60 + minute) * 60_000], isEveryHour: false, includes: () => true };
+}
+
+export function cronTimes(expression: string): WallTimes {
+  if (parsed.size >= expressionsRemembered) {
+    parsed.clear();
+  }
+  try {
+    const times = parsed.get(expression) ?? parseCron(expression.toLowerCase());
+    parsed.set(expression, times);
+    return times;
+  } catch (error) {
+    const message = `${JSON.stringify(expression)} is not a cron expression: ${messageOf(error)}.`;
+    const hint = `Give minute, hour, day of month, month and day of week, or one of ${[...aliases.keys()].join(', ')}.`;
+    throw new SalError('invalid_input', message, hint);
+  }
+}
+
+function parseCron(expression: string): WallTimes {
+  const fields = (aliases.get(expression) ?? expression).split(/\s+/);
+  if (fields.length !== fieldNames.length) {
+    throw new Error(expression.startsWith('@') ? 'there is no such alias' : `it needs 5 fields, not ${fields.length}`);
+  }
+  const [minutes = [], hours = [], dates = [], months = [], weekdays = []] = fields.map(valuesOf);
+  // As in crontab(5): when neither field of days begins with a star, a day needs to match only one.
+  const isEither = [fields[2], fields[4]].every((field) => !/^[*?]/.test(field ?? ''));
+  return {
+    times: hours.flatMap((hour) => minutes.map((minute) => (hour * 60 + minute) * 60_000)),
+    isEveryHour: hours.length === 24,
+    includes(day) {
+      const date = new Date(day * dayMs);
+      const isDate = dates.includes(date.getUTCDate());
+      const isWeekday = weekdays.some((weekday) => weekday % 7 === date.getUTCDay());
+      return months.includes(date.getUTCMonth() + 1) && (isEither ? isDate || isWeekday : isDate && isWeekday);
+    },
+  };
+}
+
+/** Item by item, because cron-parser refuses a list whose items overlap, such as `0,7`, and cron doesn't. */
+function valuesOf(field: string, position: number): number[] {
+  const { CronExpressionParser } = require('cron-parser') as typeof import('cron-parser');
+  const values = field.split(',').flatMap((item) => {
+    if (!/^([*?]|(\d+|[a-z]{3})(-(\d+|[a-z]{3}))?)(\/\d+)?$/.test(item)) {
+      throw new Error(`"${item}" is not a number, a name, a range or a step`);
+    }
+    const range = item.replace(/(?<!^sun|^0)-sun/, '-7');
+    const alone = fieldNames.map((_, index) => (index === position ? range : '*')).join(' ');
+    return CronExpressionParser.parse(alone).fields[fieldNames[position] ?? 'minute'].values.map(Number);
+  });
+  return [...new Set(values)].sort((left, right) => left - right);
+}

@@ -1,0 +1,158 @@
+import { closeSync, constants, existsSync, openSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { crashPoint } from '../../base/crash-points.js';
+import { codeOf, SalError } from '../../base/errors.js';
+import { newId } from '../../base/ids.js';
+import type { StatePaths } from '../../base/state-paths.js';
+import { makeDirectory, publish, removeTree, syncPath } from '../../storage/durable.js';
+import { asOwner, otherOwner } from '../../storage/owner.js';
+import { setAsideDirectory, swap } from '../../storage/swap.js';
+import { artifactDirectory, hasArtifact } from '../../workspace/artifacts.js';
+import { carryOver, compareKeys } from './carry-over.js';
+import { timedName } from './catalog.js';
+import { syncDataDirectories } from './companions.js';
+import { copyArtifact, copyFile, isArtifactSound } from './copy-files.js';
+import { readDatabase, readMeta, withDatabase, writeMeta } from './databases.js';
+import {
+  artifactsIn,
+  type Backup,
+  type BackupManifest,
+  dataDirectories,
+  describeBackup,
+  ledgerName,
+  manifestName,
+  refusingDamage,
+  settingsName,
+} from './format.js';
+import { parseRestoreNote, type RestoreNote, restoreNoteName } from './restore-note.js';
+import { explaining, withDaemonStopped } from './state-access.js';
+import { checkMember, verifyBackup } from './verify.js';
+
+export type Forgotten = Pick<RestoreNote, 'since' | 'until' | 'forgotten_runs' | 'has_all_keys'>;
+
+export interface Restored {
+  backup: Backup;
+  restore: Forgotten & { set_aside: string };
+}
+
+const ledgerFiles = ['', '-wal', '-shm', '-journal'].map((suffix) => ledgerName + suffix);
+
+/** Verifies a backup, and says what restoring it would forget. It needs the daemon stopped, as the restore will. */
+export function previewRestore(paths: StatePaths, path: string): { backup: Backup; restore: Forgotten } {
+  requireOwnerCanRead(paths, path);
+  return explaining(`restore ${path}`, () =>
+    withDaemonStopped(paths, () => {
+      const backup = describeBackup(path, verifyBackup(path));
+      const keys = readDatabase(join(path, ledgerName), (database) => compareKeys(paths.ledger, database));
+      return { backup, restore: { since: backup.created_at, until: Date.now(), ...keys } };
+    }),
+  );
+}
+
+/**
+ * Replaces the ledger and settings with a backup's, wholly or not at all, and never migrates. It takes the daemon's
+ * lock itself. The next daemon to start holds whatever was unresolved.
+ */
+export function restoreBackup(paths: StatePaths, path: string): Restored {
+  requireOwnerCanRead(paths, path);
+  return explaining(`restore ${path}`, () =>
+    withDaemonStopped(paths, () => {
+      const manifest = verifyBackup(path);
+      const origin = { backup: path, since: manifest.created_at, state: manifest.state };
+      const restore = replaceLedger(paths, origin, [settingsName, 'plugins.json'], (staging) => {
+        mergeArtifacts(paths, path, manifest);
+        copyMembers(path, manifest, staging);
+      });
+      return { backup: describeBackup(path, manifest), restore };
+    }),
+  );
+}
+
+/** Root restores as the state's owner, who would otherwise be told that a sound backup is of no use. */
+function requireOwnerCanRead({ state }: StatePaths, path: string): void {
+  const owner = otherOwner(state);
+  try {
+    asOwner(state, () => closeSync(openSync(join(path, manifestName), constants.O_RDONLY | constants.O_NONBLOCK)));
+  } catch (error) {
+    if (owner && codeOf(error) === 'EACCES') {
+      const hint = `Move it to a directory which that user can enter, and run \`chown -R ${owner.uid}\` on it.`;
+      throw new SalError(
+        'not_allowed',
+        `The owner of ${state} can't read ${path}, and a restore works as that user.`,
+        hint,
+      );
+    }
+  }
+}
+
+/** Sets the ledger and `alsoReplaced` aside, for what `build` puts in a directory. The caller holds the lock. */
+export function replaceLedger(
+  paths: StatePaths,
+  origin: Pick<RestoreNote, 'backup' | 'since' | 'state'>,
+  alsoReplaced: string[],
+  build: (staging: string) => void,
+): Restored['restore'] {
+  const until = Date.now();
+  const aside = timedName(until, origin.backup ? 'restore' : 'reset');
+  const note = { ...origin, until, set_aside: join(setAsideDirectory(paths.state), aside) };
+  let keys = { has_all_keys: false, forgotten_runs: 0 };
+  swap(paths.state, { names: [...ledgerFiles, ...dataDirectories, ...alsoReplaced], aside }, (staging) => {
+    build(staging);
+    const { has_all_keys, forgotten_runs } = writeNote(paths, join(staging, ledgerName), note);
+    keys = { has_all_keys, forgotten_runs };
+    syncPath(join(staging, ledgerName));
+  });
+  return { since: origin.since, until, ...keys, set_aside: note.set_aside };
+}
+
+function writeNote(
+  paths: StatePaths,
+  staged: string,
+  facts: Omit<RestoreNote, keyof ReturnType<typeof carryOver>>,
+): RestoreNote {
+  return withDatabase(staged, {}, (database) =>
+    database.transaction(() => {
+      const note: RestoreNote = { ...facts, ...carryOver(paths.ledger, database, { isFresh: facts.backup === null }) };
+      // The backup itself may have been taken after a restore that no daemon has seen.
+      const unseen = readMeta(database, restoreNoteName);
+      if (unseen) {
+        const earlier = parseRestoreNote(unseen);
+        note.since = Math.min(note.since, earlier.since);
+        note.has_all_keys &&= earlier.has_all_keys;
+        note.state = earlier.state;
+      }
+      writeMeta(database, restoreNoteName, JSON.stringify(note));
+      return note;
+    })(),
+  );
+}
+
+function copyMembers(backup: string, manifest: BackupManifest, staging: string): void {
+  for (const member of manifest.files.filter(({ path }) => !path.startsWith('artifacts/'))) {
+    makeDirectory(dirname(join(staging, member.path)));
+    copyFile(join(backup, member.path), join(staging, member.path));
+    refusingDamage(backup, () => checkMember(staging, member));
+  }
+  syncDataDirectories(staging);
+}
+
+/** Adds what is absent and replaces what is damaged. Neither matters to the present ledger, should it stay. */
+function mergeArtifacts(paths: StatePaths, backup: string, manifest: BackupManifest): void {
+  const isPresent = (digest: string) => hasArtifact(paths, digest) && isArtifactSound(paths.artifacts, digest);
+  const work = join(paths.scratch, newId('restore'));
+  makeDirectory(paths.artifacts);
+  makeDirectory(work);
+  try {
+    for (const digest of artifactsIn(manifest).filter((each) => !isPresent(each))) {
+      const destination = artifactDirectory(paths, digest);
+      copyArtifact(digest, join(backup, 'artifacts'), work, copyFile);
+      if (existsSync(destination)) {
+        renameSync(destination, join(work, newId('damaged')));
+      }
+      publish(artifactDirectory({ artifacts: work }, digest), destination);
+      crashPoint('restore-merging');
+    }
+  } finally {
+    removeTree(work);
+  }
+}

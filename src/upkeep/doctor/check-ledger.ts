@@ -1,0 +1,89 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type Database from 'better-sqlite3';
+import { formatCount } from '../../base/quantities.js';
+import type { StatePaths } from '../../base/state-paths.js';
+import { listDirectory } from '../../storage/list-directory.js';
+import { latestSchema, schemaOf } from '../../storage/migrations.js';
+import { ledgerRemedy } from '../../storage/read-ledger.js';
+import { checkArtifact } from '../backup/copy-files.js';
+import { referencedArtifacts } from '../backup/databases.js';
+import { fault, fine, someOf, type Verdict, warning } from './finding.js';
+
+export function checkLedger(database: Database.Database): Verdict[] {
+  const verdict = String(database.pragma('integrity_check(3)', { simple: true }));
+  if (verdict !== 'ok') {
+    return [fault(`The ledger is corrupt: ${verdict.replaceAll('\n', ' ')}.`, ledgerRemedy)];
+  }
+  const orphan = database.prepare('SELECT "table" FROM pragma_foreign_key_check LIMIT 1').pluck().get();
+  if (orphan) {
+    return [fault(`The ledger's table ${orphan} refers to a record that is gone.`, ledgerRemedy)];
+  }
+  const schema = schemaOf(database);
+  const mismatch = `The ledger has schema ${schema}, and this build of sal has ${latestSchema()}.`;
+  if (schema > latestSchema()) {
+    return [fault(mismatch, 'Run the newer build, or restore a backup that this one made: `sal backup list`.')];
+  }
+  if (schema < latestSchema()) {
+    return [
+      warning(mismatch, 'The next start of this build backs it up and migrates it. See `sal db migrate --status`.'),
+    ];
+  }
+  return [fine(`The ledger is intact, at schema ${schema}.`)];
+}
+
+/** Reads every byte of every artifact that a record refers to. */
+export function checkArtifacts(paths: StatePaths, database: Database.Database): Verdict[] {
+  const digests = referencedArtifacts(database);
+  const unsound = digests.filter((digest) => !isSound(paths, digest));
+  // A running daemon may have pruned one meanwhile.
+  const stillReferred = new Set(unsound.length > 0 ? referencedArtifacts(database) : []);
+  const lost = unsound.filter((digest) => stillReferred.has(digest));
+  if (lost.length === 0) {
+    return [fine(`Checked ${formatCount(digests.length, 'artifact')}.`)];
+  }
+  const remedy =
+    'Running a plan on the same files stores a capture again, and so does copying it from the artifacts of a backup. ' +
+    'Otherwise cancel what needs it, and `sal prune` its records.';
+  return [
+    fault(`${formatCount(lost.length, 'artifact is', 'artifacts are')} missing or damaged: ${someOf(lost)}.`, remedy),
+  ];
+}
+
+function isSound(paths: StatePaths, digest: string): boolean {
+  try {
+    checkArtifact(paths.artifacts, digest, { marksDamage: true });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function checkRoots(paths: StatePaths, database: Database.Database): Verdict[] {
+  const names = listDirectory(paths.roots);
+  const recorded = database.prepare('SELECT 1 FROM occurrences WHERE id = ?');
+  const stray = names.filter((name) => !recorded.get(name)).map((name) => join(paths.roots, name));
+  const ended = database.prepare(
+    'SELECT 1 FROM occurrences WHERE id = ? AND resolved_at IS NOT NULL AND result IS NULL',
+  );
+  const unsaved = names.filter((name) => ended.get(name));
+  const published = database.prepare<[], { id: string; root: string }>(
+    `SELECT id, root FROM occurrences WHERE resolved_at IS NULL AND root_digest IS NOT NULL AND state IN ('failed', 'blocked', 'waiting')`,
+  );
+  const lost = published.all().flatMap(({ id, root }) => (existsSync(root) ? [] : [id]));
+  const problems = [
+    stray.length > 0 &&
+      warning(
+        `Stray roots, which have no record: ${someOf(stray)}.`,
+        'Take what you need from them, then delete them.',
+      ),
+    unsaved.length > 0 &&
+      warning(
+        `Roots kept because no result was saved from them: ${someOf(unsaved)}.`,
+        'Take what you need from them, then run `sal cancel --discard ID`.',
+      ),
+    lost.length > 0 &&
+      warning(`Unresolved runs whose root is gone: ${someOf(lost)}.`, 'Run `sal retry ID`, or `sal cancel ID`.'),
+  ].filter((problem) => problem !== false);
+  return problems.length > 0 ? problems : [fine(`${formatCount(names.length, 'root')}, and none is stray.`)];
+}

@@ -1,0 +1,80 @@
+import type { Core } from '../../core/core.js';
+import { recordEvent } from '../../core/events.js';
+import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import type { InboxItem } from '../../protocol/inbox.js';
+import type { NotificationOutcome } from '../../protocol/storage.js';
+
+export interface Pending {
+  seq: number;
+  item: InboxItem;
+  failures: number;
+  due_at: number;
+}
+
+/** The inbox item that says notifications are failing. It is never itself sent. */
+export const failingSource = 'notify:failing';
+export const longestRetryMs = 3_600_000;
+/** Once this many have been queued behind it, a notification stays only if it says what still needs a person. */
+const longestBacklog = 10_000;
+
+/** Inside the write that raises the item. */
+export function enqueue({ ledger, clock }: Core, item: InboxItem): void {
+  const added = ledger.get<{ seq: number }>(
+    'INSERT INTO notifications (item, needs_action, due_at) VALUES (?, ?, ?) RETURNING seq',
+    JSON.stringify(item),
+    Number(item.needs_action),
+    clock.now(),
+  );
+  ledger.run(
+    `DELETE FROM notifications
+     WHERE seq = ? - ? AND NOT EXISTS (
+       SELECT 1 FROM inbox
+       WHERE id = item ->> 'id' AND revision = item ->> 'revision' AND state = 'open' AND inbox.needs_action = 1)`,
+    added?.seq,
+    longestBacklog,
+  );
+}
+
+/** The earliest of those that need a person, then the earliest of the rest. */
+export function firstPending({ ledger }: Core, limit: number): Pending[] {
+  const sql = 'SELECT seq, item, failures, due_at FROM notifications WHERE needs_action = ? ORDER BY due_at LIMIT ?';
+  return [1, 0]
+    .flatMap((needsAction) => ledger.all<Omit<Pending, 'item'> & { item: string }>(sql, needsAction, limit))
+    .map((row) => ({ ...row, item: JSON.parse(row.item) }));
+}
+
+/** What is left to do after a try: nothing, or another try later. */
+export function afterTry(core: Core, pending: Pending, { delivered }: NotificationOutcome): Pending | undefined {
+  const { attempts, retryMs, command } = core.settings.current.notify;
+  if (delivered || command === undefined || pending.failures + 1 >= attempts) {
+    return undefined;
+  }
+  const waitMs = Math.min(retryMs * 2 ** pending.failures, longestRetryMs);
+  return { ...pending, failures: pending.failures + 1, due_at: core.clock.now() + waitMs };
+}
+
+/** Inside a write. */
+export function recordTry(core: Core, pending: Pending, outcome: NotificationOutcome): void {
+  const again = afterTry(core, pending, outcome);
+  if (again) {
+    core.ledger.run('UPDATE notifications SET failures = :failures, due_at = :due_at WHERE seq = :seq', again);
+    return;
+  }
+  core.ledger.run('DELETE FROM notifications WHERE seq = ?', pending.seq);
+  const data = { item_id: pending.item.id, revision: pending.item.revision, attempts: pending.failures + 1 };
+  if (outcome.delivered) {
+    recordEvent(core, 'notification.delivered', {}, data);
+    settleAttention(core, failingSource);
+  } else if (core.settings.current.notify.command !== undefined) {
+    recordEvent(core, 'notification.failed', {}, { ...data, message: outcome.message });
+    raiseAttention(core, {
+      source_key: failingSource,
+      kind: 'notification_failed',
+      needs_action: true,
+      title: 'Notifications are not getting through',
+      detail: `"${pending.item.title}" was given up on. ${outcome.message}`,
+      commands: ['sal notify test', 'sal config get notify.command'],
+      evidence: core.settings.current.notify.command,
+    });
+  }
+}

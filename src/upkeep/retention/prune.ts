@@ -1,0 +1,42 @@
+import type { Core } from '../../core/core.js';
+import type { PruneReport } from '../../protocol/storage.js';
+import { pruneArtifacts } from './artifacts.js';
+import { pruneDefinitions } from './definitions.js';
+import { leftoverFiles, pruneJournals } from './housekeeping.js';
+import { reclaim, sum } from './reclaim.js';
+import { type Pass, pruneOccurrences, pruneSessions } from './records.js';
+import { spentRoots } from './roots.js';
+import { type Policy, survey, type Tally } from './survey.js';
+
+/** One pass. What needs no write to the ledger goes first, so that a full disk has room for the rest. */
+export async function prune(
+  core: Core,
+  policy: Policy,
+  dryRun: boolean,
+): Promise<{ report: PruneReport; kept: Tally }> {
+  const nothing = () => ({ count: 0, bytes: 0 });
+  const amounts = { occurrences: nothing(), roots: nothing(), artifacts: nothing(), leftovers: nothing() };
+  const report = { dry_run: dryRun, ...amounts, bytes: 0 };
+  const pass: Pass = { report, forgone: dryRun ? new Map() : undefined, spentRoots: new Set(await spentRoots(core)) };
+  const cutoff = core.clock.now() - policy.maxAgeMs;
+  // A stricter limit for one pass is there to free space, which the small rows of journals hardly take.
+  const usualCutoff = Math.min(cutoff, core.clock.now() - core.settings.current.retention.maxAgeMs);
+
+  await reclaim(core, [...pass.spentRoots], report.roots, dryRun);
+  await reclaim(core, await leftoverFiles(core, cutoff), report.leftovers, dryRun);
+  if (!dryRun) {
+    await pruneArtifacts(core, report.artifacts);
+  }
+  const { kept, newestExpired } = await survey(core, policy);
+  if (newestExpired) {
+    await pruneOccurrences(core, newestExpired, pass);
+  }
+  await pruneDefinitions(core, cutoff, pass.forgone);
+  await pruneSessions(core, { cancelled: cutoff, empty: usualCutoff }, pass);
+  await pruneArtifacts(core, report.artifacts, pass.forgone);
+  if (!dryRun) {
+    await pruneJournals(core, usualCutoff);
+  }
+  report.bytes = sum(Object.values(amounts).map(({ bytes }) => bytes));
+  return { report, kept };
+}

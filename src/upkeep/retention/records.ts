@@ -1,0 +1,127 @@
+import { existsSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { crashPoint } from '../../base/crash-points.js';
+import type { Core } from '../../core/core.js';
+import { logDirectory } from '../../execute/run.js';
+import type { PruneReport } from '../../protocol/storage.js';
+import { type Forgone, forgo } from './artifacts.js';
+import { batchSize, reclaim, writeToFree } from './reclaim.js';
+import { privateRoot } from './roots.js';
+import { type Place, type Resolved, selectResolved } from './survey.js';
+
+export interface Pass {
+  report: PruneReport;
+  /** Set in a dry run. */
+  forgone?: Forgone;
+  /** Roots that the report has counted already. */
+  spentRoots: Set<string>;
+}
+
+interface UnusedSession {
+  seq: number;
+  session_id: string;
+  task_id: string | null;
+  capture: string | null;
+  created_at: number;
+  is_unused: number;
+}
+
+/** Removes resolved occurrences up to a place in history, oldest first. Their keys stay spent. */
+export async function pruneOccurrences(core: Core, newest: Place, pass: Pass): Promise<void> {
+  for (let after: Place | undefined = { resolved_at: 0, seq: 0 }; after; ) {
+    const page: Resolved[] = core.ledger.all<Resolved>(
+      `${selectResolved} AND (resolved_at, occurrences.seq) > (?, ?) AND (resolved_at, occurrences.seq) <= (?, ?)
+       ORDER BY resolved_at, occurrences.seq LIMIT ?`,
+      after.resolved_at,
+      after.seq,
+      newest.resolved_at,
+      newest.seq,
+      batchSize,
+    );
+    await pruneBatch(
+      core,
+      page.filter((occurrence) => !isInUse(core, occurrence)),
+      pass,
+    );
+    after = page.at(-1);
+  }
+}
+
+/** Files go first. That needs no room, and a crash leaves a record by which the next pass finishes the work. */
+async function pruneBatch(core: Core, batch: Resolved[], { report, forgone, spentRoots }: Pass): Promise<void> {
+  // With no digest, sal never published a root here: whatever has that name is somebody else's.
+  const roots = batch.filter(({ root_digest }) => root_digest !== null).map((row) => privateRoot(core, row));
+  const keptRoots = roots.filter((root) => !spentRoots.has(root) && existsSync(root));
+  await reclaim(core, keptRoots, report.roots, report.dry_run);
+  const logs = batch.map(({ id }) => logDirectory(core, id));
+  await reclaim(core, logs, report.occurrences, report.dry_run);
+  if (forgone) {
+    forgo(
+      forgone,
+      batch.flatMap(({ capture, result_artifact }) => [capture, result_artifact]),
+    );
+  } else if (batch.length > 0) {
+    crashPoint('prune-logs-removed');
+    await writeToFree(core, () => {
+      for (const occurrence of batch.filter((row) => !isInUse(core, row))) {
+        forgetSession(core, occurrence);
+      }
+    });
+    crashPoint('prune-records-removed');
+  }
+  await nextTurn();
+}
+
+/**
+ * Removes sessions that never ran: those whose task or job was cancelled, and empty ones that nothing owns.
+ * A task or job that could still be triggered stays.
+ */
+export async function pruneSessions(core: Core, cutoffs: { cancelled: number; empty: number }, pass: Pass) {
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const page: UnusedSession[] = sessionsAfter(core, after, cutoffs);
+    const isUnused = ({ is_unused, session_id }: UnusedSession) =>
+      is_unused === 1 && !core.controllers.isControlled(session_id);
+    if (pass.forgone) {
+      forgo(
+        pass.forgone,
+        page.filter(isUnused).map(({ capture }) => capture),
+      );
+    } else if (page.some(isUnused)) {
+      const from: number = after;
+      // Read again, because an empty session may have been given a task since.
+      await writeToFree(core, () => {
+        for (const session of sessionsAfter(core, from, cutoffs).filter(isUnused)) {
+          forgetSession(core, session);
+        }
+      });
+    }
+    await nextTurn();
+    const last = page.at(-1);
+    after = last && last.created_at <= Math.max(cutoffs.cancelled, cutoffs.empty) ? last.seq : undefined;
+  }
+}
+
+function sessionsAfter({ ledger }: Core, after: number, cutoffs: { cancelled: number; empty: number }) {
+  return ledger.all<UnusedSession>(
+    `SELECT sessions.seq, sessions.id AS session_id, tasks.id AS task_id, jobs.artifact AS capture, sessions.created_at,
+            iif(tasks.id IS NULL,
+                sessions.created_at <= :empty,
+                sessions.created_at <= :cancelled AND (tasks.cancelled_at IS NOT NULL OR jobs.status IS 'cancelled'))
+            AND NOT EXISTS (SELECT 1 FROM occurrences WHERE session_id = sessions.id)
+            AND NOT EXISTS (SELECT 1 FROM definitions WHERE session_id = sessions.id) AS is_unused
+     FROM sessions LEFT JOIN tasks ON tasks.session_id = sessions.id LEFT JOIN jobs ON jobs.task_id = tasks.id
+     WHERE sessions.seq > :after ORDER BY sessions.seq LIMIT :batchSize`,
+    { ...cutoffs, after, batchSize },
+  );
+}
+
+function isInUse({ holds, controllers }: Core, { id, session_id }: Resolved): boolean {
+  return holds.isOccurrenceHeld(id) || controllers.isControlled(session_id);
+}
+
+/** The task, job, occurrence and all that hangs on them go with the session. */
+function forgetSession({ ledger }: Core, { session_id, task_id }: { session_id: string; task_id: string | null }) {
+  ledger.run('DELETE FROM events WHERE task_id = ?', task_id);
+  ledger.run(`DELETE FROM inbox WHERE session_id = ? AND (state <> 'open' OR needs_action = 0)`, session_id);
+  ledger.run('DELETE FROM sessions WHERE id = ?', session_id);
+}

@@ -1,0 +1,149 @@
+import type { Core } from '../../core/core.js';
+import { recordEvent } from '../../core/events.js';
+import type { Duty, Handlers } from '../../core/handlers.js';
+import { reportFailure } from '../../core/report.js';
+import type { Occurrence } from '../../protocol/records.js';
+import type { PruneReport, storageMethods } from '../../protocol/storage.js';
+import { discard } from './discard.js';
+import { prune } from './prune.js';
+import { batchSize, removeAll, sum, withReserve } from './reclaim.js';
+import { hasSpentRoot, privateRoot, spentRoots } from './roots.js';
+import { type Policy, type Resolved, selectResolved, Tally } from './survey.js';
+
+/** After a start or a change of settings, which leaves time to correct a slip. */
+const firstPassMs = 60_000;
+const longestPauseMs = 86_400_000;
+/** History may pass a limit by this share, so that a pass isn't due after every run. */
+const slack = 0.1;
+/** Roots that are spent within this time go together. */
+const gatherMs = 50;
+
+/** Removes the root of each resolved occurrence, and prunes history when it outgrows a limit. */
+export class Retention implements Duty {
+  readonly #resolved: Occurrence[] = [];
+  #history = new Tally();
+  #isClearing = false;
+  #lastPass: Promise<unknown> = Promise.resolve();
+  #isPassDue = false;
+  #timer: NodeJS.Timeout | undefined;
+  #isOpen = false;
+
+  constructor(private readonly core: Core) {
+    core.signals.on('settings', () => this.#passAfter(firstPassMs));
+    core.signals.on('occurrence', (occurrence) => {
+      if (occurrence.resolved_at !== null) {
+        core.ledger.afterCommit(() => this.#noteResolved(occurrence));
+      }
+    });
+  }
+
+  readonly handlers: Handlers<typeof storageMethods> = {
+    'storage.prune': async ({ dry_run, max_age_ms, max_count }, call) => {
+      const { core } = this;
+      const usual = core.settings.requireValid().retention;
+      const policy = { ...usual, maxAgeMs: max_age_ms ?? usual.maxAgeMs, maxCount: max_count ?? usual.maxCount };
+      if (!dry_run && !core.readiness.mayFreeSpace) {
+        throw core.readiness.refusal();
+      }
+      const reply = { prune: await this.#pass(policy, dry_run) };
+      return dry_run ? reply : withReserve(core, () => call.commit(() => reply, { evenIfUnready: true }));
+    },
+
+    'occurrences.discard': ({ occurrence_id }, call) => discard(this.core, call, occurrence_id, this.#isOpen),
+  };
+
+  start(): void {
+    this.#isOpen = true;
+    this.#passAfter(firstPassMs);
+    spentRoots(this.core)
+      .then((roots) => removeAll(this.core, roots))
+      .catch((error) => reportFailure('Removing spent roots', error));
+  }
+
+  /** Nothing is waited for: the next start removes whatever is left. */
+  stop(): void {
+    this.#isOpen = false;
+    clearTimeout(this.#timer);
+  }
+
+  #noteResolved(occurrence: Occurrence): void {
+    this.core.holds.resolved(occurrence.root);
+    this.#resolved.push(occurrence);
+    if (!this.#isClearing) {
+      this.#isClearing = true;
+      setTimeout(() => this.#clearAll(), gatherMs);
+    }
+  }
+
+  async #clearAll(): Promise<void> {
+    while (this.#resolved.length > 0) {
+      await this.#clear(this.#resolved.splice(0, batchSize)).catch((error) => reportFailure('Removing roots', error));
+    }
+    this.#isClearing = false;
+  }
+
+  async #clear(batch: Occurrence[]): Promise<void> {
+    const { core } = this;
+    await removeAll(
+      core,
+      batch.filter(hasSpentRoot).map((occurrence) => privateRoot(core, occurrence)),
+    );
+    const rows = batch.flatMap(
+      ({ id }) => core.ledger.get<Resolved>(`${selectResolved} AND occurrences.id = ?`, id) ?? [],
+    );
+    const history = this.#history;
+    history.bytes += sum(await history.weigh(core, rows));
+    history.count += rows.length;
+    const { maxCount, maxBytes } = core.settings.current.retention;
+    if (history.count > maxCount * (1 + slack) || history.bytes > maxBytes * (1 + slack)) {
+      this.#passInBackground();
+    } else if (history.oldestAt === undefined && rows.length > 0) {
+      history.oldestAt = rows[0]?.resolved_at;
+      this.#passAfter(Math.min(firstPassMs, this.#untilOldestExpires()));
+    }
+  }
+
+  #passAfter(delayMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = this.#isOpen ? setTimeout(() => this.#passInBackground(), delayMs) : undefined;
+  }
+
+  #passInBackground(): void {
+    const { settings, readiness } = this.core;
+    if (this.#isPassDue || !this.#isOpen || !readiness.ready) {
+      return;
+    }
+    this.#isPassDue = true;
+    const begin = () => {
+      this.#isPassDue = false;
+      return this.#pass(settings.current.retention, false);
+    };
+    this.#lastPass
+      .then(begin)
+      .catch((error) => reportFailure('Pruning', error))
+      .then(() => this.#passAfter(this.#untilOldestExpires()));
+  }
+
+  #untilOldestExpires(): number {
+    const { maxAgeMs } = this.core.settings.current.retention;
+    const ageMs = this.core.clock.now() - (this.#history.oldestAt ?? this.core.clock.now());
+    return Math.min(Math.max(maxAgeMs - ageMs, maxAgeMs * slack, 1000), longestPauseMs);
+  }
+
+  /** One at a time. */
+  #pass(policy: Policy, dryRun: boolean): Promise<PruneReport> {
+    const { core } = this;
+    const pass = this.#lastPass.then(async () => {
+      const { report, kept } = await prune(core, policy, dryRun);
+      if (!dryRun) {
+        this.#history = kept;
+      }
+      if (!dryRun && report.occurrences.count + report.artifacts.count > 0 && core.readiness.ready) {
+        await core.ledger.write(() => recordEvent(core, 'storage.pruned', {}, report));
+      }
+      return report;
+    });
+    this.#lastPass = pass.catch(() => {});
+    return pass;
+  }
+}

@@ -1,0 +1,147 @@
+import {
+  closeSync,
+  existsSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { writeTree } from '../support/files.ts';
+import { createHost, startHost } from '../support/host.ts';
+import { mailbox } from '../support/mailbox.ts';
+
+const changing = { steps: [{ command: 'echo made > made.txt' }] };
+
+async function problems(host) {
+  const { findings, ok, exitCode } = await host.json('doctor');
+  const found = findings.filter(
+    ({ severity, check }) => severity !== 'ok' && !(check === 'space' && severity === 'warning'),
+  );
+  expect(found.filter(({ remedy }) => !remedy)).toEqual([]);
+  expect(exitCode).toBe(ok ? 0 : 1);
+  return { ok, findings, found: found.map(({ check, severity, message }) => `${severity} ${check}: ${message}`) };
+}
+
+function overwrite(path, position, bytes) {
+  const descriptor = openSync(path, 'r+');
+  writeSync(descriptor, bytes, 0, bytes.length, position);
+  closeSync(descriptor);
+}
+
+test('a sound host passes every check, with the daemon up or down', async () => {
+  const host = await startHost();
+  await host.run(changing);
+  const up = await problems(host);
+  expect(up).toMatchObject({ ok: true, found: [] });
+  const checks = [
+    'daemon',
+    'settings',
+    'space',
+    'ownership',
+    'ledger',
+    'artifacts',
+    'roots',
+    'pins',
+    'unit',
+    'executors',
+  ];
+  expect(up.findings.map(({ check }) => check)).toEqual(expect.arrayContaining(checks));
+  await host.ok('daemon', 'stop');
+  expect(await problems(host)).toMatchObject({ ok: true, found: ['warning daemon: The daemon is not running.'] });
+});
+
+test('`doctor`, `du` and `prune` make no ledger where nothing has run', async () => {
+  const host = createHost();
+  expect((await problems(host)).ok).toBe(true);
+  expect((await host.ok('du')).usage.roots).toEqual([]);
+  expect((await host.json('prune')).exitCode).toBe(5);
+  expect(existsSync(join(host.state, 'ledger.db'))).toBe(false);
+});
+
+test('a damaged artifact, a stray root, a lost root and a broken executor are each named', async () => {
+  const executors = { boxed: { engine: 'bubblewrap', readable: ['/no/such/path'] } };
+  const host = await startHost({ settings: { executors } });
+  const { occurrence } = await host.run({ steps: [{ command: 'false' }] });
+  const [artifact] = readdirSync(join(host.state, 'artifacts'));
+  overwrite(join(host.state, 'artifacts', artifact, 'tree.tar'), 512, Buffer.from('X'));
+  writeTree(join(host.state, 'roots/occ_stray'), { a: '' });
+  rmSync(occurrence.root, { recursive: true });
+  expect(await problems(host)).toMatchObject({
+    ok: false,
+    found: [
+      expect.stringMatching(`^error artifacts: .*${artifact.slice(3)}`),
+      expect.stringMatching(/^warning roots: .*occ_stray/),
+      expect.stringMatching(`^warning roots: .*${occurrence.id}`),
+      expect.stringMatching(/^error executors: .*boxed/),
+    ],
+  });
+});
+
+const damages = {
+  overwritten: (path) => overwrite(path, 0, Buffer.alloc(4096, 'garbage')),
+  'cut short': (path) => truncateSync(path, 6000),
+  'cut to one byte': (path) => truncateSync(path, 1),
+  emptied: (path) => writeFileSync(path, ''),
+  deleted: (path) => rmSync(path),
+};
+
+test('a damaged or lost ledger is never replaced, and a backup brings it back', async () => {
+  const box = mailbox();
+  const host = await startHost({ settings: { notify: { command: box.command, results: false } } });
+  const { occurrence } = await host.run(changing);
+  const { backup } = await host.ok('backup', 'create');
+  const ledger = join(host.state, 'ledger.db');
+  const content = () => existsSync(ledger) && readFileSync(ledger, 'hex');
+  const alarms = () => box.items().filter(({ kind }) => kind === 'not_ready').length;
+
+  for (const [how, damage] of Object.entries(damages)) {
+    await host.ok('daemon', 'stop');
+    damage(ledger);
+    const [damaged, earlierAlarms] = [content(), alarms()];
+
+    const { exitCode, error } = await host.json('daemon', 'start');
+    expect([exitCode, error.message, error.hint], how).toEqual([
+      6,
+      expect.stringContaining(ledger),
+      expect.stringContaining('restore'),
+    ]);
+    await expect.poll(alarms, { timeout: 30_000, message: how }).toBeGreaterThan(earlierAlarms);
+    expect((await host.json('prune', '--keep', 0)).exitCode, how).toBe(6);
+    expect((await problems(host)).found, how).toContainEqual(expect.stringMatching(/^error ledger/));
+    expect(content(), how).toBe(damaged);
+
+    await host.ok('backup', 'restore', backup.path, '--yes');
+    await host.ok('daemon', 'start');
+    expect((await host.sal('diff', occurrence.id)).stdout, how).toContain('+made');
+  }
+});
+
+test('with one corrupt page the daemon comes up unready, and serves what it can read', async () => {
+  const host = await startHost();
+  const { occurrence } = await host.run(changing);
+  await host.ok('daemon', 'stop');
+  const ledger = join(host.state, 'ledger.db');
+  const database = new Database(ledger);
+  const page = database.prepare(`SELECT rootpage FROM sqlite_schema WHERE name = 'replies'`).pluck().get();
+  database.close();
+  overwrite(ledger, (page - 1) * 4096, Buffer.alloc(4096, 'garbage'));
+  const damaged = readFileSync(ledger);
+
+  const started = await host.json('daemon', 'start');
+  expect(started).toMatchObject({ exitCode: 6, daemon: { ready: false, reason: expect.stringContaining('CORRUPT') } });
+  expect((await host.sal('daemon', 'status')).stdout).toMatch(/^Daemon +not ready: .*CORRUPT/);
+  expect((await host.ok('status', occurrence.id)).occurrence.state).toBe('succeeded');
+  await expect(host.submit(changing)).rejects.toMatchObject({ code: 'not_ready' });
+  expect((await problems(host)).found).toMatchObject([
+    expect.stringMatching(/^error daemon/),
+    expect.stringMatching(/^error ledger/),
+  ]);
+  await host.ok('daemon', 'stop');
+  expect(readFileSync(ledger).equals(damaged)).toBe(true);
+});
