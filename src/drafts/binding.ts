@@ -3,7 +3,7 @@ import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import type { Settings } from '../core/settings/schema.js';
-import { definingEnvironment } from '../executors/environment.js';
+import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector as connectorSchema } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
@@ -39,15 +39,24 @@ function named<Value>(kind: string, entries: Record<string, Value>, name: string
   return value;
 }
 
+export interface CaptureRequest {
+  source: string;
+  plan: Plan;
+  /** The job's, in which git is found. */
+  environment: Record<string, string>;
+}
+
 /** Captures a source directory as a plan asks. */
-export async function captureWorkspace(core: Core, source: string, plan: Plan, onProgress?: (p: Progress) => void) {
+export async function captureWorkspace(core: Core, what: CaptureRequest, onProgress?: (progress: Progress) => void) {
+  const { source, plan } = what;
+  const environment = { ...accountEnvironment(), ...what.environment };
   const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
-  const request = { source, ...plan.workspace, secrets, limits: core.settings.current.workspace };
+  const request = { source, ...plan.workspace, environment, secrets, limits: core.settings.current.workspace };
   const { capture, commit } = await withCommit(core, source, plan, () =>
     writeFiles(core, 'capture', request, onProgress),
   );
-  const { digest, files, bytes, warnings } = capture;
-  const workspace: BoundWorkspace = { source, tree_digest: digest, commit, files, bytes };
+  const { digest, files, bytes, git, warnings } = capture;
+  const workspace: BoundWorkspace = { source, tree_digest: digest, commit, git, files, bytes };
   // The hold passes to the value that `createJob` will be given.
   core.holds.keepCapture(workspace, digest);
   core.holds.recorded(capture);
@@ -64,7 +73,8 @@ export async function bind(
   core.readiness.require();
   const scope = resolveScope(plan, core.settings.requireValid());
   await proveScope(core, plan, scope, source);
-  const { workspace, warnings } = await captureWorkspace(core, source, plan, onProgress);
+  const environment = definingEnvironment(choices.environment);
+  const { workspace, warnings } = await captureWorkspace(core, { source, plan, environment }, onProgress);
   await requireRoles(core, workspace, plan);
   return { binding: bindingOf(plan, scope, workspace, choices), warnings };
 }

@@ -134,7 +134,12 @@ export class RunRoot {
     return {
       root: this.path,
       base: workspace.tree_digest,
-      patterns: { deliverables: plan.deliverables, protect: plan.protect, exclude: plan.workspace.exclude },
+      patterns: {
+        deliverables: plan.deliverables,
+        protect: plan.protect,
+        exclude: plan.workspace.exclude,
+        git: workspace.git,
+      },
       checkOutputs: this.#record.checkOutputs,
       changedSince: this.#changedSince,
     };

@@ -1,3 +1,4 @@
+import type { GitFacts } from '../workspace/git/facts.js';
 import type { AgentPolicy, AgentRoute, DailyCap } from './agent-settings.js';
 import type { Connector, Effect } from './effects.js';
 import type { ExecutorProfile } from './executor-profile.js';
@@ -39,6 +40,8 @@ export interface BoundWorkspace {
   tree_digest: string | null;
   /** The commit that the capture is a clean copy of, where a connector needs to know. */
   commit?: string;
+  /** What git said of the source at the capture. */
+  git?: GitFacts;
   files: number;
   bytes: number;
 }

@@ -2,10 +2,11 @@ import { statSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
 import type { FileContext } from './context.js';
 import { totalBytes, treeDigest } from './entries.js';
+import type { GitFacts } from './git/facts.js';
 import { HashCache } from './hash-cache.js';
 import { readSteadily } from './read-steadily.js';
 import type { ScannedEntry } from './scan.js';
-import { type Source, scanSource, trackedIgnored } from './scan-source.js';
+import { type Source, scanSource } from './scan-source.js';
 import type { Secrets } from './secret-guard.js';
 import { requireSpace } from './size-budget.js';
 import { reuseArtifact, storeArtifact } from './store-artifact.js';
@@ -15,6 +16,7 @@ export interface Capture {
   files: number;
   bytes: number;
   reused: boolean;
+  git?: GitFacts;
   warnings: string[];
 }
 
@@ -24,13 +26,13 @@ const tries = 3;
 const warningsShown = 20;
 
 /** Stores a directory as an artifact, unless one with the same content is stored already. */
-export function capture(context: FileContext, source: Request): Capture {
+export async function capture(context: FileContext, source: Request): Promise<Capture> {
   if (!statSync(source.source, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SalError('invalid_input', `The directory ${source.source} no longer exists.`);
   }
   for (let attempt = 1; ; attempt++) {
     try {
-      return captureOnce(context, source);
+      return await captureOnce(context, source);
     } catch (error) {
       if (!(error instanceof SalError && error.details?.unsteady) || attempt === tries) {
         throw error;
@@ -39,9 +41,9 @@ export function capture(context: FileContext, source: Request): Capture {
   }
 }
 
-function captureOnce(context: FileContext, source: Request): Capture {
+async function captureOnce(context: FileContext, source: Request): Promise<Capture> {
   const cache = new HashCache(context.paths, source.source);
-  const { entries, warnings } = scanSource(context, source);
+  const { entries, git, tracked_ignored, warnings } = await scanSource(context, source);
   const files = entries.filter((entry) => entry.type === 'file');
   cache.fill(files);
   let digest = digestIfCheap(entries, files);
@@ -49,12 +51,12 @@ function captureOnce(context: FileContext, source: Request): Capture {
   // There must be room for a root as well, or the job would be accepted only to block.
   requireSpace(context.paths.state, entries, reused ? 1 : 2);
   if (digest === undefined || !reused) {
-    digest = storeArtifact(context, entries, { tracked_ignored: trackedIgnored(source.source) }, source.secrets);
+    digest = storeArtifact(context, entries, { tracked_ignored }, source.secrets);
   }
   cache.save(files);
   const more = warnings.length - warningsShown;
   const shown = more > 0 ? [...warnings.slice(0, warningsShown), `There are ${more} more like these.`] : warnings;
-  return { digest, files: files.length, bytes: totalBytes(files), reused, warnings: shown };
+  return { digest, files: files.length, bytes: totalBytes(files), reused, git, warnings: shown };
 }
 
 /** Where most hashes are unknown, it is quicker to hash while storing than to read everything twice. */

@@ -3,8 +3,7 @@ import { relative } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, SalError } from '../base/errors.js';
 import { isWithin } from './file-names.js';
-import { IgnoreRules } from './ignore-rules.js';
-import { asIgnoreRule } from './scan-source.js';
+import { asIgnoreRule, IgnoreRules } from './ignore-rules.js';
 
 const changesShown = 5;
 

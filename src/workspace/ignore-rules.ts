@@ -5,8 +5,14 @@ import { ancestorsOf } from './file-names.js';
 export class IgnoreRules {
   readonly #byDirectory = new Map<string, Ignore>();
 
+  constructor(private readonly options: { ignoreCase?: boolean } = {}) {}
+
   add(directory: string, rules: string): void {
-    const present = this.#byDirectory.get(directory) ?? ignore({ ignorecase: false, allowRelativePaths: true });
+    if (rules === '') {
+      return;
+    }
+    const ignorecase = this.options.ignoreCase ?? false;
+    const present = this.#byDirectory.get(directory) ?? ignore({ ignorecase, allowRelativePaths: true });
     this.#byDirectory.set(directory, present.add(rules));
   }
 
@@ -29,6 +35,11 @@ export class IgnoreRules {
   covers(path: string, isDirectory = false): boolean {
     return ancestorsOf(path).some((directory) => this.matches(directory, true)) || this.matches(path, isDirectory);
   }
+}
+
+/** People write `./target` for the one at the top, which .gitignore syntax spells `/target`. */
+export function asIgnoreRule(pattern: string): string {
+  return pattern.replace(/^(!?)\.\//, '$1/');
 }
 
 export function isGitData(path: string): boolean {

@@ -1,13 +1,15 @@
 import picomatch from 'picomatch';
 import type { Artifact } from './artifacts.js';
-import { ancestorsOf, parentOf } from './file-names.js';
-import { decodeRules, IgnoreRules, isGitData } from './ignore-rules.js';
-import { asIgnoreRule } from './scan-source.js';
+import { ancestorsOf } from './file-names.js';
+import type { GitFacts } from './git/facts.js';
+import { isGitData } from './ignore-rules.js';
+import { ignoredPaths } from './ignored-paths.js';
 
 export interface ResultPatterns {
   deliverables: string[];
   protect: string[];
   exclude: string[];
+  git?: GitFacts;
 }
 
 /** A pattern is a path or a glob. One that names a directory covers all that is in it. */
@@ -38,29 +40,17 @@ export class ResultRules {
   readonly isSensitive = (path: string): boolean => this.isDeliverable(path) || this.isProtected(path);
 
   counts(path: string): boolean {
-    this.#ignored ??= this.#readIgnoreRules();
+    const { base, patterns } = this;
+    this.#ignored ??= ignoredPaths(
+      { ...base.manifest, read: (entry) => base.read(entry) },
+      patterns.exclude,
+      patterns.git,
+    );
     return !isGitData(path) && (!this.#ignored(path) || this.isDeliverable(path));
   }
 
   /** An ignored file, such as `.env`, is guarded only where `protect` names that very file. */
   isGuarded(path: string): boolean {
     return this.patterns.protect.includes(path) || (this.isProtected(path) && this.counts(path));
-  }
-
-  #readIgnoreRules(): (path: string) => boolean {
-    const git = new IgnoreRules();
-    const excluded = new IgnoreRules();
-    const { entries, tracked_ignored } = this.base.manifest;
-    const addAll = (rules: IgnoreRules, name: RegExp, directoryOf = parentOf) => {
-      for (const entry of entries.filter(({ type, path }) => type === 'file' && name.test(path))) {
-        rules.add(directoryOf(entry.path), decodeRules(this.base.read(entry)));
-      }
-    };
-    addAll(git, /^\.git\/info\/exclude$/, () => '');
-    addAll(git, /(^|\/)\.gitignore$/);
-    addAll(excluded, /(^|\/)\.salignore$/);
-    excluded.add('', this.patterns.exclude.map(asIgnoreRule).join('\n'));
-    const tracked = new Set(tracked_ignored);
-    return (path) => excluded.covers(path) || (!tracked.has(path) && git.covers(path));
   }
 }

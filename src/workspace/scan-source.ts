@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type { FileContext } from './context.js';
 import { detachGit } from './detach-git.js';
 import { ancestorsOf, onDisk, parentOf } from './file-names.js';
-import { decodeRules, IgnoreRules, isGitData } from './ignore-rules.js';
+import type { GitFacts } from './git/facts.js';
+import { asIgnoreRule, decodeRules, IgnoreRules, isGitData } from './ignore-rules.js';
 import { confineLinks } from './links.js';
 import { readable, type ScannedEntry, scanTree } from './scan.js';
 import { SizeBudget, type SizeLimits } from './size-budget.js';
@@ -15,10 +16,12 @@ export interface Source {
   exclude: string[];
   gitignore: boolean;
   limits: SizeLimits;
+  /** The job's, in which git is found and run. */
+  environment: Record<string, string>;
 }
 
 /** Lists what a capture of the source holds, and what a person should know about the rest. */
-export function scanSource(context: FileContext, { source, exclude, gitignore, limits }: Source) {
+export async function scanSource(context: FileContext, { source, exclude, gitignore, limits }: Source) {
   const { state } = context.paths;
   const budget = new SizeBudget(source, limits);
   const excluded = new IgnoreRules();
@@ -55,16 +58,17 @@ export function scanSource(context: FileContext, { source, exclude, gitignore, l
   });
   const { entries, warnings } = detachGit(source, scanned, (entry) => budget.add(entry));
   budget.requireWithinLimits();
-  return { entries, warnings: [...warnings, ...special, ...confineLinks(source, entries)] };
-}
-
-/** People write `./target` for the one at the top, which .gitignore syntax spells `/target`. */
-export function asIgnoreRule(pattern: string): string {
-  return pattern.replace(/^(!?)\.\//, '$1/');
+  const git = undefined as GitFacts | undefined;
+  return {
+    entries,
+    git,
+    tracked_ignored: trackedIgnored(source),
+    warnings: [...warnings, ...special, ...confineLinks(source, entries)],
+  };
 }
 
 /** Tracked files that an ignore rule matches. To git they are not ignored, so neither are they here. */
-export function trackedIgnored(source: string): string[] {
+function trackedIgnored(source: string): string[] {
   if (!statSync(join(source, '.git'), { throwIfNoEntry: false })) {
     return [];
   }

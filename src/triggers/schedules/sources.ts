@@ -23,13 +23,14 @@ const gitTimeoutMs = 600_000;
 
 /** Captures a directory as it is now, or a clean checkout of one of its refs. */
 export async function captureSource(core: Core, request: SourceRequest, onProgress?: (progress: Progress) => void) {
-  const { mode, directory, plan } = request;
+  const { mode, directory, plan, environment } = request;
   if (!mode.startsWith('git:')) {
-    return captureWorkspace(core, directory, plan, onProgress);
+    return captureWorkspace(core, { source: directory, plan, environment }, onProgress);
   }
   const clone = join(core.paths.scratch, newId('checkout'));
   try {
-    const captured = await captureWorkspace(core, await checkOut(request, clone), plan, onProgress);
+    const source = await checkOut(request, clone);
+    const captured = await captureWorkspace(core, { source, plan, environment }, onProgress);
     captured.workspace.source = directory;
     return captured;
   } finally {
