@@ -1,7 +1,7 @@
 import { codeOf } from '../base/errors.js';
 import { freeBytes } from '../storage/durable.js';
 import type { Capture } from '../workspace/capture.js';
-import type { OnProgress } from '../workspace/file-threads.js';
+import type { FileOptions } from '../workspace/file-threads.js';
 import type { Operations } from '../workspace/operations.js';
 import type { FrozenResult } from '../workspace/settle.js';
 import type { Core } from './core.js';
@@ -16,12 +16,12 @@ export async function writeFiles<Name extends keyof Operations>(
   core: Core,
   name: Name,
   input: Parameters<Operations[Name]>[1],
-  onProgress?: OnProgress,
+  options?: FileOptions,
 ) {
   core.readiness.require();
   try {
     return await core.holds.storing(
-      () => core.files.run(name, input, onProgress),
+      () => core.files.run(name, input, options),
       artifactOf,
       (digest, value) =>
         'root' in input && name === 'freezeResult'

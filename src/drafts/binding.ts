@@ -53,7 +53,7 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, onProgr
   const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
   const request = { source, ...plan.workspace, environment, secrets, limits: core.settings.current.workspace };
   const { capture, commit } = await withCommit(core, source, plan, () =>
-    writeFiles(core, 'capture', request, onProgress),
+    writeFiles(core, 'capture', request, { onProgress }),
   );
   const { digest, files, bytes, git, warnings } = capture;
   const workspace: BoundWorkspace = { source, tree_digest: digest, commit, git, files, bytes };

@@ -44,7 +44,7 @@ export class RunRoot {
     if (artifact === null) {
       this.#record.digest = 'in-place';
     } else if (recorded === null) {
-      const provisioned = writeFiles(this.core, 'provision', { artifact, root: this.path }, onProgress);
+      const provisioned = writeFiles(this.core, 'provision', { artifact, root: this.path }, { onProgress });
       this.#record.digest = await blockingAs('provisioning', provisioned);
     } else if (recorded === 'adopt' || !this.#isJustPublished()) {
       const request = { root: this.path, changedSince: recorded === 'adopt' ? 0 : undefined };

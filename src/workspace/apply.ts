@@ -17,20 +17,21 @@ import { unpackEntry } from './unpack.js';
  * Brings a result into its source. Every new file is first written aside, so a conflict or a full disk changes
  * nothing. A file that already has its new content is passed over, so an apply that was cut short can be repeated.
  */
-export function applyResult({ paths }: FileContext, { result, source }: { result: string; source: string }) {
+export function applyResult(context: FileContext, { result, source }: { result: string; source: string }) {
   if (!fs.lstatSync(source, { throwIfNoEntry: false })?.isDirectory() || fs.realpathSync(source) !== source) {
     throw new SalError('conflict', `The source ${source} was moved or removed. Nothing was written.`);
   }
-  const saved = openResult(paths, result);
+  const saved = openResult(context.paths, result);
   const pending = pendingChanges(source, saved);
   if (pending.length > 0) {
-    const aside = join(source, newId('.sal-apply'));
+    const aside = context.temporary(join(source, newId('.sal-apply')));
     try {
       requireWritable(source, pending);
       fs.mkdirSync(aside, 0o700);
       stage(saved, pending, aside);
       // Staging can take long enough for a person to save a file.
       pendingChanges(source, saved);
+      context.finishRegardless();
       install(source, saved, pending, aside);
     } catch (error) {
       // The source's disk is not the daemon's storage, so its failures don't end readiness.

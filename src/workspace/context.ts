@@ -1,7 +1,10 @@
 import type { StatePaths } from '../base/state-paths.js';
+import type { ThreadCall } from '../base/threads/serve.js';
 
-/** What every operation on files is given. */
-export interface FileContext {
+/**
+ * What every operation on files is given. A cancelled operation is stopped wherever it is, so it names whatever it
+ * builds aside with `temporary`, and calls `finishRegardless` before a change that must not be left half made.
+ */
+export interface FileContext extends Pick<ThreadCall, 'progress' | 'temporary' | 'finishRegardless'> {
   paths: StatePaths;
-  progress(phase: string, done: number, total: number | null): void;
 }

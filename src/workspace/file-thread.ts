@@ -1,35 +1,13 @@
-import { parentPort, workerData } from 'node:worker_threads';
-import { codeOf, type ErrorRecord, messageOf, SalError } from '../base/errors.js';
+import type { StatePaths } from '../base/state-paths.js';
+import { serveCalls } from '../base/threads/serve.js';
 import type { FileContext } from './context.js';
-import { type Operations, operations } from './operations.js';
+import { operations } from './operations.js';
 
-export type ThreadMessage =
-  | { progress: { phase: string; done: number; total: number | null } }
-  | { value: unknown }
-  | { refusal: ErrorRecord }
-  | { failure: { code: string; message: string } };
+/* The entry point of each of the `FileThreads`. */
 
-const progressEveryMs = 200;
-let reportAt = 0;
-
-const send = (message: ThreadMessage) => parentPort?.postMessage(message);
-
-const context: FileContext = {
-  paths: workerData,
-  progress(phase, done, total) {
-    if (performance.now() >= reportAt) {
-      reportAt = performance.now() + progressEveryMs;
-      send({ progress: { phase, done, total } });
-    }
-  },
-};
-
-parentPort?.on('message', async ({ name, input }: { name: keyof Operations; input: never }) => {
-  reportAt = performance.now() + progressEveryMs;
-  try {
-    send({ value: await operations[name](context, input) });
-  } catch (error) {
-    const failure = { code: codeOf(error), message: messageOf(error) };
-    send(error instanceof SalError ? { refusal: error.toJSON() } : { failure });
-  }
-});
+serveCalls<FileContext, StatePaths>(operations, ({ progress, temporary, finishRegardless }, paths) => ({
+  paths,
+  progress,
+  temporary,
+  finishRegardless,
+}));

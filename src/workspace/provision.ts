@@ -35,6 +35,7 @@ export function provision(
   const staged = request.staged ?? stageRoot(context, { artifact });
   crashPoint('root-staged');
   try {
+    context.finishRegardless();
     publish(staged.directory, root);
   } catch (error) {
     removeTree(staged.directory);
@@ -48,7 +49,7 @@ export function stageRoot(context: FileContext, { artifact: digest }: { artifact
   const artifact = new Artifact(context.paths, digest);
   const { entries } = artifact.manifest;
   requireSpace(context.paths.state, entries, 1);
-  const directory = join(context.paths.scratch, newId('root'));
+  const directory = context.temporary(join(context.paths.scratch, newId('root')));
   fs.mkdirSync(directory, { mode: 0o700 });
   try {
     unpackTree(context, artifact, directory);

@@ -30,7 +30,7 @@ export function storeArtifact(
   particulars: Particulars,
   secrets?: Secrets,
 ): string {
-  const aside = join(context.paths.scratch, newId('artifact'));
+  const aside = context.temporary(join(context.paths.scratch, newId('artifact')));
   mkdirSync(aside, { mode: 0o700 });
   try {
     const stored = writeTar(context, join(aside, tarName), entries, new SecretGuard(secrets));
@@ -52,7 +52,7 @@ export function storeArtifact(
 function publishArtifact(context: FileContext, aside: string, digest: string): void {
   const destination = artifactDirectory(context.paths, digest);
   if (existsSync(destination) && !hasArtifact(context.paths, digest)) {
-    const damaged = join(context.paths.scratch, newId('damaged'));
+    const damaged = context.temporary(join(context.paths.scratch, newId('damaged')));
     renameSync(destination, damaged);
     removeTree(damaged);
   }

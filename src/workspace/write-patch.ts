@@ -14,14 +14,15 @@ import { openResult } from './saved-changes.js';
 const largestFileBytes = 128 * 1024 * 1024;
 
 /** Writes a result as a patch that `git apply` accepts. */
-export function writePatch({ paths }: FileContext, request: { result: string; destination: string }): void {
-  const { base, result, changes } = openResult(paths, request.result);
-  const aside = join(paths.scratch, newId('patch'));
+export function writePatch(context: FileContext, request: { result: string; destination: string }): void {
+  const { base, result, changes } = openResult(context.paths, request.result);
+  const aside = context.temporary(join(context.paths.scratch, newId('patch')));
   const descriptor = openSync(aside, 'wx', 0o600);
   try {
     for (const { path, before, after } of changes) {
       writeFully(descriptor, Buffer.from(gitPatch(path, blobOf(base, before), blobOf(result, after)), 'latin1'));
     }
+    context.finishRegardless();
     renameSync(aside, request.destination);
   } finally {
     closeSync(descriptor);

@@ -36,6 +36,6 @@ process.on('message', async (request: Request) => {
 const endGroup = () => process.kill(-process.pid, 'SIGKILL');
 process.on('disconnect', endGroup);
 
-// Code that hangs never hears the disconnection, so a second thread watches for the parent's death.
-const watchdog = `setInterval(() => process.ppid === ${Number(process.argv[2])} || process.kill(-process.pid, 9), 500)`;
+// Code that hangs never hears the disconnection, so a second thread watches a pipe that the parent holds open.
+const watchdog = `new (require('node:net').Socket)({ fd: 4 }).on('close', () => process.kill(-process.pid, 9)).resume()`;
 new Worker(watchdog, { eval: true }).on('error', endGroup);

@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { packageRoot } from '../../base/installation.js';
 import { formatDuration } from '../../base/quantities.js';
@@ -18,7 +19,7 @@ interface Limit {
 
 /**
  * Runs one plugin's code, a call at a time. It is a process group rather than a thread because only SIGKILL ends
- * code that blocks in a system call. It starts when needed, and ends when idle or when its parent does.
+ * code that blocks in a system call. It starts when needed, and ends when idle or when the thread that started it does.
  */
 export class PluginProcess {
   #child: ChildProcess | undefined;
@@ -58,16 +59,18 @@ export class PluginProcess {
   }
 
   async #start(): Promise<ChildProcess> {
-    const child = fork(join(packageRoot, 'dist/audit/plugins/plugin-main.js'), [String(process.pid)], {
+    const child = fork(join(packageRoot, 'dist/audit/plugins/plugin-main.js'), {
       cwd: this.directory,
       execArgv: [],
       detached: true,
-      stdio: ['ignore', 2, 2, 'ipc'],
+      // The last pipe carries nothing. It closes when this thread or process ends, which the plugin's watchdog sees.
+      stdio: ['ignore', 2, 2, 'ipc', 'pipe'],
     });
     this.#child = child;
     const forget = () => this.#child === child && this.#end();
     child.on('error', forget).on('exit', forget).unref();
     child.channel?.unref();
+    (child.stdio?.[4] as Socket | undefined)?.unref();
     await this.#exchange(child, { greet: true }, { timeoutMs: startMs }).catch((error) => {
       throw new Error(`Can't start a process for ${this.directory}: ${error.message}`);
     });

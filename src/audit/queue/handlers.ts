@@ -7,7 +7,7 @@ import { routeNamed } from '../../core/settings/route-named.js';
 import type { Entry, queueMethods } from '../../protocol/queue.js';
 import { secretValues } from '../../storage/secrets-file.js';
 import { projectPath } from '../graph/project.js';
-import { ActionThread } from './action-thread.js';
+import { actionThread } from './action-thread.js';
 import { claimRunnable } from './claim.js';
 import { countEntries, getEntry, listEntries } from './entries.js';
 import { entryRetention, pruneEntries } from './prune.js';
@@ -17,7 +17,7 @@ import { EntryRunner } from './runner.js';
 import { submitAll, submitOne } from './submit.js';
 
 export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<typeof queueMethods> } {
-  const thread = new ActionThread(core.paths.state);
+  const thread = actionThread(core.paths.state);
   const runner = new EntryRunner(core, thread);
   const handlers: Handlers<typeof queueMethods> = {
     'queue.submit': (submission, call) => submitOne(core, thread, submission, call),

@@ -41,6 +41,7 @@ export async function judgeReport(
   thread: ActionThread,
   id: string,
   report: unknown,
+  signal?: AbortSignal,
 ): Promise<Outcome> {
   const schema = ledger.get<{ digest: string; json: string }>(
     `SELECT digest, schema AS json FROM queue_entries JOIN queue_report_schemas ON digest = report_schema WHERE id = ?`,
@@ -49,7 +50,7 @@ export async function judgeReport(
   if (!schema) {
     throw noSuchEntry(id);
   }
-  const problem = await thread.run('checkReport', { schema, json: JSON.stringify(report) });
+  const problem = await thread.run('checkReport', { schema, json: JSON.stringify(report) }, { signal });
   return problem === null ? { report } : { reason: 'report-invalid', error: `${problem}.`, report };
 }
 

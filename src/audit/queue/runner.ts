@@ -93,7 +93,7 @@ export class EntryRunner implements Duty {
     if (file === null) {
       const { project: cwd, action, action_version: version, nodes } = entry;
       const input = { cwd, action, version, nodes, timeoutMs: core.settings.current.plugins.timeoutMs };
-      return judgeReport(core, thread, id, JSON.parse(await thread.run('runLocal', input, signal)));
+      return judgeReport(core, thread, id, JSON.parse(await thread.run('runLocal', input, { signal })), signal);
     }
     if (!existsSync(file)) {
       return missingJobFile;
@@ -102,7 +102,7 @@ export class EntryRunner implements Duty {
       throw new Error('The action has become a local one since this entry was submitted.');
     }
     const { askAgent } = await import('./ask-agent.js');
-    return judgeReport(core, thread, id, await askAgent(core, { ...entry, file }, agent, signal));
+    return judgeReport(core, thread, id, await askAgent(core, { ...entry, file }, agent, signal), signal);
   }
 
   async #finish(id: string, outcome: Outcome): Promise<void> {

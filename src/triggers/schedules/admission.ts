@@ -32,7 +32,7 @@ export async function admit(core: Core, occurrence: Occurrence & { definition_id
   requireUnchangedScope(core, reviewed, reviewed.plan);
   const workspace = await workspaceOf(core, id, template, onProgress);
   const artifact = workspace.tree_digest;
-  const digest = artifact && (await writeFiles(core, 'provision', { artifact, root, staged }, onProgress));
+  const digest = artifact && (await writeFiles(core, 'provision', { artifact, root, staged }, { onProgress }));
   const isAdmitted = await core.ledger.write(() => {
     if (!awaitsAdmission(findOccurrence(core, id))) {
       return false;
