@@ -65,7 +65,7 @@ export async function restore(cli: Context, given: string, yes: boolean): Promis
     sections(
       `Restored ${printable(path)}, forgetting ${describeForgotten(restore)}`,
       `What it replaced is in ${printable(restore.set_aside)}.`,
-      nextCommands(['sal daemon start', 'sal inbox list', 'sal schedules resume --all']),
+      nextCommands(['sal daemon start', 'sal inbox list', 'sal schedules resume --restored']),
     ),
   );
 }

@@ -3,6 +3,7 @@ import type { Page } from '../protocol/method.js';
 import type { LedgerEvent } from '../protocol/records.js';
 import type { Core } from './core.js';
 import { readPage } from './pages.js';
+import { stored } from './stored-json.js';
 
 type EventRow = Omit<LedgerEvent, 'data'> & { data: string };
 
@@ -49,5 +50,5 @@ export function taskHistory({ ledger }: Core, taskId: string, offset: number): P
 }
 
 function toEvent(row: EventRow): LedgerEvent {
-  return { ...row, data: JSON.parse(row.data) };
+  return { ...row, data: stored.object(row.data) ?? {} };
 }

@@ -4,6 +4,7 @@ import { validate } from '../base/validation.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import type { Call, Handlers } from '../core/handlers.js';
+import { damagedRecord, stored } from '../core/stored-json.js';
 import type { Delivery } from '../protocol/method.js';
 import { type MethodName, type Methods, methods } from '../protocol/methods.js';
 import { forgottenFingerprint } from '../upkeep/backup/restore-note.js';
@@ -83,7 +84,12 @@ export class Dispatcher {
       const message = `The request id ${JSON.stringify(id)} was used for a different request.`;
       throw new SalError('request_conflict', message, 'Use a new request id, or repeat the first request exactly.');
     }
-    return saved && JSON.parse(saved.reply);
+    const reply = saved && stored.object(saved.reply);
+    if (saved && !reply) {
+      const hint = 'The request was accepted. See `sal status` for what came of it.';
+      throw damagedRecord(`the reply to the request ${JSON.stringify(id)}`, hint);
+    }
+    return reply;
   }
 
   #call(caller: Caller, delivery: Delivery, request?: SavedRequest): Call {

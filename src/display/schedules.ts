@@ -28,12 +28,12 @@ const failureNotes = {
 
 export const definitionHeadings = ['NAME', 'STATUS', 'WHEN', 'NEXT', 'LAST', 'RECENT', 'HELD BY', 'SCHEDULE'];
 
-export function definitionRow({ id, name, status, schedule, next_slot, recent, held_by }: Definition): Cell[] {
+export function definitionRow({ id, name, status, schedule, next_slot, recent, held_by, damage }: Definition): Cell[] {
   const last = recent.find(({ state }) => !['reserved', 'queued', 'running'].includes(state));
   return [
     name,
     stateCell({ state: status }),
-    describeTiming(schedule),
+    damage ? 'damaged' : describeTiming(schedule),
     formatTime(next_slot),
     last && stateCell(last),
     outcomeStrip(recent) || null,
@@ -69,6 +69,7 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
     Name: definition.name,
     Revision: definition.revision,
     Status: stateCell({ state: definition.status }),
+    Damage: definition.damage,
     When: describeTiming(schedule),
     'Clock changes': schedule && schedule.kind !== 'interval' ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,
     'Missed slots': schedule?.missed === 'catch_up' ? `catch up on ${schedule.max_catch_up}` : schedule?.missed,
@@ -86,13 +87,13 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
   });
 }
 
-export function commandsForDefinition({ id, name, status, held_by, recent }: Definition): string[] {
+export function commandsForDefinition({ id, name, status, held_by, recent, damage }: Definition): string[] {
   const handle = name.startsWith('-') || status === 'cancelled' ? id : shellQuote(name);
   if (held_by) {
     return [`sal status ${held_by.id}`];
   }
   if (status === 'paused') {
-    return [`sal schedules resume ${handle}`];
+    return [damage ? 'sal inbox list' : `sal schedules resume ${handle}`];
   }
   return [`sal schedules ${recent.length === 0 && status === 'active' ? 'test' : 'occurrences'} ${handle}`];
 }

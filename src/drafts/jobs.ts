@@ -4,6 +4,7 @@ import { newId } from '../base/ids.js';
 import { stepText } from '../base/step-text.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
+import { damagedRecord, stored } from '../core/stored-json.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
 
@@ -18,6 +19,7 @@ export interface StoredJob {
   created_at: number;
 }
 
+/** A job with its binding unread, which is enough to show its state or cancel it, even if the binding is damaged. */
 export type JobRow = Omit<StoredJob, 'binding'> & { binding: string };
 
 export function defaultName(plan: Plan): string {
@@ -47,24 +49,29 @@ export function createJob(core: Core, taskId: string, binding: Binding, name = d
   return job;
 }
 
-export function getJob({ ledger }: Core, id: string): StoredJob {
+export function getJobRow({ ledger }: Core, id: string): JobRow {
   const row = ledger.get<JobRow>('SELECT * FROM jobs WHERE id = ?', id);
   if (!row) {
     throw notFound('job', id, 'See `sal jobs list`.');
   }
-  return toStoredJob(row);
+  return row;
 }
 
-export function jobOfTask({ ledger }: Core, taskId: string): StoredJob | undefined {
-  const row = ledger.get<JobRow>('SELECT * FROM jobs WHERE task_id = ?', taskId);
-  return row && toStoredJob(row);
+/** Refuses a job whose binding is damaged. */
+export function getJob(core: Core, id: string): StoredJob {
+  const row = getJobRow(core, id);
+  const binding = stored.binding(row.binding);
+  if (!binding) {
+    throw damagedRecord(`the job ${id}`, 'Cancel it, and run its plan afresh.');
+  }
+  return { ...row, binding };
 }
 
-export function toStoredJob(row: JobRow): StoredJob {
-  return { ...row, binding: JSON.parse(row.binding) };
+export function jobOfTask({ ledger }: Core, taskId: string): JobRow | undefined {
+  return ledger.get<JobRow>('SELECT * FROM jobs WHERE task_id = ?', taskId);
 }
 
-export function setJobStatus(core: Core, job: StoredJob, status: 'triggered' | 'cancelled'): void {
+export function setJobStatus(core: Core, job: Omit<StoredJob, 'binding'>, status: 'triggered' | 'cancelled'): void {
   const sql = 'UPDATE jobs SET status = ?, revision = revision + 1 WHERE id = ? AND revision = ?';
   core.ledger.run(sql, status, job.id, job.revision);
   recordEvent(core, `job.${status}`, { task_id: job.task_id }, { job_id: job.id, revision: job.revision + 1 });

@@ -1,4 +1,5 @@
 import type { Core } from '../core/core.js';
+import { reportFailure } from '../core/report.js';
 import type { Occurrence } from '../protocol/records.js';
 import { attemptsOf, endAttempt } from '../runs/attempts.js';
 import { describeAction } from '../runs/progression.js';
@@ -11,7 +12,14 @@ export async function recoverAttempts(core: Core): Promise<void> {
   const abandoned = [...unresolvedIn(core, 'running'), ...unresolvedIn(core, 'waiting')];
   const cancelled = unresolvedIn(core, 'cancelled');
   await Promise.all([...abandoned, ...cancelled].map(({ id }) => endLeftovers(core, id)));
-  await Promise.all(abandoned.map((occurrence) => core.ledger.write(() => recover(core, occurrence))));
+  await Promise.all(abandoned.map((occurrence) => recoverAlone(core, occurrence)));
+}
+
+/** A run that can't be recovered must not keep the daemon from starting. It can still be cancelled. */
+function recoverAlone(core: Core, occurrence: Occurrence): Promise<void> {
+  return core.ledger
+    .write(() => recover(core, occurrence))
+    .catch((error) => reportFailure(`Recovering ${occurrence.id}`, error));
 }
 
 function recover(core: Core, occurrence: Occurrence): void {

@@ -59,6 +59,8 @@ export interface Definition {
   name: string;
   revision: number;
   status: DefinitionStatus;
+  /** Present if its record can't be read whole. It then stays paused, and what is damaged is shown as a default. */
+  damage?: string;
   /** The template's session, whose controller may change the definition. */
   session_id: string;
   cwd: string;
@@ -157,5 +159,7 @@ export const scheduleMethods = {
   'schedules.pause': mutation(target).returns<DefinitionRecords>(),
   'schedules.resume': mutation(target).returns<DefinitionRecords>(),
   'schedules.resume_all': mutation({}).returns<{ resumed: number }>(),
+  /** Resumes only those that a restore paused. */
+  'schedules.resume_restored': mutation({}).returns<{ resumed: number }>(),
   'schedules.cancel': mutation(target).returns<DefinitionRecords>(),
 };

@@ -1,6 +1,7 @@
 import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
+import { stored } from '../core/stored-json.js';
 import { charge } from '../drafts/tasks.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import type { Attempt, Occurrence } from '../protocol/records.js';
@@ -64,7 +65,7 @@ export function recordProcesses({ ledger }: Core, attemptId: string, leaders: Kn
 
 export function processesOf({ ledger }: Core, attemptId: string): KnownProcess[] {
   const row = ledger.get<{ processes: string }>('SELECT processes FROM attempts WHERE id = ?', attemptId);
-  return JSON.parse(row?.processes ?? '[]');
+  return stored.processes(row?.processes ?? null) ?? [];
 }
 
 export function endAttempt(core: Core, owner: Owner, attemptId: string, end: AttemptEnd): void {

@@ -1,6 +1,6 @@
 import type { Core } from '../core/core.js';
 import { raiseAttention, settleAttention } from '../core/inbox/items.js';
-import { getTask } from '../drafts/tasks.js';
+import { getTaskRow } from '../drafts/tasks.js';
 import type { Occurrence } from '../protocol/records.js';
 
 /** Keeps the inbox item of an occurrence in step with its state. */
@@ -20,7 +20,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       title,
       detail: message ?? '',
       commands: [...(remedies ?? usualRemedies(occurrence)), ...(state === 'cancelled' ? [] : [`sal cancel ${id}`])],
-      evidence: [state, reason, message, task_id && getTask(core, task_id).revision],
+      evidence: [state, reason, message, task_id && getTaskRow(core, task_id).revision],
     });
   } else {
     settleAttention(core, `occurrence:${id}`);

@@ -1,6 +1,6 @@
 import type { Core } from '../core/core.js';
 import { jobOfTask, setJobStatus } from '../drafts/jobs.js';
-import { advanceTask, getTask } from '../drafts/tasks.js';
+import { getTaskRow, markCancelled } from '../drafts/tasks.js';
 import type { Occurrence } from '../protocol/records.js';
 import { alreadyResolved, transition } from './store.js';
 
@@ -22,9 +22,9 @@ export function cancelOccurrence(core: Core, occurrence: Occurrence, message = '
 }
 
 export function cancelTask(core: Core, taskId: string): void {
-  const task = getTask(core, taskId);
+  const task = getTaskRow(core, taskId);
   if (task.cancelled_at === null) {
-    advanceTask(core, { ...task, cancelled_at: core.clock.now() }, 'task.cancelled');
+    markCancelled(core, task);
   }
   const job = jobOfTask(core, taskId);
   if (job && job.status !== 'cancelled') {

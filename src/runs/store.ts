@@ -4,6 +4,7 @@ import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { readPage } from '../core/pages.js';
+import { stored } from '../core/stored-json.js';
 import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState, RunResult } from '../protocol/records.js';
 import type { CheckOutputs } from '../workspace/settle.js';
@@ -105,8 +106,8 @@ export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
   const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'result', string | null>>(sql, id);
   return {
     digest: row?.root_digest ?? null,
-    checkOutputs: JSON.parse(row?.check_outputs ?? '{}'),
-    result: JSON.parse(row?.result ?? 'null'),
+    checkOutputs: stored.checkOutputs(row?.check_outputs ?? null) ?? {},
+    result: stored.result(row?.result ?? null) ?? null,
   };
 }
 
@@ -171,5 +172,5 @@ export function unresolvedIn({ ledger }: Core, state: OccurrenceState, limit = -
 }
 
 export function toOccurrence(row: OccurrenceRow): Occurrence {
-  return { ...row, result: JSON.parse(row.result ?? 'null'), exception: JSON.parse(row.exception ?? 'null') };
+  return { ...row, result: stored.result(row.result) ?? null, exception: stored.exception(row.exception) ?? null };
 }

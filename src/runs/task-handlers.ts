@@ -3,7 +3,7 @@ import type { Core } from '../core/core.js';
 import { taskHistory } from '../core/events.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { getSession } from '../drafts/sessions.js';
-import { advanceTask, createTask, getTask, requireNotCancelled, type StoredTask } from '../drafts/tasks.js';
+import { advanceTask, createTask, getTask, getTaskRow, requireNotCancelled, type StoredTask } from '../drafts/tasks.js';
 import type { taskMethods } from '../protocol/tasks.js';
 import { cancelOccurrence, cancelTask } from './cancel.js';
 import { alreadyResolved, occurrenceOfTask } from './store.js';
@@ -11,10 +11,14 @@ import { taskRecords } from './views.js';
 
 /** A task that the caller may change, at the revision that the caller saw, if it names one. */
 export function controlTask(core: Core, call: Call, taskId: string, revision?: number): StoredTask {
-  const task = getTask(core, taskId);
+  requireControl(core, call, taskId, revision);
+  return getTask(core, taskId);
+}
+
+function requireControl(core: Core, call: Call, taskId: string, revision?: number): void {
+  const task = getTaskRow(core, taskId);
   call.control(task.session_id);
   requireRevision('task', task, revision ?? task.revision);
-  return task;
 }
 
 export function taskHandlers(core: Core): Handlers<typeof taskMethods> {
@@ -32,7 +36,7 @@ export function taskHandlers(core: Core): Handlers<typeof taskMethods> {
 
     'tasks.inspect': ({ task_id }) => taskRecords(core, task_id),
 
-    'tasks.history': ({ task_id, offset }) => taskHistory(core, getTask(core, task_id).id, offset),
+    'tasks.history': ({ task_id, offset }) => taskHistory(core, getTaskRow(core, task_id).id, offset),
 
     'tasks.revise': ({ task_id, revision, plan }, call) =>
       call.commit(() => {
@@ -48,7 +52,7 @@ export function taskHandlers(core: Core): Handlers<typeof taskMethods> {
 
     'tasks.cancel': ({ task_id, revision }, call) =>
       call.commit(() => {
-        controlTask(core, call, task_id, revision);
+        requireControl(core, call, task_id, revision);
         const occurrence = occurrenceOfTask(core, task_id);
         if (occurrence) {
           cancelOccurrence(core, occurrence);

@@ -1,7 +1,9 @@
 import type { Core } from '../core/core.js';
+import { stored } from '../core/stored-json.js';
 import { scopeChanges } from '../drafts/binding.js';
-import { getJob, jobOfTask, type StoredJob } from '../drafts/jobs.js';
-import { getTask, limitsOf } from '../drafts/tasks.js';
+import { blankPlan } from '../drafts/blanks.js';
+import { getJobRow, type JobRow, jobOfTask } from '../drafts/jobs.js';
+import { getTaskRow, limitsOf, readTask, type TaskRow } from '../drafts/tasks.js';
 import type { JobRecords } from '../protocol/jobs.js';
 import type { Job, Occurrence, RunRecords, Task } from '../protocol/records.js';
 import type { TaskRecords } from '../protocol/tasks.js';
@@ -15,18 +17,18 @@ import { usageOf } from './turns.js';
 /** The state of a job and of a task is read from their occurrence, so the three can't disagree. */
 export function jobView(
   core: Core,
-  job: StoredJob,
+  job: JobRow,
   occurrence: Occurrence | undefined = occurrenceOfTask(core, job.task_id),
 ): Job {
-  const task = getTask(core, job.task_id);
-  const isOutOfScope = job.status === 'idle' && scopeChanges(job.binding, task.plan, core.settings.current).length > 0;
-  const untriggered = job.status === 'cancelled' ? 'cancelled' : isOutOfScope ? 'blocked' : 'idle';
+  const task = getTaskRow(core, job.task_id);
+  const obstacle = job.status === 'idle' ? obstacleTo(core, job, task) : null;
+  const untriggered = job.status === 'cancelled' ? 'cancelled' : obstacle ? 'blocked' : 'idle';
   return {
     id: job.id,
     name: job.name,
     revision: job.revision,
     state: occurrence?.state ?? untriggered,
-    reason: occurrence?.reason ?? (isOutOfScope ? 'scope_changed' : null),
+    reason: occurrence?.reason ?? obstacle,
     task_id: job.task_id,
     session_id: task.session_id,
     occurrence_id: occurrence?.id ?? null,
@@ -35,39 +37,51 @@ export function jobView(
   };
 }
 
+/** Why an idle job can't be triggered. */
+function obstacleTo(core: Core, job: JobRow, taskRow: TaskRow): 'damaged' | 'scope_changed' | null {
+  const binding = stored.binding(job.binding);
+  const task = readTask(taskRow);
+  if (!binding || !task) {
+    return 'damaged';
+  }
+  return scopeChanges(binding, task.plan, core.settings.current).length > 0 ? 'scope_changed' : null;
+}
+
 export function jobRecords(core: Core, jobId: string): JobRecords {
-  const job = getJob(core, jobId);
+  const job = getJobRow(core, jobId);
   const occurrence = occurrenceOfTask(core, job.task_id);
   return { job: jobView(core, job, occurrence), occurrence: occurrence ?? null };
 }
 
 export function taskRecords(core: Core, taskId: string): TaskRecords {
-  const stored = getTask(core, taskId);
+  const row = getTaskRow(core, taskId);
+  const whole = readTask(row);
+  const shown = whole ?? { ...row, plan: stored.plan(row.plan) ?? blankPlan(), extensions: {}, charges: {} };
   const occurrence = occurrenceOfTask(core, taskId) ?? null;
   const attempts = occurrence ? attemptsOf(core, occurrence.id) : [];
   const task: Task = {
-    id: stored.id,
-    session_id: stored.session_id,
-    revision: stored.revision,
-    state: occurrence?.state ?? (stored.cancelled_at === null ? 'pending' : 'cancelled'),
-    reason: occurrence?.reason ?? null,
+    id: shown.id,
+    session_id: shown.session_id,
+    revision: shown.revision,
+    state: occurrence?.state ?? (shown.cancelled_at === null ? 'pending' : 'cancelled'),
+    reason: occurrence?.reason ?? (whole ? null : 'damaged'),
     job_id: occurrence?.job_id ?? jobOfTask(core, taskId)?.id ?? null,
     occurrence_id: occurrence?.id ?? null,
-    plan: stored.plan,
-    steps: stepStates(stored.plan, attempts),
-    limits: limitsOf(stored),
-    extensions: stored.extensions,
-    charges: stored.charges,
-    usage: stored.charges.requests ? usageOf(core, taskId) : null,
+    plan: shown.plan,
+    steps: stepStates(shown.plan, attempts),
+    limits: limitsOf(shown),
+    extensions: shown.extensions,
+    charges: shown.charges,
+    usage: shown.charges.requests ? usageOf(core, taskId) : null,
     attempts,
     receipts: receiptsOf(core, taskId),
-    created_at: stored.created_at,
+    created_at: shown.created_at,
   };
   return { task, occurrence };
 }
 
 export function jobOf(core: Core, occurrence: Occurrence): Job | null {
-  return occurrence.job_id ? jobView(core, getJob(core, occurrence.job_id), occurrence) : null;
+  return occurrence.job_id ? jobView(core, getJobRow(core, occurrence.job_id), occurrence) : null;
 }
 
 export function runRecords(core: Core, occurrenceId: string): RunRecords {

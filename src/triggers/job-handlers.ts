@@ -5,19 +5,13 @@ import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { readPage } from '../core/pages.js';
+import { stored } from '../core/stored-json.js';
 import { bind, requireUnchangedScope } from '../drafts/binding.js';
-import {
-  createJob,
-  getJob,
-  type JobRow,
-  jobOfTask,
-  type StoredJob,
-  setJobStatus,
-  toStoredJob,
-} from '../drafts/jobs.js';
+import { blankBinding } from '../drafts/blanks.js';
+import { createJob, getJob, getJobRow, type JobRow, jobOfTask, type StoredJob, setJobStatus } from '../drafts/jobs.js';
 import { proveScope } from '../drafts/prove-scope.js';
 import { getSession, sourceDirectory } from '../drafts/sessions.js';
-import { getTask, requireNotCancelled } from '../drafts/tasks.js';
+import { getTask, getTaskRow, requireNotCancelled } from '../drafts/tasks.js';
 import type { jobMethods } from '../protocol/jobs.js';
 import { cancelOccurrence } from '../runs/cancel.js';
 import { occurrenceOfTask } from '../runs/store.js';
@@ -42,12 +36,14 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
 
     'jobs.list': ({ offset }) =>
       readPage(core.ledger, { sql: 'SELECT * FROM jobs ORDER BY seq DESC', offset }, (row: JobRow) =>
-        jobView(core, toStoredJob(row)),
+        jobView(core, row),
       ),
 
     'jobs.inspect'({ job_id }) {
-      const { binding, task_id } = getJob(core, job_id);
-      return { ...jobRecords(core, job_id), binding, task: taskRecords(core, task_id).task };
+      const job = getJobRow(core, job_id);
+      const { task } = taskRecords(core, job.task_id);
+      const binding = stored.binding(job.binding) ?? blankBinding(getSession(core, task.session_id).cwd);
+      return { ...jobRecords(core, job_id), binding, task };
     },
 
     async 'jobs.run'({ job_id, key, revision }, call) {
@@ -76,8 +72,8 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
 
     'jobs.cancel': ({ job_id, revision }, call) =>
       call.commit(() => {
-        const job = getJob(core, job_id);
-        call.control(getTask(core, job.task_id).session_id);
+        const job = getJobRow(core, job_id);
+        call.control(getTaskRow(core, job.task_id).session_id);
         requireRevision('job', job, revision);
         const occurrence = occurrenceOfTask(core, job.task_id);
         if (occurrence) {

@@ -3,7 +3,7 @@ import { limits } from '../base/limits.js';
 import type { Core } from '../core/core.js';
 import { createJob, type StoredJob, setJobStatus } from '../drafts/jobs.js';
 import { createSession } from '../drafts/sessions.js';
-import { createTask, getTask } from '../drafts/tasks.js';
+import { createTask, getTaskRow } from '../drafts/tasks.js';
 import type { Accepted } from '../protocol/jobs.js';
 import type { Binding, Occurrence } from '../protocol/records.js';
 import { createOccurrence, type NewOccurrence } from '../runs/store.js';
@@ -21,7 +21,7 @@ export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, iden
     ...identity,
     key: logical.key,
     name: job.name,
-    session_id: getTask(core, job.task_id).session_id,
+    session_id: getTaskRow(core, job.task_id).session_id,
     task_id: job.task_id,
     job_id: job.id,
     root: tree_digest === null ? source : undefined,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { backUp, inspect, restore } from '../support/backups.ts';
 import { startHost } from '../support/host.ts';
-import { hourMs } from '../support/schedules.ts';
+import { addSchedule, every, hourMs } from '../support/schedules.ts';
 
 test('schedules come back paused with nothing to catch up on, and resume from now', async () => {
   const host = await startHost();
@@ -23,7 +23,7 @@ test('schedules come back paused with nothing to catch up on, and resume from no
   await restore(host, backup);
   expect(await look(hourly)).toMatchObject({ status: 'paused', next_slot: null, backlog: [] });
   const { items } = await host.ok('inbox', 'list');
-  expect(items.find(({ kind }) => kind === 'restored').commands).toContain('sal schedules resume --all');
+  expect(items.find(({ kind }) => kind === 'restored').commands).toContain('sal schedules resume --restored');
   await host.ok('schedules', 'resume', '--all');
   expect(await look(hourly)).toMatchObject({ status: 'active', next_slot: anchor + hourMs, backlog: [] });
   await expect(byKey()).rejects.toMatchObject({ code: 'consumed' });
@@ -80,4 +80,19 @@ test('a pending approval is void, and what may have been published since is neve
   }
   expect((await host.ok('effects', 'resolve', occurrence.id, '--happened')).occurrence.state).toBe('succeeded');
   expect(calls.count()).toBe(1);
+});
+
+test('`resume --restored` wakes only the schedules that the restore paused', async () => {
+  const host = await startHost();
+  const add = (name) => addSchedule(host, 'true', { name, schedule: every(3_600_000) });
+  const [active, pausedBefore, pausedSince] = [await add('active'), await add('before'), await add('since')];
+  await pausedBefore.change('pause');
+  await restore(host, await backUp(host));
+  await pausedSince.change('resume');
+  await pausedSince.change('pause');
+  await restore(host, await backUp(host));
+
+  expect(await host.ok('schedules', 'resume', '--restored')).toEqual({ resumed: 1 });
+  const definitions = await Promise.all([active, pausedBefore, pausedSince].map((schedule) => schedule.definition()));
+  expect(definitions.map(({ status }) => status)).toEqual(['active', 'paused', 'paused']);
 });

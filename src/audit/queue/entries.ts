@@ -5,6 +5,7 @@ import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { raiseAttention } from '../../core/inbox/items.js';
 import { readPage } from '../../core/pages.js';
+import { stored } from '../../core/stored-json.js';
 import type { Entry, EntryDetail, EntryState, FailureReason } from '../../protocol/queue.js';
 import { jobFile } from '../plugins/places.js';
 
@@ -32,7 +33,8 @@ export function getEntry(core: Core, id: string): EntryDetail {
     throw noSuchEntry(id);
   }
   const { batch, report, ...row } = found;
-  return { ...toEntry(core, row), nodes: batch ? JSON.parse(batch) : [row.node], report: JSON.parse(report ?? 'null') };
+  const nodes = row.node === null ? (stored.texts(batch) ?? []) : [row.node];
+  return { ...toEntry(core, row), nodes, report: stored.anything(report) ?? null };
 }
 
 export function listEntries(

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { sections } from '../../display/format.js';
 import { describeChanges, describeWithCommands } from '../../display/schedules.js';
 import type { OnFailure } from '../../protocol/schedules.js';
-import { action } from '../context.js';
+import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
 import {
@@ -88,7 +88,7 @@ export function addTemplateCommands(schedules: Command): void {
         const plan =
           operands.length > 0 || options.prompt !== undefined
             ? await planFrom(operands, options)
-            : withOptions((await cli.query('schedules.inspect', { definition_id })).binding.plan, options);
+            : withOptions(await presentPlan(cli, definition_id), options);
         const cwd = options.cwd === undefined ? undefined : sourceOf(options);
         const reply = await cli.mutate('schedules.replace', {
           definition_id,
@@ -105,6 +105,14 @@ export function addTemplateCommands(schedules: Command): void {
         );
       }),
     );
+}
+
+async function presentPlan(cli: Context, definition_id: string) {
+  const { plan } = (await cli.query('schedules.inspect', { definition_id })).binding;
+  if (plan.steps.length === 0) {
+    throw usageError("The ledger's record of this schedule's template is damaged, so give its plan or command again.");
+  }
+  return plan;
 }
 
 type ReplaceOptions = TemplateOptions & { revision?: number; dryRun?: boolean };

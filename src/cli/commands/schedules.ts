@@ -171,13 +171,14 @@ function addRevisions(schedules: Command): void {
     .description('Go on from now, without the slots of the pause')
     .option(...revisionOption)
     .addOption(new Option('--all', 'resume every paused schedule').conflicts('revision'))
+    .addOption(new Option('--restored', 'resume only those that a restore paused').conflicts(['revision', 'all']))
     .action(
-      action(async (cli, definition_id: string | undefined, { revision, all }: Reviewed & { all?: boolean }) => {
-        if ((definition_id === undefined) !== Boolean(all)) {
-          throw usageError('Name one schedule, or give --all.');
+      action(async (cli, definition_id: string | undefined, { revision, all, restored }: ResumeOptions) => {
+        if ((definition_id === undefined) !== Boolean(all ?? restored)) {
+          throw usageError('Name one schedule, or give --all or --restored.');
         }
         if (definition_id === undefined) {
-          const reply = await cli.mutate('schedules.resume_all', {});
+          const reply = await cli.mutate(all ? 'schedules.resume_all' : 'schedules.resume_restored', {});
           cli.print(reply, ({ resumed }) => `Resumed ${formatCount(resumed, 'schedule')}.`);
         } else {
           cli.print(await cli.mutate('schedules.resume', { definition_id, revision }), describeWithCommands);
@@ -186,4 +187,5 @@ function addRevisions(schedules: Command): void {
     );
 }
 
+type ResumeOptions = Reviewed & { all?: boolean; restored?: boolean };
 type UpdateOptions = TimingOptions & { revision: number; status?: DefinitionStatus };

@@ -4,6 +4,7 @@ import { newId } from '../../base/ids.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import type { Core } from '../core.js';
 import { recordEvent } from '../events.js';
+import { stored } from '../stored-json.js';
 
 export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action'> & {
   seq: number;
@@ -103,7 +104,7 @@ export function countNeedingAction({ ledger }: Core): number {
 }
 
 export function toItem({ seq, evidence, ...row }: InboxRow): InboxItem {
-  return { ...row, needs_action: row.needs_action === 1, commands: JSON.parse(row.commands) };
+  return { ...row, needs_action: row.needs_action === 1, commands: stored.texts(row.commands) ?? [] };
 }
 
 function rowOfSource({ ledger }: Core, sourceKey: string): InboxRow | undefined {

@@ -1,5 +1,6 @@
 import type { Core } from '../../core/core.js';
-import { getJob } from '../../drafts/jobs.js';
+import { stored } from '../../core/stored-json.js';
+import { getJobRow } from '../../drafts/jobs.js';
 import type { Connector, Effect } from '../../protocol/effects.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { describeState, dispatchEffect, effectOf, type Finding, recordFinding } from '../../runs/effects.js';
@@ -7,7 +8,7 @@ import { getOccurrence, isAdmitted, type Transition, transition } from '../../ru
 import { closeIfAsked } from '../../triggers/schedules/controls.js';
 
 export function connectorOf(core: Core, occurrence: Occurrence) {
-  return isAdmitted(occurrence) ? getJob(core, occurrence.job_id).binding.connector : undefined;
+  return isAdmitted(occurrence) ? stored.binding(getJobRow(core, occurrence.job_id).binding)?.connector : undefined;
 }
 
 export function hasLookup(connector?: Connector): boolean {

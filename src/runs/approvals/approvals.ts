@@ -3,6 +3,7 @@ import { notFound, SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
+import { stored } from '../../core/stored-json.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
 import { getOccurrence, transition } from '../store.js';
 
@@ -75,7 +76,8 @@ export function pendingApprovalOf({ ledger }: Core, occurrenceId: string): Appro
 }
 
 export function toApproval({ seq, ...row }: ApprovalRow): Approval {
-  return { ...row, operation: JSON.parse(row.operation) };
+  const unknown = { kind: 'other', title: 'The record of this operation is damaged.', command: null, paths: [] };
+  return { ...row, operation: stored.operation(row.operation) ?? unknown };
 }
 
 export function summarize({ kind, title, command, paths }: Operation): string {

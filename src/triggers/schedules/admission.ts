@@ -10,7 +10,7 @@ import { findOccurrence, recordRoot, transition } from '../../runs/store.js';
 import { hasArtifact } from '../../workspace/artifacts.js';
 import type { StagedRoot } from '../../workspace/provision.js';
 import { defineJob } from '../one-shot.js';
-import { getDefinition, type Template } from './definitions.js';
+import { getDefinition, type Template, templateOf } from './definitions.js';
 import { recordCapture, reservationOf } from './reservations.js';
 import { captureSource } from './sources.js';
 
@@ -26,7 +26,7 @@ export function awaitsAdmission(occurrence?: Occurrence): occurrence is Occurren
 /** Publishes a reservation's root, and then gives it its task, job and grant in one commit. It may be repeated. */
 export async function admit(core: Core, occurrence: Occurrence & { definition_id: string }, staged?: StagedRoot) {
   const { id, root } = occurrence;
-  const { template } = getDefinition(core, occurrence.definition_id);
+  const template = templateOf(getDefinition(core, occurrence.definition_id));
   const reviewed = reservationOf(core, id).isTest ? withoutConnector(template.binding) : template.binding;
   const onProgress = (progress: Progress) => core.signals.emit('progress', id, progress);
   requireUnchangedScope(core, reviewed, reviewed.plan);

@@ -80,6 +80,9 @@ function skipOverlapping(core: Core, definition: StoredDefinition, holder: Occur
 }
 
 function reserveFromBacklog(core: Core, definition: StoredDefinition): void {
+  if (definition.damaged.length > 0) {
+    skipBacklog(core, definition, 'paused');
+  }
   for (let slot = definition.backlog.shift(); slot !== undefined; slot = definition.backlog.shift()) {
     if (!hasRun(core, definition, slot)) {
       reserve(core, definition, `schedule:${definition.revision}:${slot}`);

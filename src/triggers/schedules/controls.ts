@@ -4,7 +4,7 @@ import type { Call } from '../../core/handlers.js';
 import { requireUnchangedScope } from '../../drafts/binding.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { alreadyResolved, getOccurrence, type Transition, transition } from '../../runs/store.js';
-import { getDefinition } from './definitions.js';
+import { getDefinition, templateOf } from './definitions.js';
 import { reservationOf } from './reservations.js';
 
 /** Inside a write: what `continue` does for an occurrence that has no task yet. It is provisioned again at once. */
@@ -18,7 +18,7 @@ export function continueReservation(core: Core, call: Call, occurrenceId: string
   if (state !== 'blocked' || occurrence.job_id !== null || definition_id === null) {
     throw new SalError('conflict', `${id} is still ${state}.`, `See \`sal logs ${id} -f\`.`);
   }
-  const { binding } = getDefinition(core, definition_id).template;
+  const { binding } = templateOf(getDefinition(core, definition_id));
   requireUnchangedScope(core, binding, binding.plan);
   transition(core, id, { state: 'reserved' });
 }
@@ -32,6 +32,6 @@ export function closeIfAsked(core: Core, { id, definition_id }: Occurrence, end:
   if (definition_id === null || !isDefinite) {
     return end;
   }
-  const isAsked = getDefinition(core, definition_id).template.on_failure === 'close' || reservationOf(core, id).isTest;
+  const isAsked = getDefinition(core, definition_id).template?.on_failure === 'close' || reservationOf(core, id).isTest;
   return isAsked ? { ...end, state: 'failed', resolved: true } : end;
 }

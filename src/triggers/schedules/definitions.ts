@@ -4,9 +4,11 @@ import { newId } from '../../base/ids.js';
 import { shellQuote } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
+import { reportFailure } from '../../core/report.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
+import { damageRefusal, definitionColumns, type JsonField, raiseDamageItem } from './damage.js';
 import { slotsOf } from './slots.js';
 import { stagingLeadMs } from './staging.js';
 
@@ -26,7 +28,10 @@ export interface StoredDefinition {
   successor_id: string | null;
   name: string;
   session_id: string;
-  template: Template;
+  /** Null if it is damaged. */
+  template: Template | null;
+  /** The columns that can't be read. With any, the definition is set aside: paused, with an inbox item. */
+  damaged: JsonField[];
   binding_digest: string;
   revision: number;
   status: DefinitionStatus;
@@ -40,11 +45,11 @@ export interface StoredDefinition {
   updated_at: number;
 }
 
-type JsonField = 'template' | 'schedule' | 'backlog';
-export type DefinitionRow = Omit<StoredDefinition, JsonField> & Record<JsonField, string>;
+export type DefinitionRow = Omit<StoredDefinition, JsonField | 'damaged'> & Record<JsonField, string>;
 
-type NewDefinition = Pick<StoredDefinition, 'name' | 'session_id' | 'template' | 'schedule'> &
-  Partial<Pick<StoredDefinition, 'id' | 'lineage_id' | 'predecessor_id' | 'revision' | 'status' | 'cursor'>>;
+type NewDefinition = Pick<StoredDefinition, 'name' | 'session_id' | 'schedule'> & { template: Template } & Partial<
+    Pick<StoredDefinition, 'id' | 'lineage_id' | 'predecessor_id' | 'revision' | 'status' | 'cursor'>
+  >;
 
 export function createDefinition(core: Core, fields: NewDefinition): StoredDefinition {
   requireFreeName(core, fields.name);
@@ -76,21 +81,28 @@ export function createDefinition(core: Core, fields: NewDefinition): StoredDefin
   return definition;
 }
 
-/** Writes all that may change, after working out the next slot from it. */
+/** Writes all that may change, after working out the next slot from it. A damaged definition is set aside. */
 export function saveDefinition(core: Core, definition: StoredDefinition): void {
+  if (definition.damaged.length > 0 && definition.status !== 'cancelled') {
+    Object.assign(definition, { status: 'paused', remind_at: null });
+    raiseDamageItem(core, definition);
+  }
   const { status, schedule, cursor, backlog, template } = definition;
   const next = status === 'active' && schedule ? slotsOf(schedule).after(cursor) : undefined;
-  const leadMs = stagingLeadMs(template.binding.workspace);
+  const leadMs = template ? stagingLeadMs(template.binding.workspace) : undefined;
   definition.next_slot = next ?? null;
   core.ledger.run(
     `UPDATE definitions
-     SET revision = :revision, status = :status, schedule = :schedule, cursor = :cursor, backlog = :backlog,
+     SET revision = :revision, status = :status, schedule = iif(:keepsTiming, schedule, :schedule),
+         cursor = :cursor, backlog = :backlog,
          next_slot = :next_slot, stage_at = :stage_at, remind_at = :remind_at, successor_id = :successor_id,
          updated_at = :updated_at
      WHERE id = :id`,
     {
       ...definition,
       schedule: schedule && JSON.stringify(schedule),
+      // A damaged timing stays until a new one is given, or the schedule could be resumed and never fire.
+      keepsTiming: Number(definition.damaged.includes('schedule')),
       backlog: JSON.stringify(backlog),
       stage_at: next === undefined || leadMs === undefined ? null : next - leadMs,
     },
@@ -111,7 +123,7 @@ export function getDefinition({ ledger }: Core, idOrName: string): StoredDefinit
   if (!row) {
     throw notFound('schedule', idOrName, 'See `sal schedules list`.');
   }
-  return toDefinition(row);
+  return withTimingProved(toDefinition(row));
 }
 
 /** The definition that stands in this one's place now. */
@@ -123,7 +135,7 @@ export function getCurrent({ ledger }: Core, id: string): StoredDefinition {
   if (!row) {
     throw notFound('schedule', id, 'See `sal schedules list`.');
   }
-  return toDefinition(row);
+  return withTimingProved(toDefinition(row));
 }
 
 export function idsWithStatus({ ledger }: Core, status: DefinitionStatus): string[] {
@@ -131,8 +143,40 @@ export function idsWithStatus({ ledger }: Core, status: DefinitionStatus): strin
 }
 
 export function toDefinition(row: DefinitionRow): StoredDefinition {
-  const { template, schedule, backlog } = row;
-  return { ...row, template: JSON.parse(template), schedule: JSON.parse(schedule), backlog: JSON.parse(backlog) };
+  const read = {
+    template: definitionColumns.template(row.template),
+    schedule: definitionColumns.schedule(row.schedule),
+    backlog: definitionColumns.backlog(row.backlog),
+  };
+  const damaged = (Object.keys(read) as JsonField[]).filter((field) => read[field] === undefined);
+  const { template = null, schedule = null, backlog = [] } = read;
+  return { ...row, template, schedule, backlog, damaged, next_slot: damaged.length > 0 ? null : row.next_slot };
+}
+
+/** A timing of the right shape may still name no zone or no times. Lists don't ask, because that loads the zones. */
+function withTimingProved(definition: StoredDefinition): StoredDefinition {
+  try {
+    if (definition.schedule) {
+      slotsOf(definition.schedule);
+    }
+    return definition;
+  } catch {
+    return { ...definition, schedule: null, next_slot: null, damaged: [...definition.damaged, 'schedule'] };
+  }
+}
+
+export function templateOf(definition: StoredDefinition): Template {
+  if (!definition.template) {
+    throw damageRefusal(definition);
+  }
+  return definition.template;
+}
+
+/** For a damaged definition that a read has come upon. */
+export function setAside(core: Core, id: string): Promise<void> {
+  return core.ledger
+    .write(() => saveDefinition(core, getDefinition(core, id)))
+    .catch((error) => reportFailure(`Setting ${id} aside`, error));
 }
 
 export function requireFreeName({ ledger }: Core, name: string): void {

@@ -4,22 +4,25 @@ import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { readPage } from '../../core/pages.js';
 import { requireUnchangedScope } from '../../drafts/binding.js';
+import { blankBinding } from '../../drafts/blanks.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { DefinitionStatus, Reserved, scheduleMethods } from '../../protocol/schedules.js';
 import { selectOccurrences, toOccurrence } from '../../runs/store.js';
 import { accepted } from '../one-shot.js';
 import { occurrenceOfKey } from '../spent-keys.js';
+import { damageRefusal } from './damage.js';
 import {
   type DefinitionRow,
   getCurrent,
   getDefinition,
   idsWithStatus,
   type StoredDefinition,
+  templateOf,
   toDefinition,
 } from './definitions.js';
 import { listReceipts } from './receipts.js';
 import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
-import { revise } from './revisions.js';
+import { pausedByRestore, revise } from './revisions.js';
 import { settleSchedule } from './slots.js';
 import { controlDefinition, templateHandlers } from './template-handlers.js';
 import { definitionRecords, definitionView } from './views.js';
@@ -35,7 +38,8 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
 
     'schedules.inspect'({ definition_id }) {
       const { id, template } = getDefinition(core, definition_id);
-      return { ...definitionRecords(core, id), binding: template.binding };
+      const records = definitionRecords(core, id);
+      return { ...records, binding: template?.binding ?? blankBinding(records.definition.cwd) };
     },
 
     'schedules.occurrences'({ definition_id, offset }) {
@@ -55,6 +59,9 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
           return reserved(core, named, earlier, true);
         }
         const definition = controlDefinition(core, call, target);
+        if (definition.damaged.length > 0) {
+          throw damageRefusal(definition);
+        }
         if (definition.status === 'paused') {
           const hint = `Resume it first: \`sal schedules resume ${definition.id}\`.`;
           throw new SalError('conflict', `The schedule ${JSON.stringify(definition.name)} is paused.`, hint);
@@ -78,22 +85,27 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
 
     'schedules.cancel': (target, call) => setStatus(core, call, target, 'cancelled'),
 
-    'schedules.resume_all': (_params, call) =>
-      call.commit(() => {
-        const paused = idsWithStatus(core, 'paused');
-        for (const definition_id of paused) {
-          revise(core, controlDefinition(core, call, { definition_id }), { status: 'active' });
-        }
-        return { resumed: paused.length };
-      }),
+    'schedules.resume_all': (_params, call) => call.commit(() => resumeEach(core, call, idsWithStatus(core, 'paused'))),
+
+    'schedules.resume_restored': (_params, call) => call.commit(() => resumeEach(core, call, pausedByRestore(core))),
   };
+}
+
+/** A damaged definition stays aside, and doesn't stop the others. */
+function resumeEach(core: Core, call: Call, ids: string[]): { resumed: number } {
+  const whole = ids.filter((id) => getDefinition(core, id).damaged.length === 0);
+  for (const definition_id of whole) {
+    revise(core, controlDefinition(core, call, { definition_id }), { status: 'active' });
+  }
+  return { resumed: whole.length };
 }
 
 /** Asking for the status that it has changes nothing. */
 function setStatus(core: Core, call: Call, target: { definition_id: string; revision?: number }, to: DefinitionStatus) {
   return call.commit(() => {
-    const { id, status, revision, successor_id } = getDefinition(core, target.definition_id);
-    if (status !== to || successor_id !== null || revision !== (target.revision ?? revision)) {
+    const { id, status, revision, successor_id, damaged } = getDefinition(core, target.definition_id);
+    const isSetAside = to === 'active' && damaged.length > 0;
+    if (status !== to || isSetAside || successor_id !== null || revision !== (target.revision ?? revision)) {
       revise(core, controlDefinition(core, call, target), { status: to });
     }
     return definitionRecords(core, id);
@@ -101,7 +113,7 @@ function setStatus(core: Core, call: Call, target: { definition_id: string; revi
 }
 
 function reserveNow(core: Core, definition: StoredDefinition, key: string, isTest: boolean): Reserved {
-  const { binding } = definition.template;
+  const { binding } = templateOf(definition);
   requireVacancy(core, definition.id);
   try {
     requireUnchangedScope(core, binding, binding.plan);

@@ -1,10 +1,11 @@
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
+import { stored } from '../../core/stored-json.js';
 import { createSession } from '../../drafts/sessions.js';
 import type { BoundWorkspace, Occurrence } from '../../protocol/records.js';
 import { createOccurrence, type OccurrenceRow, selectOccurrences, toOccurrence } from '../../runs/store.js';
 import { type LogicalKey, spendKey, spentKey } from '../spent-keys.js';
-import { getCurrent, requireNotCancelled, type StoredDefinition } from './definitions.js';
+import { getCurrent, requireNotCancelled, type StoredDefinition, templateOf } from './definitions.js';
 
 export interface Reservation {
   isTest: boolean;
@@ -21,13 +22,14 @@ export function keyOf({ lineage_id }: StoredDefinition, key: string): LogicalKey
 
 /** Spends a key on a new session and occurrence. Their root, task and job come after this has committed. */
 export function reserve(core: Core, definition: StoredDefinition, key: string, isTest = false): Occurrence {
-  const { source } = definition.template.binding.workspace;
+  const template = templateOf(definition);
+  const { source } = template.binding.workspace;
   const occurrence = createOccurrence(core, {
     key,
     name: definition.name,
     session_id: createSession(core, source),
     definition_id: definition.id,
-    root: definition.template.source === 'in-place' ? source : undefined,
+    root: template.source === 'in-place' ? source : undefined,
   });
   recordReservation(core, occurrence.id, isTest);
   spendKey(core, keyOf(definition, key), occurrence.id);
@@ -47,7 +49,7 @@ export function hasRun(core: Core, definition: StoredDefinition, slot: number): 
 export function reservationOf({ ledger }: Core, occurrenceId: string): Reservation {
   const sql = 'SELECT is_test, workspace FROM reservations WHERE occurrence_id = ?';
   const row = ledger.get<{ is_test: number; workspace: string | null }>(sql, occurrenceId);
-  return { isTest: row?.is_test === 1, workspace: JSON.parse(row?.workspace ?? 'null') };
+  return { isTest: row?.is_test === 1, workspace: stored.workspace(row?.workspace ?? null) ?? null };
 }
 
 export function recordCapture({ ledger }: Core, occurrenceId: string, workspace: BoundWorkspace | null): void {

@@ -6,6 +6,7 @@ import type { Schedule, SkipReason } from '../../protocol/schedules.js';
 import { cancelOccurrence } from '../../runs/cancel.js';
 import { isAdmitted } from '../../runs/store.js';
 import { skipBacklog, skipThrough } from './advance.js';
+import { damageRefusal } from './damage.js';
 import {
   createDefinition,
   getDefinition,
@@ -30,6 +31,12 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
   endRevision(core, definition, reason ?? ([definition.status, status].includes('paused') ? 'paused' : 'revised'));
   definition.status = status;
   definition.schedule = change.schedule === undefined ? definition.schedule : change.schedule;
+  definition.damaged = definition.damaged.filter(
+    (field) => field === 'template' || (field === 'schedule' && change.schedule === undefined),
+  );
+  if (change.status === 'active' && definition.damaged.length > 0) {
+    throw damageRefusal(definition);
+  }
   definition.revision++;
   saveDefinition(core, definition);
   recordDefinitionEvent(core, 'definition.revised', definition, { schedule: definition.schedule });
@@ -46,9 +53,27 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
 export function pauseActiveDefinitions(core: Core): number {
   const ids = idsWithStatus(core, 'active');
   for (const id of ids) {
-    revise(core, getDefinition(core, id), { status: 'paused' }, 'restored');
+    const definition = getDefinition(core, id);
+    revise(core, definition, { status: 'paused' }, 'restored');
+    // The mark names its revision, because an older build that revises the schedule would leave the mark behind.
+    core.ledger.run(
+      'INSERT OR REPLACE INTO meta (name, value) VALUES (?, ?)',
+      restoreMark(id),
+      `${definition.revision}`,
+    );
   }
   return ids.length;
+}
+
+/** The paused definitions that a restore paused, and that nobody has changed since. */
+export function pausedByRestore({ ledger }: Core): string[] {
+  const sql = `SELECT id FROM definitions JOIN meta ON meta.name = ? || id
+               WHERE status = 'paused' AND revision = CAST(value AS INTEGER)`;
+  return ledger.all<{ id: string }>(sql, restoreMark('')).map(({ id }) => id);
+}
+
+function restoreMark(id: string): string {
+  return `paused_by_restore:${id}`;
 }
 
 /** Inside a write: retires a definition for a successor. A run under way goes on, and the successor waits for it. */
@@ -99,6 +124,8 @@ function endRevision(core: Core, definition: StoredDefinition, reason: SkipReaso
   skipThrough(core, definition, reason, now);
   settleSkipping(core, definition);
   settleAttention(core, `timing:${definition.lineage_id}`);
+  settleAttention(core, `damaged:${definition.lineage_id}`);
+  core.ledger.run('DELETE FROM meta WHERE name = ?', restoreMark(definition.id));
   definition.updated_at = now;
   if (definition.cursor - now > clockSlackMs) {
     rewind(core, definition, now);

@@ -3,7 +3,7 @@ import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
 import { advance, followOccurrence } from './advance.js';
-import { getDefinition } from './definitions.js';
+import { type DefinitionRow, getDefinition, setAside, toDefinition } from './definitions.js';
 import { clockSlackMs, revise, suspend } from './revisions.js';
 import type { Staging } from './staging.js';
 
@@ -36,7 +36,10 @@ export class Scheduler implements Duty {
     );
   }
 
-  start(): void {
+  async start(): Promise<void> {
+    const live = this.core.ledger.all<DefinitionRow>(`SELECT * FROM definitions WHERE status <> 'cancelled'`);
+    const damaged = live.filter((row) => toDefinition(row).damaged.length > 0);
+    await Promise.all(damaged.map(({ id }) => setAside(this.core, id)));
     this.#isOpen = true;
     this.#sleep(0);
   }

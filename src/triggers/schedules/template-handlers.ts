@@ -1,27 +1,32 @@
 import { requireRevision } from '../../base/errors.js';
+import * as z from '../../base/zod.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { differences } from '../../drafts/binding.js';
 import { defaultName } from '../../drafts/jobs.js';
 import { createSession, getSession, sourceDirectory } from '../../drafts/sessions.js';
+import { bindingChoices } from '../../protocol/jobs.js';
 import type { Delivery } from '../../protocol/method.js';
 import type { Defined, Schedule, scheduleMethods } from '../../protocol/schedules.js';
 import { unboundTask } from '../job-handlers.js';
+import { damageRefusal } from './damage.js';
 import {
   createDefinition,
   getDefinition,
   requireFreeName,
   requireNotCancelled,
   type StoredDefinition,
+  templateOf,
 } from './definitions.js';
 import { supersede } from './revisions.js';
 import { settleSchedule } from './slots.js';
 import { makeTemplate, templateChanges } from './templates.js';
-import { definitionRecords } from './views.js';
+import { definitionRecords, definitionView } from './views.js';
 
 type TemplateMethods = Pick<typeof scheduleMethods, 'schedules.create' | 'schedules.add' | 'schedules.replace'>;
 
 const changesShown = 64;
+const damagedTemplateChange = 'The template was damaged, so what you left out has its default.';
 
 /** Each checks all that it can before the capture, and again in the commit. */
 export function templateHandlers(core: Core): Handlers<TemplateMethods> {
@@ -57,19 +62,23 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       const { definition_id, revision, cwd, plan, schedule, source, on_failure, dry_run, ...rest } = params;
       const earlier = controlDefinition(core, call, { definition_id, revision });
       settled(schedule);
+      if (earlier.damaged.includes('schedule') && !schedule) {
+        throw damageRefusal(earlier);
+      }
+      const before = definitionView(core, earlier);
       const request = {
-        cwd: await sourceDirectory(core, cwd ?? earlier.template.binding.workspace.source),
-        plan: plan ?? earlier.template.binding.plan,
-        source: source ?? earlier.template.source,
-        on_failure: on_failure ?? earlier.template.on_failure,
-        choices: { ...earlier.template.choices, ...choicesIn(rest) },
+        cwd: await sourceDirectory(core, cwd ?? before.cwd),
+        plan: plan ?? templateOf(earlier).binding.plan,
+        source: source ?? before.source,
+        on_failure: on_failure ?? before.on_failure,
+        choices: { ...(earlier.template?.choices ?? z.object(bindingChoices).parse({})), ...choicesIn(rest) },
       };
       const { template, warnings } = await makeTemplate(core, request, call.progress);
       return call.commit(() => {
         const retired = controlDefinition(core, call, { definition_id: earlier.id, revision: earlier.revision });
         const timing = settled(schedule);
         const changes = [
-          ...templateChanges(retired.template, template),
+          ...(retired.template ? templateChanges(retired.template, template) : [damagedTemplateChange]),
           ...differences('schedule', retired.schedule, timing ?? retired.schedule),
         ];
         const present = dry_run ? retired : supersede(core, retired, template, timing);
@@ -93,7 +102,7 @@ function choicesIn<Rest extends Delivery>({ request_id, takeover, controller, ep
 }
 
 function defined(core: Core, { id, template, schedule }: StoredDefinition, warnings: string[]): Defined {
-  const isUnheard = schedule && template.on_failure === 'hold' && !core.settings.current.notify.command;
+  const isUnheard = schedule && template?.on_failure === 'hold' && !core.settings.current.notify.command;
   const unheard =
     'No notification is set, so a failed run would hold this schedule up unnoticed. ' +
     'Set one with `sal config set notify.command COMMAND`.';

@@ -1,7 +1,9 @@
 import type { Core } from '../../core/core.js';
+import { getSession } from '../../drafts/sessions.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
-import { type DefinitionRow, getDefinition, type StoredDefinition, toDefinition } from './definitions.js';
+import { describeDamage } from './damage.js';
+import { type DefinitionRow, getDefinition, type StoredDefinition, setAside, toDefinition } from './definitions.js';
 import { holderOf, ofLineage } from './reservations.js';
 import { slotsAfter } from './slots.js';
 
@@ -11,6 +13,11 @@ const upcomingShown = 5;
 
 export function definitionView(core: Core, stored: StoredDefinition): Definition {
   const { id, name, revision, status, session_id, template, binding_digest, schedule, cursor, next_slot } = stored;
+  const damage = describeDamage(stored);
+  const isNewlyDamaged = damage !== undefined && status === 'active';
+  if (isNewlyDamaged) {
+    void setAside(core, id);
+  }
   const holder = holderOf(core, stored);
   const recent = core.ledger.all<Outcome>(
     `SELECT id, key, state, reason, created_at, resolved_at FROM occurrences
@@ -21,11 +28,12 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     id,
     name,
     revision,
-    status,
+    status: isNewlyDamaged ? 'paused' : status,
+    damage,
     session_id,
-    cwd: template.binding.workspace.source,
-    source: template.source,
-    on_failure: template.on_failure,
+    cwd: template?.binding.workspace.source ?? getSession(core, session_id).cwd,
+    source: template?.source ?? 'frozen',
+    on_failure: template?.on_failure ?? 'hold',
     binding_digest,
     schedule,
     cursor,
@@ -50,7 +58,10 @@ export function definitionRecords(core: Core, id: string): DefinitionRecords {
 /** The definitions whose slots come next. */
 export function upcomingDefinitions(core: Core): Definition[] {
   const sql = 'SELECT * FROM definitions WHERE next_slot IS NOT NULL ORDER BY next_slot LIMIT ?';
-  return core.ledger.all<DefinitionRow>(sql, upcomingShown).map((row) => definitionView(core, toDefinition(row)));
+  const views = core.ledger
+    .all<DefinitionRow>(sql, upcomingShown)
+    .map((row) => definitionView(core, toDefinition(row)));
+  return views.filter(({ damage }) => damage === undefined);
 }
 
 function outcomeOf({ id, key, state, reason, created_at, resolved_at }: Occurrence): Outcome {

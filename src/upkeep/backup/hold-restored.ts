@@ -6,7 +6,8 @@ import { formatCount } from '../../base/quantities.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { raiseAttention } from '../../core/inbox/items.js';
-import { getJob, setJobStatus } from '../../drafts/jobs.js';
+import { stored } from '../../core/stored-json.js';
+import { getJob, getJobRow, setJobStatus } from '../../drafts/jobs.js';
 import { sweep } from '../../executors/sweep.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { attemptsOf, endAttempt } from '../../runs/attempts.js';
@@ -67,8 +68,9 @@ function holdIdleJobs(core: Core, note: RestoreNote): number {
   for (const { id } of core.ledger.all<{ id: string }>(`SELECT id FROM jobs WHERE status = 'idle' ORDER BY seq`)) {
     const scope = `job:${id}`;
     if (hasSpentKey(core, scope)) {
-      setJobStatus(core, getJob(core, id), 'cancelled');
-    } else if (!note.has_all_keys) {
+      setJobStatus(core, getJobRow(core, id), 'cancelled');
+    } else if (!note.has_all_keys && stored.binding(getJobRow(core, id).binding)) {
+      // A job whose binding is damaged needs no hold: it can't be triggered.
       const occurrence = triggerJob(core, getJob(core, id), { scope, key: 'restored' });
       block(core, occurrence, 'Its job was idle in the backup that was restored, and may have been triggered since.');
       held++;
@@ -141,7 +143,7 @@ function tellOperator(core: Core, note: RestoreNote, held: Record<'blocked' | 'p
       ? `Restored: ${since} to ${until} is forgotten`
       : `Reset: everything up to ${until} is forgotten`,
     detail: detail.filter(Boolean).join(' '),
-    commands: ['sal status', ...(held.paused > 0 ? ['sal schedules resume --all'] : [])],
+    commands: ['sal status', ...(held.paused > 0 ? ['sal schedules resume --restored'] : [])],
     evidence: core.epoch,
   });
 }

@@ -1,8 +1,10 @@
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import { stored } from '../../core/stored-json.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import type { NotificationOutcome } from '../../protocol/storage.js';
+import { unrecordedItem } from './deliver.js';
 
 export interface Pending {
   seq: number;
@@ -29,18 +31,24 @@ export function enqueue({ ledger, clock }: Core, item: InboxItem): void {
     `DELETE FROM notifications
      WHERE seq = ? - ? AND NOT EXISTS (
        SELECT 1 FROM inbox
-       WHERE id = item ->> 'id' AND revision = item ->> 'revision' AND state = 'open' AND inbox.needs_action = 1)`,
+       WHERE id = iif(json_valid(item), item ->> 'id', NULL) AND revision = iif(json_valid(item), item ->> 'revision', NULL)
+         AND state = 'open' AND inbox.needs_action = 1)`,
     added?.seq,
     longestBacklog,
   );
 }
 
 /** The earliest of those that need a person, then the earliest of the rest. */
-export function firstPending({ ledger }: Core, limit: number): Pending[] {
+export function firstPending(core: Core, limit: number): Pending[] {
   const sql = 'SELECT seq, item, failures, due_at FROM notifications WHERE needs_action = ? ORDER BY due_at LIMIT ?';
   return [1, 0]
-    .flatMap((needsAction) => ledger.all<Omit<Pending, 'item'> & { item: string }>(sql, needsAction, limit))
-    .map((row) => ({ ...row, item: JSON.parse(row.item) }));
+    .flatMap((needsAction) => core.ledger.all<Omit<Pending, 'item'> & { item: string }>(sql, needsAction, limit))
+    .map((row) => ({ ...row, item: stored.item(row.item) ?? damagedItem(core) }));
+}
+
+function damagedItem(core: Core): InboxItem {
+  const words = { kind: 'damaged', title: 'A notification was damaged', detail: 'The inbox has what it was about.' };
+  return unrecordedItem(core, { ...words, commands: ['sal inbox list'], needs_action: true });
 }
 
 /** What is left to do after a try: nothing, or another try later. */
