@@ -58,7 +58,7 @@ export function createCore(paths: StatePaths): Core {
     readiness,
     controllers: new Controllers(),
     holds: new Holds(),
-    files: new FileThreads(paths),
+    files: new FileThreads(paths, () => sender.settings.current.workspace),
     wakeups: new Wakeups(),
     epoch: ledger.get<{ value: string }>(`SELECT value FROM meta WHERE name = 'epoch'`)?.value ?? '',
   };

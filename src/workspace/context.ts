@@ -1,5 +1,6 @@
 import type { StatePaths } from '../base/state-paths.js';
 import type { ThreadCall } from '../base/threads/serve.js';
+import type { SizeLimits } from './size-budget.js';
 
 /**
  * What every operation on files is given. A cancelled operation is stopped wherever it is, so it names whatever it
@@ -7,4 +8,6 @@ import type { ThreadCall } from '../base/threads/serve.js';
  */
 export interface FileContext extends Pick<ThreadCall, 'progress' | 'temporary' | 'finishRegardless'> {
   paths: StatePaths;
+  /** The settings under `workspace`, as they were when the operation was asked for. */
+  limits: SizeLimits;
 }

@@ -5,9 +5,13 @@ import { operations } from './operations.js';
 
 /* The entry point of each of the `FileThreads`. */
 
-serveCalls<FileContext, StatePaths>(operations, ({ progress, temporary, finishRegardless }, paths) => ({
-  paths,
-  progress,
-  temporary,
-  finishRegardless,
-}));
+serveCalls<FileContext, StatePaths>(
+  operations,
+  ({ progress, temporary, finishRegardless }, paths, { limits }: Pick<FileContext, 'limits'>) => ({
+    paths,
+    limits,
+    progress,
+    temporary,
+    finishRegardless,
+  }),
+);

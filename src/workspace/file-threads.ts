@@ -4,6 +4,7 @@ import type { StatePaths } from '../base/state-paths.js';
 import type { Progress } from '../base/threads/messages.js';
 import { ThreadPool } from '../base/threads/pool.js';
 import type { Operations } from './operations.js';
+import type { SizeLimits } from './size-budget.js';
 
 export type OnProgress = (progress: Progress) => void;
 
@@ -15,7 +16,10 @@ export interface FileOptions {
 
 /** The threads for operations on files. Those are synchronous, so each has a thread to itself. */
 export class FileThreads extends ThreadPool<Operations> {
-  constructor(paths: StatePaths) {
+  constructor(
+    paths: StatePaths,
+    private readonly limits: () => SizeLimits,
+  ) {
     const entry = join(packageRoot, 'dist/workspace/file-thread.js');
     super({ entry, data: paths, callsAtOnce: 1, mostThreads: 8, idleMs: 20_000, graceMs: 50 });
   }
@@ -29,7 +33,11 @@ export class FileThreads extends ThreadPool<Operations> {
     const { staged } = input as { staged?: { directory: string } };
     const temporaries = staged ? [staged.directory] : [];
     try {
-      return await super.run(name, input, { ...options, onTemporary: (path) => temporaries.push(path) });
+      return await super.run(
+        name,
+        { limits: this.limits(), ...input },
+        { ...options, onTemporary: (path) => temporaries.push(path) },
+      );
     } catch (error) {
       if (options.signal?.aborted && temporaries.length > 0) {
         await super.run('removeAll', { paths: temporaries });

@@ -1,5 +1,8 @@
 import ignore, { type Ignore } from 'ignore';
+import { SalError } from '../base/errors.js';
 import { ancestorsOf } from './file-names.js';
+
+const mostInnerGlobstars = 4;
 
 /** Rules in the syntax of .gitignore, each set belonging to a directory. */
 export class IgnoreRules {
@@ -13,7 +16,7 @@ export class IgnoreRules {
     }
     const ignorecase = this.options.ignoreCase ?? false;
     const present = this.#byDirectory.get(directory) ?? ignore({ ignorecase, allowRelativePaths: true });
-    this.#byDirectory.set(directory, present.add(rules));
+    this.#byDirectory.set(directory, present.add(withFewGlobstars(rules)));
   }
 
   /** For a walk from the top, which never enters an ignored directory. The innermost rule that matches decides. */
@@ -35,6 +38,19 @@ export class IgnoreRules {
   covers(path: string, isDirectory = false): boolean {
     return ancestorsOf(path).some((directory) => this.matches(directory, true)) || this.matches(path, isDirectory);
   }
+}
+
+/** The `ignore` package backtracks over each globstar inside a rule, so its time is the path's depth to that power. */
+function withFewGlobstars(rules: string): string {
+  const collapsed = rules.replace(/(\/\*{2,})+(?=\/)/g, '/**');
+  const isCostly = (rule: string) =>
+    !rule.startsWith('#') && rule.split(/\/\*\*(?=\/)/).length - 1 > mostInnerGlobstars;
+  const costly = collapsed.split('\n').find(isCostly);
+  if (costly) {
+    const message = `The ignore rule ${JSON.stringify(costly)} has more than ${mostInnerGlobstars} of "/**/".`;
+    throw new SalError('invalid_input', message, 'Simplify it, in .gitignore, .salignore or `workspace.exclude`.');
+  }
+  return collapsed;
 }
 
 /** People write `./target` for the one at the top, which .gitignore syntax spells `/target`. */

@@ -1,26 +1,14 @@
-import picomatch from 'picomatch';
 import type { Artifact } from './artifacts.js';
-import { ancestorsOf } from './file-names.js';
 import type { GitFacts } from './git/facts.js';
 import { isGitData } from './ignore-rules.js';
 import { ignoredPaths } from './ignored-paths.js';
+import { pathMatcher } from './path-patterns.js';
 
 export interface ResultPatterns {
   deliverables: string[];
   protect: string[];
   exclude: string[];
   git?: GitFacts;
-}
-
-/** A pattern is a path or a glob. One that names a directory covers all that is in it. */
-export function pathMatcher(patterns: string[]): (path: string) => boolean {
-  if (patterns.length === 0) {
-    return () => false;
-  }
-  // `?` stands in for a line break, which picomatch's wildcards don't match.
-  const glob = picomatch(patterns, { dot: true, nonegate: true });
-  const matches = (path: string) => patterns.includes(path) || glob(path.replace(/[\n\r\u2028\u2029]/g, '?'));
-  return (path) => patterns.includes('.') || matches(path) || ancestorsOf(path).some(matches);
 }
 
 /** Decides which files count, by the ignore rules as they were captured: a step can't hide a change by adding one. */

@@ -5,6 +5,7 @@ import type { FileContext } from './context.js';
 import { onDisk } from './file-names.js';
 import { HashCache } from './hash-cache.js';
 import { readSteadily, timestampSlackMs } from './read-steadily.js';
+import { boundedListing, requireHashable } from './root-budget.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 
 export interface RootScan {
@@ -12,16 +13,24 @@ export interface RootScan {
   changedSince?: number;
   /** Paths that are always hashed afresh. */
   isSensitive?(path: string): boolean;
+  /** May refuse the root by its listing. */
+  beforeHashing?(entries: ScannedEntry[]): void;
 }
 
 /** Lists and hashes a root. */
-export function scanRoot(context: FileContext, root: string, { changedSince, isSensitive }: RootScan): ScannedEntry[] {
+export function scanRoot(
+  context: FileContext,
+  root: string,
+  { changedSince, isSensitive, beforeHashing }: RootScan,
+): ScannedEntry[] {
   if (!lstatSync(root, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SalError('not_found', `The root ${root} is gone.`);
   }
   const cache = new HashCache(context.paths, root);
-  const entries = scanTree(root);
+  const entries = scanTree(root, boundedListing(context.limits));
+  beforeHashing?.(entries);
   const files = entries.filter((entry) => entry.type === 'file');
+  requireHashable(files, context.limits);
   cache.fill(files);
   const unknown = new Set(files.filter((file) => file.sha256 === undefined));
   for (const file of files) {

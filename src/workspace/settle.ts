@@ -2,8 +2,10 @@ import { Artifact, manifestDigest, withResult } from './artifacts.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, contentOf, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { isGitData } from './ignore-rules.js';
+import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
-import { pathMatcher, type ResultPatterns, ResultRules } from './result-rules.js';
+import { type ResultPatterns, ResultRules } from './result-rules.js';
+import { requireHashable, requireResultMayFit } from './root-budget.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 import { scanRoot } from './scan-root.js';
 import type { Secrets } from './secret-guard.js';
@@ -41,7 +43,7 @@ export function settleRoot(context: FileContext, { root, changedSince }: Pick<Ro
 
 /** Settles a root, and saves the files that differ from its capture as an artifact. */
 export function freezeResult(context: FileContext, state: FreezeRequest) {
-  const { base, rules, entries } = look(context, state);
+  const { base, rules, entries } = look(context, state, state.limits);
   const ofSteps = entries.filter((entry) => state.checkOutputs[entry.path] !== contentOf(entry));
   const differences = changesBetween(base.manifest.entries, ofSteps);
   const changes = differences.filter((change) => rules.counts(change.path));
@@ -77,10 +79,12 @@ export function auditRoot(context: FileContext, state: RootState & { result: str
 }
 
 /** For work that ran in the source itself, which has no capture to compare with. */
-export function findDeliverables(_context: FileContext, { root, patterns }: { root: string; patterns: string[] }) {
+export function findDeliverables(context: FileContext, { root, patterns }: { root: string; patterns: string[] }) {
   const matches = pathMatcher(patterns);
   const entries = patterns.length > 0 ? scanTree(root, { visit: ({ path }) => !isGitData(path) }) : [];
-  for (const entry of entries.filter(({ type, path }) => type === 'file' && matches(path))) {
+  const files = entries.filter(({ type, path }) => type === 'file' && matches(path));
+  requireHashable(files, context.limits);
+  for (const entry of files) {
     readSteadily(entry);
   }
   return hashDeliverables(patterns, entries);
@@ -90,10 +94,21 @@ export function summarize({ path, before, after }: Change): FrozenResult['change
   return { path, change: before ? (after ? 'modified' : 'deleted') : 'added' };
 }
 
-function look(context: FileContext, { root, base: digest, patterns, changedSince }: RootState) {
+function look(
+  context: FileContext,
+  { root, base: digest, patterns, changedSince, checkOutputs }: RootState,
+  resultLimits?: SizeLimits,
+) {
   const base = new Artifact(context.paths, digest);
   const rules = new ResultRules(base, patterns);
-  return { base, rules, entries: scanRoot(context, root, { changedSince, isSensitive: rules.isSensitive }) };
+  const isOfResult = (path: string) => !checkOutputs[path] && rules.counts(path);
+  const beforeHashing = (present: Entry[]) =>
+    resultLimits && requireResultMayFit({ captured: base.manifest.entries, present }, isOfResult, resultLimits);
+  return {
+    base,
+    rules,
+    entries: scanRoot(context, root, { changedSince, isSensitive: rules.isSensitive, beforeHashing }),
+  };
 }
 
 /** The deleted files, and the directories that went with them. */

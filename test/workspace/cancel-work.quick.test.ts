@@ -11,7 +11,7 @@ function openFiles() {
   for (const path of [paths.scratch, paths.artifacts, paths.roots, paths.cache]) {
     mkdirSync(path, { recursive: true });
   }
-  const files = new FileThreads(paths);
+  const files = new FileThreads(paths, () => limits);
   onTestFinished(() => files.close());
   const source = writeTree(join(directory, 'source'), { 'a.txt': 'a', large: '' });
   const limits = { maxBytes: 2 ** 40, maxFiles: 100 };

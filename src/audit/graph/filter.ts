@@ -1,5 +1,5 @@
-import picomatch from 'picomatch';
 import { SalError } from '../../base/errors.js';
+import { globMatcher } from '../../workspace/path-patterns.js';
 import type { Graph, Node } from '../plugins/api.js';
 import { nodeKind, stability } from '../plugins/manifests.js';
 
@@ -32,7 +32,7 @@ function parseTerm(term: string): Test {
     case 'name':
       return (node) => values.includes(node[key]);
     case 'path': {
-      const matches = picomatch(values, { dot: true });
+      const matches = globMatcher(values);
       return (node) => matches(node.path);
     }
     default:

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import picomatch from 'picomatch';
 import { notFound, SalError } from '../../base/errors.js';
+import { globMatcher } from '../../workspace/path-patterns.js';
 import { discoverPlugins, type Plugin } from '../plugins/discover.js';
 import type { Loaded } from '../plugins/load-plugin.js';
 import { Registry, type RegistryOptions } from '../plugins/registry.js';
@@ -81,10 +81,7 @@ export async function examinePlugins(project: Project) {
   const { paths } = listMarkdown(registry.options.project, registry.options.state);
   const idle = registry
     .all('adapter')
-    .filter(
-      ({ manifest: { roots } }) =>
-        roots?.length && !paths.some((path) => picomatch.isMatch(path, roots, { dot: true })),
-    )
+    .filter(({ manifest: { roots } }) => roots?.length && !paths.some(globMatcher(roots)))
     .map(({ manifest }) => `No file of this project is under the roots of the adapter ${manifest.id}.`);
   const breaches = graph.issues.filter(({ rule_id }) => /-violation$|^adapter-ambiguous$/.test(rule_id));
   const items = registry.plugins.map((plugin) => pluginRecord(plugin, registry));

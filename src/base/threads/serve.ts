@@ -50,17 +50,17 @@ export class ThreadCall {
   };
 }
 
-/** Makes this thread one of a `ThreadPool`. Each function of `work` is given `contextOf(call, data)` and its input. */
+/** Makes this thread one of a `ThreadPool`. Each function of `work` is given what `contextOf` returns, and its input. */
 export function serveCalls<Context, Data>(
   work: Record<string, (context: Context, input: never) => unknown>,
-  contextOf: (call: ThreadCall, data: Data) => Context,
+  contextOf: (call: ThreadCall, data: Data, input: never) => Context,
 ): void {
   const perform = async (slot: number, name: string, input: unknown) => {
     const call = new ThreadCall(slot);
     underWay.set(slot, call);
     try {
       mark(slot, callBits.begun);
-      answer(slot, { value: await work[name]?.(contextOf(call, workerData.data), input as never) });
+      answer(slot, { value: await work[name]?.(contextOf(call, workerData.data, input as never), input as never) });
     } catch (error) {
       const failure = { code: codeOf(error), message: messageOf(error) };
       answer(slot, error instanceof SalError ? { refusal: error.toJSON() } : { failure });

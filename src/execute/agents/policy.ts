@@ -1,7 +1,7 @@
 import { expandHome, realPath } from '../../base/state-paths.js';
 import { type AgentPolicy, splitPattern } from '../../protocol/agent-settings.js';
 import type { Operation } from '../../protocol/approvals.js';
-import { pathMatcher } from '../../workspace/result-rules.js';
+import { pathMatcher } from '../../workspace/path-patterns.js';
 import { coversCommand, matchesWildcards, touchesCommand } from './command-patterns.js';
 import { isInside } from './root-files.js';
 
