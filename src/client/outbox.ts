@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { codeOf, type ErrorRecord, messageOf, notFound, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
@@ -7,6 +7,7 @@ import * as z from '../base/zod.js';
 import { identityOf } from '../executors/process-table.js';
 import type { MutationName, Params } from '../protocol/methods.js';
 import { makeDirectory, syncPath, writeDurably } from '../storage/durable.js';
+import { removeFile } from '../storage/removal.js';
 import type { Remote } from './ssh.js';
 
 const formatVersion = 1;
@@ -128,7 +129,7 @@ export class Outbox {
 
   /** For a delivered entry. If a power cut brings it back, it only fetches its saved reply. */
   forget(id: string): void {
-    rmSync(this.#path(id), { force: true });
+    removeFile(this.#path(id));
   }
 
   #require(id: string): void {

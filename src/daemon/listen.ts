@@ -1,10 +1,11 @@
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import { limits } from '../base/limits.js';
 import { requirePrivateSocketDirectory, type StatePaths } from '../base/state-paths.js';
 import { reportFailure } from '../core/report.js';
+import { removeFile } from '../storage/removal.js';
 import { Connection } from './connection.js';
 import type { Dispatcher } from './dispatch.js';
 
@@ -12,7 +13,7 @@ import type { Dispatcher } from './dispatch.js';
 export async function listen(paths: StatePaths, dispatcher: Dispatcher): Promise<Server> {
   mkdirSync(dirname(paths.socket), { recursive: true, mode: 0o700 });
   requirePrivateSocketDirectory(paths);
-  rmSync(paths.socket, { force: true });
+  removeFile(paths.socket);
   const server = createServer({ allowHalfOpen: true }, (socket) => new Connection(socket, dispatcher));
   server.maxConnections = limits.connections;
   const umask = process.umask(0o077);

@@ -1,5 +1,3 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import type { Handlers } from '../core/handlers.js';
@@ -7,6 +5,7 @@ import type { Methods, Params, Result } from '../protocol/methods.js';
 import type { storageMethods } from '../protocol/storage.js';
 import { tryLock } from '../storage/lock.js';
 import { hasLedger } from '../storage/read-ledger.js';
+import { leftInScratch } from '../storage/scratch.js';
 import { finishSwap } from '../storage/swap.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
 import { removeAll } from '../upkeep/retention/reclaim.js';
@@ -43,8 +42,7 @@ async function dispatch(paths: StatePaths, name: string, params: object): Promis
   const core = createCore(paths);
   try {
     if (!('dry_run' in params && params.dry_run)) {
-      const unfinished = readdirSync(paths.scratch).map((entry) => join(paths.scratch, entry));
-      await removeAll(core, unfinished);
+      await removeAll(core, leftInScratch(paths));
     }
     const handlers = { ...new Retention(core).handlers, ...backupHandlers(core) };
     const dispatcher = new Dispatcher(core, handlers as Handlers<Methods>);

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { unlink } from 'node:fs/promises';
-import { join } from 'node:path';
 import { systemClock } from '../base/clock.js';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
@@ -20,6 +19,7 @@ import { makeDirectory } from '../storage/durable.js';
 import { Ledger } from '../storage/ledger.js';
 import { tryLock } from '../storage/lock.js';
 import { Readiness } from '../storage/readiness.js';
+import { leftInScratch } from '../storage/scratch.js';
 import { prepareLedger } from '../upkeep/backup/prepare-ledger.js';
 import { deliver, notReadyItem, type Sender } from '../upkeep/notify/deliver.js';
 import { FileThreads } from '../workspace/file-threads.js';
@@ -103,9 +103,9 @@ async function notifyOfRefusal(paths: StatePaths, error: SalError): Promise<void
 
 /** A half-built root may be large, so directories are left to a thread. */
 function emptyScratch(core: Core): void {
-  for (const entry of readdirSync(core.paths.scratch, { withFileTypes: true })) {
-    const path = join(core.paths.scratch, entry.name);
-    const removal = entry.isDirectory() ? core.files.run('remove', { path }) : unlink(path);
+  for (const path of leftInScratch(core.paths)) {
+    const isDirectory = lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+    const removal = isDirectory ? core.files.run('remove', { path }) : unlink(path);
     removal.catch((error) => reportFailure(`Removing ${path}`, error));
   }
 }

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf, SalError } from '../base/errors.js';
 import { nearestExisting, statePaths } from '../base/state-paths.js';
-import { type Installation, installationAt, installationFor, prefixPaths } from './installation.js';
+import { type Installation, installationAt, installationFor, markerOf, prefixPaths } from './installation.js';
 import { pinnableBuild } from './pins.js';
 import { presentTarget } from './targets.js';
 import { renderUnit } from './units.js';
@@ -53,6 +53,10 @@ function requireStateApart({ prefix, state }: Installation): void {
   if (serving && serving.prefix !== prefix) {
     const hint = 'Leave out --prefix to upgrade it, or run `sal host uninstall` first.';
     throw new SalError('conflict', `${state} is served by the installation in ${serving.prefix}.`, hint);
+  }
+  if (lstatSync(markerOf(state), { throwIfNoEntry: false })?.isSymbolicLink() === false) {
+    const message = `${markerOf(state)} exists, and is not part of an installation.`;
+    throw new SalError('conflict', message, 'Move it away, or choose another --state.');
   }
   if (Object.values(prefixPaths(prefix)).some((path) => `${state}/`.startsWith(`${path}/`))) {
     throw new SalError('invalid_input', `${state} would be removed with the installation.`, 'Choose another --state.');

@@ -1,16 +1,26 @@
-import { chownSync, existsSync, rmdirSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
-import { makeDirectory, removeTree, writeDurably } from '../storage/durable.js';
+import { makeDirectory, writeDurably } from '../storage/durable.js';
+import { removeFile } from '../storage/removal.js';
 import type { StopOptions } from './daemon-control.js';
 import { requireInstallable } from './install-checks.js';
-import { assignRole, type Installation, markerOf, prefixPaths, releaseOf, setLink, targetOf } from './installation.js';
+import {
+  assignRole,
+  type Installation,
+  markerOf,
+  prefixPaths,
+  releaseOf,
+  removeLink,
+  setLink,
+  targetOf,
+} from './installation.js';
 import { makePublicDirectory } from './lay-out.js';
 import { exclusively, requireReachable, startService, stopService } from './lifecycle.js';
 import { type Manifest, manifestPath, readManifest } from './manifest.js';
 import { choosePlacement, type PlacementOptions, requireAuthority } from './placement.js';
-import { ensureRelease, planRelease, removeUnusedReleases } from './release.js';
+import { ensureRelease, planRelease, removeReleases, removeUnusedReleases } from './release.js';
 import { placeUnit, serviceOf } from './unit-file.js';
 
 export interface InstallOptions extends PlacementOptions, StopOptions {
@@ -117,7 +127,7 @@ function warnOfOlderSchema({ schema }: Manifest, current: string): string[] {
   }
 }
 
-/** Removes the unit and all that is under the prefix. The state directory stays. */
+/** Removes the unit and all that was installed under the prefix. The state directory stays. */
 export async function uninstall(installation: Installation, options: StopOptions): Promise<void> {
   await exclusively(installation, async () => {
     const { prefix, state, unit } = installation;
@@ -126,13 +136,13 @@ export async function uninstall(installation: Installation, options: StopOptions
       const service = serviceOf(installation);
       await stopService(installation, options);
       service.disable();
-      rmSync(unit, { force: true });
+      removeFile(unit);
       if (!service.unreachable()) {
         service.reload();
       }
     }
     if (targetOf(markerOf(state)) === prefix) {
-      rmSync(markerOf(state));
+      removeFile(markerOf(state));
     }
     clearPrefix(prefix);
   });
@@ -141,10 +151,13 @@ export async function uninstall(installation: Installation, options: StopOptions
 /** The record goes last, so that a removal that was cut short can be repeated. */
 function clearPrefix(prefix: string): void {
   const { record, lock, releases, ...links } = prefixPaths(prefix);
-  for (const path of [...Object.values(links), releases, record, lock]) {
-    removeTree(path);
+  for (const link of Object.values(links)) {
+    removeLink(link);
   }
-  for (const directory of [dirname(links.launcher), prefix]) {
+  removeReleases(prefix, []);
+  removeFile(record);
+  removeFile(lock);
+  for (const directory of [releases, dirname(links.launcher), prefix]) {
     try {
       rmdirSync(directory);
     } catch {

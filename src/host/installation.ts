@@ -1,9 +1,10 @@
-import { existsSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readlinkSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { realPath, type StatePaths } from '../base/state-paths.js';
 import { publish } from '../storage/durable.js';
+import { removeFile } from '../storage/removal.js';
 import { firstFault, type Rule, readJson, rules } from './stored-record.js';
 
 export type Platform = 'systemd' | 'launchd';
@@ -118,7 +119,7 @@ export function releaseOf({ prefix }: Installation, role: Role): string | undefi
 export function assignRole({ prefix }: Installation, role: Role, release: string | undefined): void {
   const link = prefixPaths(prefix)[role];
   if (release === undefined) {
-    rmSync(link, { force: true });
+    removeLink(link);
   } else {
     setLink(link, join('releases', basename(release)));
   }
@@ -132,11 +133,18 @@ export function targetOf(link: string): string | undefined {
   }
 }
 
+/** A prefix may be shared, as /usr/local is, so anything but a link at one of these names is somebody else's. */
+export function removeLink(link: string): void {
+  if (targetOf(link) !== undefined) {
+    removeFile(link);
+  }
+}
+
 /** Points a link somewhere in one durable step. */
 export function setLink(link: string, target: string): void {
   if (targetOf(link) !== target) {
     const aside = `${link}.new`;
-    rmSync(aside, { force: true });
+    removeLink(aside);
     symlinkSync(target, aside);
     publish(aside, link);
   }

@@ -5,6 +5,7 @@ import { digestOf } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { publish, removeTree, syncAll } from '../storage/durable.js';
+import { listDirectory } from '../storage/list-directory.js';
 import { listBuild, runtimeFile } from './build-files.js';
 import { buildDigest } from './checksums.js';
 import { type Installation, prefixPaths, releaseOf } from './installation.js';
@@ -65,11 +66,15 @@ function writeRelease(directory: string, installation: Installation, manifest: M
 }
 
 export function removeUnusedReleases(installation: Installation): void {
-  const { releases } = prefixPaths(installation.prefix);
-  const used = (['current', 'staged', 'previous'] as const).map((role) => releaseOf(installation, role));
-  for (const release of readdirSync(releases).map((name) => join(releases, name))) {
-    if (!used.includes(release)) {
-      removeTree(release);
-    }
+  const used = (['current', 'staged', 'previous'] as const).flatMap((role) => releaseOf(installation, role) ?? []);
+  removeReleases(installation.prefix, used);
+}
+
+/** Removes releases, whole or half built, and nothing else that lies beside them. */
+export function removeReleases(prefix: string, kept: string[]): void {
+  const { releases } = prefixPaths(prefix);
+  const names = listDirectory(releases).filter((name) => /^\d.*-[0-9a-f]{12}(\.new|\.damaged)?$/.test(name));
+  for (const release of names.map((name) => join(releases, name)).filter((path) => !kept.includes(path))) {
+    removeTree(release);
   }
 }

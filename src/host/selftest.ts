@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -10,6 +10,7 @@ import { waitForOccurrence } from '../client/follow.js';
 import { definingEnvironment } from '../executors/environment.js';
 import { identityOf, isAlive } from '../executors/process-table.js';
 import { removeTree } from '../storage/durable.js';
+import { removeFile } from '../storage/removal.js';
 import { daemonStatus } from './daemon-control.js';
 import { install, uninstall } from './install.js';
 import { installationAt, type Platform } from './installation.js';
@@ -84,7 +85,7 @@ class Trial {
   async survive(victim: 'pid' | 'supervisor_pid'): Promise<void> {
     const witness = join(this.directory, 'started');
     const starts = () => (existsSync(witness) ? readFileSync(witness, 'utf8').split('\n').slice(0, -1) : []);
-    rmSync(witness, { force: true });
+    removeFile(witness);
     const id = await this.#submit(`echo $$ >> ${shellQuote(witness)}; exec sleep 600`);
     await this.#until('The step did not start.', () => starts().length > 0);
     const step = { pid: Number(starts()[0]), identity: identityOf(Number(starts()[0])) };

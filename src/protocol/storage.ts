@@ -33,7 +33,7 @@ export const storageMethods = {
     dry_run: z.boolean().default(false),
     max_age_ms: atLeastZero,
     max_count: atLeastZero,
-  }).returns<{ prune: PruneReport }>(),
+  }).returns<{ prune: PruneReport; warnings: string[] }>(),
   /** Cancels an occurrence and removes its root, without saving a result. */
   'occurrences.discard': mutation({ occurrence_id: id }).returns<RunRecords>(),
 };

@@ -4,6 +4,8 @@ import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf } from '../base/errors.js';
 
+export { removeTree } from './removal.js';
+
 /** Up to here, an fsync for each file is cheaper than flushing what other programs have written too. */
 const mostSyncedOneByOne = 64;
 
@@ -51,9 +53,10 @@ export function publish(aside: string, destination: string): void {
 
 /** After a failure or a crash, `path` holds either its old content or all of the new. */
 export function writeDurably(path: string, content: string | Buffer, mode = 0o600): void {
-  // write-file-atomic writes once and ignores a short count, which is how a full disk first shows itself.
+  // write-file-atomic ignores a short write, which is how a full disk first shows itself. So the hook writes the
+  // content, and the library, given nothing more to write, syncs the file and renames it.
   const tmpfileCreated = (aside: string) => fs.writeFileSync(aside, content);
-  writeFileAtomic.sync(path, content, { mode, tmpfileCreated });
+  writeFileAtomic.sync(path, '', { mode, tmpfileCreated });
   syncPath(dirname(path));
 }
 
@@ -83,27 +86,6 @@ export function writeFully(descriptor: number, bytes: Uint8Array): void {
   for (let written = 0; written < bytes.length; ) {
     written += fs.writeSync(descriptor, bytes, written);
   }
-}
-
-/** Removes a file or a tree, read-only directories included, without following links. */
-export function removeTree(path: string | Buffer): void {
-  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
-  if (!stats?.isDirectory()) {
-    fs.rmSync(path, { force: true });
-    return;
-  }
-  if ((stats.mode & 0o700) !== 0o700) {
-    fs.chmodSync(path, 0o700);
-  }
-  for (const entry of fs.readdirSync(path, { encoding: 'buffer', withFileTypes: true })) {
-    const child = Buffer.concat([Buffer.from(path), Buffer.from('/'), entry.name]);
-    if (entry.isDirectory()) {
-      removeTree(child);
-    } else {
-      fs.unlinkSync(child);
-    }
-  }
-  fs.rmdirSync(path);
 }
 
 export function freeBytes(directory: string): number {

@@ -3,7 +3,9 @@ import { existsSync, statfsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { newId } from '../base/ids.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { makeDirectory, removeTree, syncPath } from './durable.js';
+import { makeDirectory, syncPath } from './durable.js';
+import { listDirectory } from './list-directory.js';
+import { removeFile, removeIfEmpty } from './removal.js';
 
 /*
  * The reserve is space that is taken while all is well, and given back when an operator needs to write to the
@@ -37,7 +39,7 @@ export function probeWrite(directory: string): void {
   try {
     writeNoise(probe, probeBytes);
   } finally {
-    removeTree(probe);
+    removeFile(probe);
   }
 }
 
@@ -50,8 +52,12 @@ export function hasReserve(paths: StatePaths): boolean {
 /** Returns whether there was anything to give back. */
 export function releaseReserve(paths: StatePaths): boolean {
   try {
-    const existed = existsSync(reserveDirectory(paths));
-    removeTree(reserveDirectory(paths));
+    const directory = reserveDirectory(paths);
+    const existed = existsSync(directory);
+    for (const name of listDirectory(directory).filter((each) => /^(space|inode-\d+|probe_\w+)$/.test(each))) {
+      removeFile(join(directory, name));
+    }
+    removeIfEmpty(directory);
     return existed;
   } catch {
     return false;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { codeOf } from '../base/errors.js';
 import { writeFully } from './durable.js';
 import { listDirectory } from './list-directory.js';
+import { removeFile } from './removal.js';
 
 /*
  * A log is a directory of segments, each named by the offset of its first byte in the whole output. The first
@@ -110,7 +111,7 @@ export class RunLog {
     this.close();
     fs.mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     for (const dropped of this.#segments.splice(1, this.#segments.length - 2)) {
-      fs.rmSync(segmentPath(this.directory, dropped.start), { force: true });
+      removeFile(segmentPath(this.directory, dropped.start));
     }
     const segment = { start: this.end, size: 0 };
     this.#segments.push(segment);

@@ -1,16 +1,18 @@
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { crashPoint } from '../base/crash-points.js';
 import { codeOf, messageOf, SalError } from '../base/errors.js';
-import { newId } from '../base/ids.js';
-import { removeTree, syncAll } from '../storage/durable.js';
+import { syncAll } from '../storage/durable.js';
+import { mountsIn } from '../storage/mounts.js';
+import { removeFile, removeIfEmpty } from '../storage/removal.js';
+import { ApplyAside, removeAbandonedAsides } from './apply-aside.js';
 import type { FileContext } from './context.js';
-import { type Change, contentOf, type Entry } from './entries.js';
-import { ancestorsOf, onDisk, parentOf } from './file-names.js';
-import { confineLinks } from './links.js';
-import { readSteadily } from './read-steadily.js';
+import type { Change } from './entries.js';
+import { ancestorsOf, isWithin, onDisk } from './file-names.js';
+import { pendingChanges, sameNameOnDisk } from './pending-changes.js';
 import { openResult, type SavedChanges } from './saved-changes.js';
-import { scanEntry, scanTree } from './scan.js';
+import { scanEntry } from './scan.js';
 import { summarize } from './settle.js';
+import { Spellings } from './spellings.js';
 import { unpackEntry } from './unpack.js';
 
 /**
@@ -22,74 +24,27 @@ export function applyResult(context: FileContext, { result, source }: { result: 
     throw new SalError('conflict', `The source ${source} was moved or removed. Nothing was written.`);
   }
   const saved = openResult(context.paths, result);
-  const pending = pendingChanges(source, saved);
-  if (pending.length > 0) {
-    const aside = context.temporary(join(source, newId('.sal-apply')));
-    try {
+  const aside = new ApplyAside(source);
+  try {
+    removeAbandonedAsides(source);
+    const pending = pendingChanges(source, saved, aside);
+    if (pending.length > 0) {
       requireWritable(source, pending);
-      fs.mkdirSync(aside, 0o700);
-      stage(saved, pending, aside);
+      requireOneFilesystem(source, pending);
+      const staging = stage(source, saved, pending, aside);
+      crashPoint('apply-staged');
       // Staging can take long enough for a person to save a file.
-      pendingChanges(source, saved);
-      context.finishRegardless();
-      install(source, saved, pending, aside);
-    } catch (error) {
-      // The source's disk is not the daemon's storage, so its failures don't end readiness.
-      const message = `Can't write to ${source}: ${messageOf(error)}.`;
-      throw error instanceof SalError ? error : new SalError('conflict', message, 'Repair that, and apply again.');
-    } finally {
-      removeTree(aside);
+      pendingChanges(source, saved, aside);
+      install(source, saved, pending, staging);
     }
+    return { applied: pending.length, changes: pending.slice(0, 100).map(summarize) };
+  } catch (error) {
+    // The source's disk is not the daemon's storage, so its failures don't end readiness.
+    const message = `Can't write to ${source}: ${messageOf(error)}.`;
+    throw error instanceof SalError ? error : new SalError('conflict', message, 'Repair that, and apply again.');
+  } finally {
+    aside.remove();
   }
-  return { applied: pending.length, changes: pending.slice(0, 100).map(summarize) };
-}
-
-function pendingChanges(source: string, { changes, result }: SavedChanges): Change[] {
-  const deleted = new Set(result.manifest.deleted);
-  const verdicts = changes.map((change) => ({ change, verdict: compare(source, change, deleted) }));
-  const conflicts = verdicts.filter(({ verdict }) => verdict === 'conflict').map(({ change }) => change.path);
-  if (conflicts.length > 0) {
-    const more = conflicts.length > 10 ? ` and ${conflicts.length - 10} more` : '';
-    throw new SalError(
-      'conflict',
-      `Changed in ${source} since the capture: ${conflicts.slice(0, 10).join(', ')}${more}. Nothing was written.`,
-      'Merge by hand from `sal diff`, or run the plan again on the present source.',
-      { paths: conflicts.slice(0, 100) },
-    );
-  }
-  return verdicts.filter(({ verdict }) => verdict === 'pending').map(({ change }) => change);
-}
-
-function compare(source: string, { path, before, after }: Change, deleted: Set<string>) {
-  const at = (inner: string) => scanEntry(inner, `${source}/${inner}`);
-  const notDirectory = ancestorsOf(path).find((ancestor) => at(ancestor)?.type !== 'directory');
-  // A link or a file stands where a directory is needed, and the result doesn't take it away.
-  if (after && notDirectory !== undefined && at(notDirectory) !== undefined && !deleted.has(notDirectory)) {
-    return 'conflict';
-  }
-  const present = notDirectory === undefined ? at(path) : undefined;
-  if (present === null) {
-    return 'conflict';
-  }
-  if (present?.type === 'directory') {
-    if (!after) {
-      return 'done';
-    }
-    const isEmptied = deleted.has(path) && scanTree(present.location, {}, path).every((held) => deleted.has(held.path));
-    return isEmptied ? 'pending' : 'conflict';
-  }
-  if (present?.type === 'file') {
-    readSteadily(present);
-  }
-  if (isSame(present, after)) {
-    return 'done';
-  }
-  confineLinks(source, present ? [present] : []);
-  return isSame(present, before) ? 'pending' : 'conflict';
-}
-
-function isSame(left?: Entry, right?: Entry): boolean {
-  return (left && contentOf(left)) === (right && contentOf(right));
 }
 
 function requireWritable(source: string, pending: Change[]): void {
@@ -101,23 +56,55 @@ function requireWritable(source: string, pending: Change[]): void {
   }
 }
 
-function stage({ result }: SavedChanges, pending: Change[], aside: string): void {
-  const files: string[] = [];
-  for (const [index, { after }] of pending.entries()) {
-    // The present time, so that build tools see the file as changed.
-    if (after && unpackEntry(result, { ...after, mtime_ms: Date.now() }, `${aside}/${index}`)) {
-      files.push(`${aside}/${index}`);
+/** A staged file can't be renamed into a mount, and finding that out halfway would leave half a result. */
+function requireOneFilesystem(source: string, pending: Change[]): void {
+  const mounts = mountsIn(source).map(String);
+  for (const mount of mounts.filter((point) => point !== source)) {
+    const inside = pending.find(({ path, after }) =>
+      after ? isWithin(mount, `${source}/${path}`) : mount === `${source}/${path}`,
+    );
+    if (inside) {
+      const message = `The result changes ${inside.path}, and ${mount} is a mount. Nothing was written.`;
+      throw new SalError('conflict', message, 'Apply the patch from `sal diff` instead.');
     }
   }
-  syncAll(aside, files);
 }
 
-function install(source: string, { result, base }: SavedChanges, pending: Change[], aside: string): void {
+/** The directories that hold the files which are written, each before those inside it. */
+function directoriesFor(pending: Change[]): string[] {
+  return [...new Set(pending.flatMap(({ path, after }) => (after ? ancestorsOf(path) : [])))];
+}
+
+/** Writes each new file aside at its own path, so that the disk refuses a name before anything has changed. */
+function stage(source: string, { result }: SavedChanges, pending: Change[], aside: ApplyAside): string {
+  const staging = aside.makeStaging();
+  // Directories come first, or a file could be written through a link whose name differs only in case.
+  for (const directory of directoriesFor(pending)) {
+    fs.mkdirSync(onDisk(`${staging}/${directory}`), { recursive: true });
+  }
+  const files: fs.PathLike[] = [];
+  for (const entry of pending.flatMap(({ after }) => after ?? [])) {
+    const location = `${staging}/${entry.path}`;
+    try {
+      // The present time, so that build tools see the file as changed.
+      if (unpackEntry(result, { ...entry, mode: aside.fixedMode ?? entry.mode, mtime_ms: Date.now() }, location)) {
+        files.push(onDisk(location));
+      }
+    } catch (error) {
+      const isTaken = ['EEXIST', 'EISDIR'].includes(codeOf(error));
+      throw isTaken ? sameNameOnDisk(source, entry.path, new Spellings(staging).of(entry.path)) : error;
+    }
+  }
+  syncAll(staging, files);
+  return staging;
+}
+
+function install(source: string, { result, base }: SavedChanges, pending: Change[], staging: string): void {
   const at = (path: string) => onDisk(`${source}/${path}`);
   const isDirectory = (path: string) =>
     [...ancestorsOf(path), path].every((inner) => scanEntry(inner, `${source}/${inner}`)?.type === 'directory');
   for (const { path } of pending.filter((change) => !change.after)) {
-    fs.unlinkSync(at(path));
+    removeFile(at(path));
   }
   const deleted = new Set(result.manifest.deleted);
   for (const { path } of base.manifest.entries.filter(({ path }) => deleted.has(path)).reverse()) {
@@ -125,22 +112,24 @@ function install(source: string, { result, base }: SavedChanges, pending: Change
       removeIfEmpty(at(path));
     }
   }
-  for (const [index, { path, after }] of pending.entries()) {
-    if (after) {
-      fs.mkdirSync(at(parentOf(path)), { recursive: true });
-      fs.renameSync(`${aside}/${index}`, at(path));
-    }
+  crashPoint('apply-deleted');
+  makeDirectories(source, directoriesFor(pending), deleted);
+  for (const { path } of pending.filter((change) => change.after)) {
+    fs.renameSync(onDisk(`${staging}/${path}`), at(path));
   }
   const directories = new Set(pending.flatMap(({ path }) => ancestorsOf(path)));
   syncAll(source, [source, ...[...directories].filter(isDirectory).map(at)]);
 }
 
-function removeIfEmpty(directory: fs.PathLike): void {
-  try {
-    fs.rmdirSync(directory);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOTEMPTY') {
-      throw error;
+/** A directory that the result only spells anew may still be there, with files that the result doesn't know. */
+function makeDirectories(source: string, directories: string[], deleted: Set<string>): void {
+  const spellings = new Spellings(source);
+  for (const directory of directories) {
+    const location = onDisk(`${source}/${directory}`);
+    fs.mkdirSync(location, { recursive: true });
+    const spelling = spellings.of(directory);
+    if (spelling !== directory && deleted.has(spelling)) {
+      fs.renameSync(onDisk(`${source}/${spelling}`), location);
     }
   }
 }

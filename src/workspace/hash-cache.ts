@@ -1,6 +1,7 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StatePaths } from '../base/state-paths.js';
+import { removeFile } from '../storage/removal.js';
 import { totalBytes } from './entries.js';
 import { timestampSlackMs } from './read-steadily.js';
 import type { ScannedEntry } from './scan.js';
@@ -51,7 +52,7 @@ export class HashCache {
   }
 
   forget(): void {
-    rmSync(this.#path, { force: true });
+    removeFile(this.#path);
   }
 
   #read(): Map<string, string> {

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { messageOf } from '../base/errors.js';
 import { diskUse } from '../storage/disk-use.js';
-import { removeTree } from '../storage/durable.js';
+import { removeTree } from '../storage/removal.js';
 import type { FileContext } from './context.js';
 import { HashCache } from './hash-cache.js';
 

@@ -6,7 +6,7 @@ import { onDisk } from './file-names.js';
 import { HashCache } from './hash-cache.js';
 import { readSteadily, timestampSlackMs } from './read-steadily.js';
 import { boundedListing, requireHashable } from './root-budget.js';
-import { type ScannedEntry, scanTree } from './scan.js';
+import { type ScannedEntry, scanOwnTree } from './scan.js';
 
 export interface RootScan {
   /** What was written from this time on is synced. Without it, nothing is. */
@@ -27,7 +27,7 @@ export function scanRoot(
     throw new SalError('not_found', `The root ${root} is gone.`);
   }
   const cache = new HashCache(context.paths, root);
-  const entries = scanTree(root, boundedListing(context.limits));
+  const entries = scanOwnTree(root, boundedListing(context.limits));
   beforeHashing?.(entries);
   const files = entries.filter((entry) => entry.type === 'file');
   requireHashable(files, context.limits);

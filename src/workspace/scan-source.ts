@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isApplyAside } from './apply-aside.js';
 import type { FileContext } from './context.js';
 import { detachGit } from './detach-git.js';
 import { ancestorsOf, onDisk, parentOf } from './file-names.js';
@@ -44,7 +45,7 @@ export async function scanSource(context: FileContext, { source, exclude, gitign
       }
     },
     visit(entry) {
-      if (isLeftOut(entry)) {
+      if (isLeftOut(entry) || isApplyAside(entry.location)) {
         return false;
       }
       budget.add(entry);

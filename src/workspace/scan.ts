@@ -1,7 +1,10 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { codeOf, SalError } from '../base/errors.js';
+import { holdsMounts, mountsIn } from '../storage/mounts.js';
 import { byPath, type Entry } from './entries.js';
-import { linkTarget, namesIn, onDisk } from './file-names.js';
+import { bytesOf, linkTarget, namesIn, onDisk } from './file-names.js';
+
+const pathShown = 200;
 
 export interface ScannedEntry extends Entry {
   /** Where it is read from. */
@@ -20,6 +23,8 @@ export interface ScanHooks {
   visit?(entry: ScannedEntry): boolean;
   /** Called for a socket, FIFO or device, which is always left out. */
   special?(path: string): void;
+  /** Locations that are left out without being touched. */
+  avoid?: Buffer[];
 }
 
 export function stampOf(stats: Stats): string {
@@ -61,6 +66,9 @@ export function scanTree(top: string, hooks: ScanHooks = {}, under = ''): Scanne
     for (const name of names) {
       const path = directory.path === '' ? name : `${directory.path}/${name}`;
       const location = `${directory.location}/${name}`;
+      if (hooks.avoid?.some((avoided) => avoided.equals(bytesOf(location)))) {
+        continue;
+      }
       const entry = readable(location, () => scanEntry(path, location));
       if (entry === null) {
         hooks.special?.(path);
@@ -73,6 +81,15 @@ export function scanTree(top: string, hooks: ScanHooks = {}, under = ''): Scanne
     }
   }
   return entries.sort(byPath);
+}
+
+/** Lists a tree that sal made, without whatever a step has mounted in it. */
+export function scanOwnTree(top: string, hooks: ScanHooks = {}): ScannedEntry[] {
+  const mounts = mountsIn(top);
+  if (mounts.some((mount) => String(mount) === top)) {
+    throw holdsMounts(top, mounts);
+  }
+  return scanTree(top, { ...hooks, avoid: mounts });
 }
 
 /** A path went away, or became something else, between being listed and being read. */
@@ -91,6 +108,11 @@ export function readable<T>(location: string, read: () => T): T {
     const code = codeOf(error);
     if (['ENOENT', 'ENOTDIR', 'ELOOP', 'EINVAL'].includes(code)) {
       throw new Unsteady(location);
+    }
+    if (code === 'ENAMETOOLONG') {
+      const start = JSON.stringify(`${location.slice(0, pathShown)}…`);
+      const message = `Directories are nested too deep: the path ${start} is longer than this system can open.`;
+      throw new SalError('invalid_input', message, 'Remove them, or leave them out with .salignore.');
     }
     if (/^E[A-Z]+$/.test(code)) {
       const hint = 'Make it readable, or leave it out with `workspace.exclude` or .salignore.';

@@ -1,3 +1,4 @@
+import { requireNoMounts } from '../storage/mounts.js';
 import { Artifact, manifestDigest, withResult } from './artifacts.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, contentOf, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
@@ -99,6 +100,8 @@ function look(
   { root, base: digest, patterns, changedSince, checkOutputs }: RootState,
   resultLimits?: SizeLimits,
 ) {
+  // A mount hides files, which would pass for deleted, and shows others, which no result would hold.
+  requireNoMounts(root);
   const base = new Artifact(context.paths, digest);
   const rules = new ResultRules(base, patterns);
   const isOfResult = (path: string) => !checkOutputs[path] && rules.counts(path);

@@ -1,9 +1,10 @@
-import { closeSync, openSync, renameSync, rmSync } from 'node:fs';
+import { closeSync, openSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { formatBytes } from '../base/quantities.js';
 import { writeFully } from '../storage/durable.js';
+import { removeFile } from '../storage/removal.js';
 import type { Artifact } from './artifacts.js';
 import type { FileContext } from './context.js';
 import type { Entry } from './entries.js';
@@ -26,7 +27,7 @@ export function writePatch(context: FileContext, request: { result: string; dest
     renameSync(aside, request.destination);
   } finally {
     closeSync(descriptor);
-    rmSync(aside, { force: true });
+    removeFile(aside);
   }
 }
 

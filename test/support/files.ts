@@ -76,3 +76,11 @@ export function describeTree(top, { times = false, under = '' } = {}) {
   }
   return described;
 }
+
+/** A shell command that makes directories 3,000 deep, which is past PATH_MAX, with a file at the bottom. */
+export const nestDeeply = `${JSON.stringify(process.execPath)} -e '
+  for (let depth = 0; depth < 3000; depth += 100) {
+    fs.mkdirSync("d/".repeat(100), { recursive: true });
+    process.chdir("d/".repeat(100));
+  }
+  fs.writeFileSync("bottom", "x".repeat(100000));'`;

@@ -1,9 +1,10 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { sha256 } from '../../base/digest.js';
 import { SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { makeDirectory, syncAll } from '../../storage/durable.js';
+import { removeFile } from '../../storage/removal.js';
 import { findNode } from '../graph/find-node.js';
 import { classify } from '../graph/nodes.js';
 import { despiteFailures, readProjectFiles } from '../graph/scan.js';
@@ -104,7 +105,7 @@ async function writeJobFiles(state: string, action: Loaded<'action'>, jobs: { gr
     }
   } catch (error) {
     for (const file of files) {
-      rmSync(file, { force: true });
+      removeFile(file);
     }
     throw error;
   }

@@ -13,7 +13,8 @@ const entriesAtOnce = 256;
 
 /** Stays clear of the ledger, so it needs neither the daemon nor its lock. */
 export function dropScanData(state: string, project?: string): void {
-  for (const path of filesOf(pluginPlaces(state).scans, project)) {
+  const isSavedScan = (path: string) => /\/[0-9a-f]{24}\.json[^/]*$/.test(path);
+  for (const path of filesOf(pluginPlaces(state).scans, project).filter(isSavedScan)) {
     removeTree(path);
   }
 }

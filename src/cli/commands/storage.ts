@@ -39,6 +39,8 @@ export function addStorageCommands(program: Command): void {
       action(async (cli, { dryRun, olderThan, keep, requestId }: PruneOptions) => {
         const params = { dry_run: dryRun, max_age_ms: olderThan, max_count: keep };
         const reply = await freeSpace(cli, 'storage.prune', { ...params, request_id: requestId });
+        // A daemon of an earlier release sends none.
+        cli.warn(reply.warnings ?? []);
         cli.print(reply, ({ prune }) => describePrune(prune));
       }),
     );

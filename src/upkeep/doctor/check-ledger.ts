@@ -8,6 +8,7 @@ import { latestSchema, schemaOf } from '../../storage/migrations.js';
 import { ledgerRemedy } from '../../storage/read-ledger.js';
 import { checkArtifact } from '../backup/copy-files.js';
 import { referencedArtifacts } from '../backup/databases.js';
+import { mountedTrees } from '../retention/reclaim.js';
 import { fault, fine, someOf, type Verdict, warning } from './finding.js';
 
 export function checkLedger(database: Database.Database): Verdict[] {
@@ -72,6 +73,7 @@ export function checkRoots(paths: StatePaths, database: Database.Database): Verd
   );
   const lost = published.all().flatMap(({ id, root }) => (existsSync(root) ? [] : [id]));
   const problems = [
+    ...Array.from(mountedTrees({ paths }).values(), ({ message, hint }) => warning(message, hint ?? '')),
     stray.length > 0 &&
       warning(
         `Stray roots, which have no record: ${someOf(stray)}.`,

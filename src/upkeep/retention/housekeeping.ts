@@ -71,7 +71,8 @@ async function pruneJournal(core: Core, { table, timeColumn, cutoff, mostRows, c
 
 /** Old hash caches, the oldest beyond a total size, and old logs whose record a restore has forgotten. */
 export async function leftoverFiles(core: Core, cutoff: number): Promise<string[]> {
-  const caches = await newestFirst(core.paths.cache, await readdir(core.paths.cache));
+  const cacheNames = (await readdir(core.paths.cache)).filter((name) => /^\d+-\d+\.hashes$/.test(name));
+  const caches = await newestFirst(core.paths.cache, cacheNames);
   let cacheBytes = 0;
   const oldCaches = caches.filter(({ size, mtimeMs }) => {
     cacheBytes += size;

@@ -3,7 +3,7 @@ import type { PruneReport } from '../../protocol/storage.js';
 import { pruneArtifacts } from './artifacts.js';
 import { pruneDefinitions } from './definitions.js';
 import { leftoverFiles, pruneJournals } from './housekeeping.js';
-import { reclaim, sum } from './reclaim.js';
+import { mountedTrees, reclaim, sum } from './reclaim.js';
 import { type Pass, pruneOccurrences, pruneSessions } from './records.js';
 import { spentRoots } from './roots.js';
 import { type Policy, survey, type Tally } from './survey.js';
@@ -22,7 +22,9 @@ export async function prune(
   // A stricter limit for one pass is there to free space, which the small rows of journals hardly take.
   const usualCutoff = Math.min(cutoff, core.clock.now() - core.settings.current.retention.maxAgeMs);
 
-  await reclaim(core, [...pass.spentRoots], report.roots, dryRun);
+  const mounted = mountedTrees(core);
+  const removable = [...pass.spentRoots].filter((root) => !mounted.has(root));
+  await reclaim(core, removable, report.roots, dryRun);
   await reclaim(core, await leftoverFiles(core, cutoff), report.leftovers, dryRun);
   if (!dryRun) {
     await pruneArtifacts(core, report.artifacts);

@@ -4,7 +4,8 @@ import { codeOf, SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
 import type { Amount } from '../../protocol/storage.js';
-import { removeTree } from '../../storage/durable.js';
+import { requireNoMounts, treesWithMounts } from '../../storage/mounts.js';
+import { removeTree } from '../../storage/removal.js';
 import { releaseReserve } from '../../storage/reserve.js';
 
 /** How much is read, measured or deleted between two turns of the event loop. */
@@ -41,8 +42,14 @@ export async function reclaim(core: Core, paths: string[], amount: Amount, dryRu
   amount.bytes += sum(sizes.filter((_size, index) => !failed.includes(paths[index] ?? '')));
 }
 
+/** The roots and scratch directories that no pass can remove, because something is mounted in them, and why. */
+export function mountedTrees({ paths }: Pick<Core, 'paths'>): Map<string, SalError> {
+  return new Map([...treesWithMounts(paths.roots), ...treesWithMounts(paths.scratch)]);
+}
+
 /** Takes a tree from its name in one step, so that nobody finds half of it there. Returns where it now is. */
 export function setAside({ paths }: Core, path: string): string {
+  requireNoMounts(path);
   const aside = join(paths.scratch, newId('pruned'));
   try {
     if (existsSync(path)) {

@@ -5,7 +5,7 @@ import type { Core } from '../../core/core.js';
 import { logDirectory } from '../../execute/run.js';
 import type { PruneReport } from '../../protocol/storage.js';
 import { type Forgone, forgo } from './artifacts.js';
-import { batchSize, reclaim, writeToFree } from './reclaim.js';
+import { batchSize, mountedTrees, reclaim, writeToFree } from './reclaim.js';
 import { privateRoot } from './roots.js';
 import { type Place, type Resolved, selectResolved } from './survey.js';
 
@@ -38,9 +38,10 @@ export async function pruneOccurrences(core: Core, newest: Place, pass: Pass): P
       newest.seq,
       batchSize,
     );
+    const mounted = mountedTrees(core);
     await pruneBatch(
       core,
-      page.filter((occurrence) => !isInUse(core, occurrence)),
+      page.filter((occurrence) => !isInUse(core, occurrence) && !mounted.has(privateRoot(core, occurrence))),
       pass,
     );
     after = page.at(-1);

@@ -6,7 +6,7 @@ import type { Occurrence } from '../../protocol/records.js';
 import type { PruneReport, storageMethods } from '../../protocol/storage.js';
 import { discard } from './discard.js';
 import { prune } from './prune.js';
-import { batchSize, removeAll, sum, withReserve } from './reclaim.js';
+import { batchSize, mountedTrees, removeAll, sum, withReserve } from './reclaim.js';
 import { hasSpentRoot, privateRoot, spentRoots } from './roots.js';
 import { type Policy, type Resolved, selectResolved, Tally } from './survey.js';
 
@@ -45,7 +45,8 @@ export class Retention implements Duty {
       if (!dry_run && !core.readiness.mayFreeSpace) {
         throw core.readiness.refusal();
       }
-      const reply = { prune: await this.#pass(policy, dry_run) };
+      const warnings = Array.from(mountedTrees(core).values(), ({ message, hint }) => `${message} ${hint}`);
+      const reply = { prune: await this.#pass(policy, dry_run), warnings };
       return dry_run ? reply : withReserve(core, () => call.commit(() => reply, { evenIfUnready: true }));
     },
 

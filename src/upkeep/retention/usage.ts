@@ -36,7 +36,10 @@ export function measureUsage(paths: StatePaths): Usage {
   const parts = Object.fromEntries([...namedParts, 'other'].map((part) => [part, 0]));
   for (const name of listDirectory(paths.state)) {
     const part = name.startsWith(basename(paths.ledger)) ? 'ledger' : namedParts.includes(name) ? name : 'other';
-    const bytes = part === 'roots' ? sum(largest.map((root) => root.bytes)) : diskUse(join(paths.state, name));
+    const bytes =
+      part === 'roots'
+        ? sum(largest.map((root) => root.bytes))
+        : diskUse(join(paths.state, name), { mayBeMounted: true });
     parts[part] = (parts[part] ?? 0) + bytes;
   }
   const free_bytes = freeBytes(nearestExisting(paths.state));

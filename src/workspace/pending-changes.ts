@@ -1,0 +1,115 @@
+import { SalError } from '../base/errors.js';
+import type { ApplyAside } from './apply-aside.js';
+import { type Change, contentOf, type Entry } from './entries.js';
+import { ancestorsOf } from './file-names.js';
+import { confineLinks } from './links.js';
+import { readSteadily } from './read-steadily.js';
+import type { SavedChanges } from './saved-changes.js';
+import { type ScannedEntry, scanEntry, scanTree } from './scan.js';
+import { Spellings } from './spellings.js';
+
+type Verdict = 'pending' | 'done' | 'conflict';
+
+/** The changes of a result that its source still lacks. Throws if a person has changed one of those files. */
+export function pendingChanges(source: string, saved: SavedChanges, aside: ApplyAside): Change[] {
+  const comparison = new Comparison(source, saved, aside);
+  const verdicts = saved.changes.map((change) => ({ change, verdict: comparison.judge(change) }));
+  const conflicts = verdicts.filter(({ verdict }) => verdict === 'conflict').map(({ change }) => change.path);
+  if (conflicts.length > 0) {
+    const more = conflicts.length > 10 ? ` and ${conflicts.length - 10} more` : '';
+    throw new SalError(
+      'conflict',
+      `Changed in ${source} since the capture: ${conflicts.slice(0, 10).join(', ')}${more}. Nothing was written.`,
+      'Merge by hand from `sal diff`, or run the plan again on the present source.',
+      { paths: conflicts.slice(0, 100) },
+    );
+  }
+  return verdicts.filter(({ verdict }) => verdict === 'pending').map(({ change }) => change);
+}
+
+export function sameNameOnDisk(source: string, path: string, other: string): SalError {
+  return new SalError(
+    'conflict',
+    `The result has both ${path} and ${other}, which are one name to the disk of ${source}. Nothing was written.`,
+    'Merge by hand from `sal diff`, or have the plan choose names that differ by more than case or accents.',
+    { paths: [path] },
+  );
+}
+
+/** One look at the source, beside the changes of a result. */
+class Comparison {
+  readonly #deleted: Set<string>;
+  readonly #spellings: Spellings;
+
+  constructor(
+    private readonly source: string,
+    private readonly saved: SavedChanges,
+    private readonly aside: ApplyAside,
+  ) {
+    this.#deleted = new Set(saved.result.manifest.deleted);
+    this.#spellings = new Spellings(source);
+  }
+
+  judge(change: Change): Verdict {
+    const { path, after } = change;
+    const notDirectory = ancestorsOf(path).find((ancestor) => this.#at(ancestor)?.type !== 'directory');
+    if (notDirectory !== undefined) {
+      // A link or a file may stand where a directory is needed, if the result takes it away.
+      const isInTheWay = this.#at(notDirectory) !== undefined && !this.#deleted.has(this.#spellings.of(notDirectory));
+      return after && isInTheWay ? 'conflict' : this.#judgeAbsent(change);
+    }
+    const present = this.#at(path);
+    if (!present) {
+      return present === null ? 'conflict' : this.#judgeAbsent(change);
+    }
+    const spelling = this.#spellings.of(path);
+    if (present.type === 'directory') {
+      return after ? this.#judgeDirectory(present, spelling) : 'done';
+    }
+    return spelling === path ? this.#judgePresent(change, present) : this.#judgeAlias(change, present, spelling);
+  }
+
+  #at(path: string) {
+    return scanEntry(path, `${this.source}/${path}`);
+  }
+
+  #judgeAbsent({ before, after }: Change): Verdict {
+    return after ? (before ? 'conflict' : 'pending') : 'done';
+  }
+
+  /** A file can take a directory's place only if the result deletes all that the directory holds. */
+  #judgeDirectory({ location }: ScannedEntry, path: string): Verdict {
+    const isDeleted = (entry: { path: string }) => this.#deleted.has(entry.path);
+    return isDeleted({ path }) && scanTree(location, {}, path).every(isDeleted) ? 'pending' : 'conflict';
+  }
+
+  #judgePresent({ before, after }: Change, present: ScannedEntry): Verdict {
+    if (present.type === 'file') {
+      readSteadily(present);
+    }
+    if (this.#isSame(present, after)) {
+      return 'done';
+    }
+    confineLinks(this.source, [present]);
+    return this.#isSame(present, before) ? 'pending' : 'conflict';
+  }
+
+  /** The path opens a file of another spelling, which is not the one that the change is about. */
+  #judgeAlias(change: Change, present: ScannedEntry, spelling: string): Verdict {
+    if (!change.after || this.#deleted.has(spelling)) {
+      return this.#judgeAbsent(change);
+    }
+    if (this.saved.base.manifest.entries.some(({ path }) => path === spelling)) {
+      throw sameNameOnDisk(this.source, change.path, spelling);
+    }
+    // An earlier apply may have written it, on a disk that stores names in its own normal form.
+    return this.#judgePresent(change, present) === 'done' ? 'done' : 'conflict';
+  }
+
+  #isSame(present: Entry, other?: Entry): boolean {
+    if (!other || contentOf({ ...present, mode: other.mode }) !== contentOf(other)) {
+      return false;
+    }
+    return present.mode === other.mode || this.aside.fixedMode !== undefined;
+  }
+}
