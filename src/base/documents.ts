@@ -1,7 +1,9 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import type { Scalar } from 'yaml';
 import { codeOf, messageOf, SalError } from './errors.js';
 import { limits } from './limits.js';
 import { formatBytes } from './quantities.js';
+import { fence, findJsonComment, findSlip, oddSpace, type Slip, slipError, smartQuote } from './typing-slips.js';
 
 /** Reads a small UTF-8 file, or standard input for `-`. The decoder drops a byte-order mark. */
 export function readText(path: string, maxBytes: number = limits.documentBytes): string {
@@ -47,6 +49,10 @@ export interface FieldTypes {
   text?: string[];
   /** These may be in quotes. */
   numbers?: string[];
+  /** These are written for a reader, so curly quotes around them do no harm. */
+  prose?: string[];
+  /** These are split into words at ordinary spaces alone. */
+  commands?: string[];
 }
 
 const syntaxHint =
@@ -56,19 +62,32 @@ const syntaxHint =
 export async function readDocument(path: string, fields: FieldTypes): Promise<unknown> {
   // The parser doesn't take a lone carriage return for the end of a line, as JSON and YAML both do.
   const text = readText(path).replace(/\r\n?/g, '\n');
+  const comment = findJsonComment(path, text);
+  if (comment) {
+    throw comment;
+  }
   const { isPair, LineCounter, parseDocument, visit } = await import('./yaml.js');
   const lineCounter = new LineCounter();
   try {
     const document = parseDocument(text, { merge: true, lineCounter });
+    const fenced = document.errors.length > 0 && findSlip(path, text, [fence]);
+    if (fenced) {
+      throw fenced;
+    }
     visit(document, {
-      Scalar(_key, scalar, ancestors) {
+      Scalar(key, scalar, ancestors) {
+        const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
         // YAML takes the `!` of `! grep x file` for a tag and drops it, which would invert the command.
         if (scalar.tag?.startsWith('!')) {
-          const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
           throw new Error(`the value at line ${line} begins with "!", so it must be put in quotes.`);
         }
         const isUnder = (names: string[] = []) =>
           ancestors.some((ancestor) => isPair(ancestor) && names.includes(String(ancestor.key)));
+        const role = key === 'key' ? 'key' : (['prose', 'commands'] as const).find((kind) => isUnder(fields[kind]));
+        const slip = slipIn(scalar, role);
+        if (slip) {
+          throw slipError(path, line, slip);
+        }
         if (isUnder(fields.text)) {
           scalar.value = ['number', 'boolean'].includes(typeof scalar.value) ? scalar.source : scalar.value;
         } else if (isUnder(fields.numbers) && /^\d+$/.test(String(scalar.value))) {
@@ -76,11 +95,31 @@ export async function readDocument(path: string, fields: FieldTypes): Promise<un
         }
       },
     });
-    if (document.errors[0]) {
-      throw document.errors[0];
+    const [error] = document.errors;
+    if (error) {
+      const { line } = lineCounter.linePos(error.pos[0]);
+      const slip = [oddSpace, smartQuote].find(({ pattern }) => pattern.test(text[error.pos[0]] ?? ''));
+      throw slip ? slipError(path, line, slip) : error;
     }
     return document.toJS();
   } catch (error) {
+    if (error instanceof SalError) {
+      throw error;
+    }
     throw new SalError('invalid_input', `${path} is not valid JSON or YAML: ${messageOf(error).trimEnd()}`, syntaxHint);
   }
+}
+
+/** YAML takes special spaces and curly quotes for letters, so they end up in a key or a value without an error. */
+function slipIn({ type, source = '' }: Scalar, role?: 'key' | 'prose' | 'commands'): Slip | undefined {
+  if (type !== 'PLAIN') {
+    return undefined;
+  }
+  // Its ends, and the place where `key: value` or `- item` would have had an ordinary space.
+  const edges = `${source.at(0)}${source.at(-1)}${/^(?:-|[\w"”]+:)(.)/u.exec(source)?.[1] ?? ''}`;
+  const unquoted = source.replace(/'[^']*'|"[^"]*"/g, '');
+  if (role !== 'prose' && oddSpace.pattern.test(role ? unquoted : edges)) {
+    return oddSpace;
+  }
+  return role !== 'prose' && smartQuote.pattern.test(source.at(0) ?? '') ? smartQuote : undefined;
 }

@@ -1,5 +1,5 @@
-/** Control characters, and those that reorder text. */
-const unprintable = /[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+/** Control characters, and those that reorder text or break its line. */
+const unprintable = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 const names: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 function spell(character: string): string {
@@ -15,4 +15,10 @@ export function printable(text: string): string {
 /** The same, for text of many lines. */
 export function printableLines(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(unprintable, (found) => ('\n\t'.includes(found) ? found : spell(found)));
+}
+
+/** The JSON of a value, with escapes for the control characters that `JSON.stringify` leaves as they are. */
+export function printableJson(value: unknown): string {
+  const asEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value).replace(unprintable, asEscape);
 }

@@ -4,17 +4,32 @@ const millisecondsIn = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 
 
 /** Reads `90s`, `15m`, `1h30m` or `1.5h` as milliseconds. A bare number is ambiguous, and refused. */
 export function parseDuration(text: string): number {
-  const part = /(\d+(?:\.\d+)?)(ms|d|h|m|s)/g;
-  const compact = text.toLowerCase().replaceAll(' ', '');
+  requireNoMonths(text);
+  const part = /(\d+(?:\.\d+)?)\s*(ms|d|h|m|s)/g;
+  const lower = text.toLowerCase().trim();
   let total = 0;
-  for (const [, count, unit] of compact.matchAll(part)) {
+  for (const [, count, unit] of lower.matchAll(part)) {
     total += Number(count) * millisecondsIn[unit as keyof typeof millisecondsIn];
   }
-  if (compact === '' || compact.replace(part, '') !== '' || !Number.isSafeInteger(Math.round(total))) {
+  if (lower === '' || lower.replace(part, '').trim() !== '' || !Number.isSafeInteger(Math.round(total))) {
     const hint = 'Give a number with a unit, such as 500ms, 90s, 15m, 2h or 1d.';
     throw new SalError('invalid_input', `${JSON.stringify(text)} is not a duration.`, hint);
   }
   return Math.round(total);
+}
+
+/** A capital M is a month to systemd and ISO 8601, unless hours come before it or seconds after it. */
+function requireNoMonths(text: string): void {
+  const typed = JSON.stringify(text);
+  const inDays = 'give days, such as 30d; a schedule follows the calendar with --cron @monthly or @yearly';
+  const count = /(\d+(?:\.\d+)?)\s*M(?![A-Za-z])/.exec(text)?.[1];
+  if (count && !/[hH][\s\d.]+M|M[\s\d.]+[sS]/.test(text)) {
+    const hint = `For minutes write ${count}m. For months ${inDays}.`;
+    throw new SalError('invalid_input', `${typed} is ambiguous: is M a minute or a month?`, hint);
+  }
+  if (/\d\s*(mo|y)/i.test(text)) {
+    throw new SalError('invalid_input', `${typed} is not a duration: months and years vary.`, `Instead ${inDays}.`);
+  }
 }
 
 export function parseCount(text: string): number {

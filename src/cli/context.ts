@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { SalError } from '../base/errors.js';
-import { printable, printableLines } from '../base/printable.js';
+import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatBytes } from '../base/quantities.js';
 import { type StatePaths, statePaths } from '../base/state-paths.js';
 import { SalClient } from '../client/client.js';
@@ -47,7 +47,7 @@ export class Context {
   /** The command's answer: `document` for `--json`, and otherwise text that `render` has escaped. */
   print<Document>(document: Document, render: (document: Document) => string): void {
     this.clearProgress();
-    const text = this.json ? JSON.stringify(document) : render(document);
+    const text = this.json ? printableJson(document) : render(document);
     if (text !== '') {
       process.stdout.write(`${text}\n`);
     }

@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { codeOf, SalError } from '../base/errors.js';
-import { printableLines } from '../base/printable.js';
+import { printableJson, printableLines } from '../base/printable.js';
 import { paint } from '../display/format.js';
 import { buildProgram } from './program.js';
 
@@ -18,7 +18,7 @@ function report(caught: unknown): void {
       : SalError.from(caught);
   const dashes = process.argv.indexOf('--');
   if (process.argv.slice(0, dashes === -1 ? undefined : dashes).includes('--json')) {
-    process.stdout.write(`${JSON.stringify({ error })}\n`);
+    process.stdout.write(`${printableJson({ error })}\n`);
   } else {
     const text = printableLines([error.message, error.hint].filter(Boolean).join('\n'));
     process.stderr.write(`${paint('Error:', 'red', process.stderr)} ${text}\n`);

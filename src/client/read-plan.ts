@@ -5,6 +5,8 @@ const commandFields = ['command', 'setup', 'when', 'env'];
 const pathFields = ['cwd', 'deliverables', 'protect', 'exclude'];
 const fieldTypes = {
   text: [...commandFields, ...pathFields, 'key', 'checks', 'objective', 'constraints'],
+  prose: ['objective', 'constraints'],
+  commands: ['command', 'setup', 'when'],
   numbers: ['version', 'timeout_ms', 'max_turns', 'limits'],
 };
 

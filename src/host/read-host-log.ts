@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
+import { printableLines } from '../base/printable.js';
 
 const followEveryMs = 500;
 
@@ -19,5 +20,7 @@ export async function* readHostLog(path: string, { lines, follow }: { lines: num
 
 function linesOf(path: string): string[] {
   // A power cut leaves zeros where the last lines were.
-  return existsSync(path) ? readFileSync(path, 'utf8').replaceAll('\0', '').split('\n').slice(0, -1) : [];
+  return existsSync(path)
+    ? printableLines(readFileSync(path, 'utf8').replaceAll('\0', '')).split('\n').slice(0, -1)
+    : [];
 }

@@ -155,7 +155,7 @@ export const scheduleMethods = {
     revision,
     status: status.optional(),
     schedule: schedule.nullable().optional(),
-  }).returns<DefinitionRecords>(),
+  }).returns<Defined>(),
   'schedules.pause': mutation(target).returns<DefinitionRecords>(),
   'schedules.resume': mutation(target).returns<DefinitionRecords>(),
   'schedules.resume_all': mutation({}).returns<{ resumed: number }>(),

@@ -1,6 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { codeOf, SalError } from '../base/errors.js';
+import { printableLines } from '../base/printable.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { isAlive } from '../executors/process-table.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
@@ -139,7 +140,7 @@ class Supervisor {
 
   readonly #log = (text: string): void => {
     appendToHostLog(this.paths.hostLog, text);
-    this.hooks.onLog?.(text);
+    this.hooks.onLog?.(printableLines(text));
   };
 
   #record(state: SupervisorStatus['state'], reason: string | null = null, hint: string | null = null) {

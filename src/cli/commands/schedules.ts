@@ -104,8 +104,11 @@ function addPreview(schedules: Command): void {
         if (count < 1 || count > mostPreviewed) {
           throw usageError(`--count must be from 1 to ${mostPreviewed}.`);
         }
-        const { previewSlots } = await import('../../triggers/schedules/preview.js');
-        cli.print({ slots: previewSlots(schedule, from, count) }, ({ slots }) =>
+        const { previewSlots, previewWarnings } = await import('../../triggers/schedules/preview.js');
+        const slots = previewSlots(schedule, from, count);
+        const warnings = previewWarnings(schedule);
+        cli.warn(warnings);
+        cli.print({ slots, ...(warnings.length > 0 && { warnings }) }, () =>
           slots.map((slot) => `${formatTime(slot)}  ${new Date(slot).toISOString()}`).join('\n'),
         );
       }),
@@ -149,6 +152,8 @@ function addRevisions(schedules: Command): void {
           throw usageError(`Give a --status, or a timing with ${timingChoices}.`);
         }
         const reply = await cli.mutate('schedules.update', { definition_id, revision, status, schedule });
+        // A daemon of an earlier release sends none.
+        cli.warn(reply.warnings ?? []);
         cli.print(reply, describeWithCommands);
       }),
     );

@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { SalError } from '../../base/errors.js';
+import { parseJson } from '../../base/json-text.js';
 import { fieldsAt, validate } from '../../base/validation.js';
 import { rewriteFile } from '../../storage/rewrite-file.js';
 import { settingsSchema } from './schema.js';
@@ -23,6 +24,10 @@ export function getSetting(path: string, key: string): unknown {
 
 /** Sets a value as it is typed on a command line: JSON where the setting takes that, and otherwise text. */
 export function setTypedSetting(path: string, key: string, typed: string): void {
+  // A list with curly quotes or a trailing comma would otherwise be saved as a shell command.
+  if (/^[[{]\s*[“”]|^[[{]".*,\s*[\]}]$/s.test(typed)) {
+    parseJson(typed, `The value of ${key}`, 'Give a list or a group as JSON.');
+  }
   editSettings(path, (written) => {
     const asText = withValue(written, splitKey(key), typed);
     try {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { newId } from '../../base/ids.js';
 import { packageRoot } from '../../base/installation.js';
+import { printable } from '../../base/printable.js';
 import { formatDuration } from '../../base/quantities.js';
 import { Stopwatch } from '../../base/stopwatch.js';
 import type { Core } from '../../core/core.js';
@@ -127,7 +128,7 @@ function argvFor(publication: Publication, part: 'command' | 'lookup'): string[]
     source,
     commit,
     branch,
-    message: `${occurrence.name}\n\nSal-Occurrence: ${occurrence.id}\n`,
+    message: `${printable(occurrence.name)}\n\nSal-Occurrence: ${occurrence.id}\n`,
   };
   return [process.execPath, join(packageRoot, 'dist/workspace/git-branch-main.js'), JSON.stringify(request)];
 }
@@ -142,7 +143,7 @@ function environmentOf({ core, occurrence, binding, connector, secrets }: Public
     SAL_IDEMPOTENCY_KEY: occurrence.id,
     SAL_OCCURRENCE_ID: occurrence.id,
     SAL_OCCURRENCE_KEY: occurrence.key,
-    SAL_OCCURRENCE_NAME: occurrence.name,
+    SAL_OCCURRENCE_NAME: printable(occurrence.name),
     SAL_TASK_ID: occurrence.task_id,
     SAL_JOB_ID: occurrence.job_id,
     SAL_WORKER_ID: core.workerId,

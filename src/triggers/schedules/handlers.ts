@@ -25,6 +25,7 @@ import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
 import { pausedByRestore, revise } from './revisions.js';
 import { settleSchedule } from './slots.js';
 import { controlDefinition, templateHandlers } from './template-handlers.js';
+import { timingWarnings } from './timing-warnings.js';
 import { definitionRecords, definitionView } from './views.js';
 
 export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
@@ -76,7 +77,7 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
       call.commit(() => {
         const definition = controlDefinition(core, call, target);
         revise(core, definition, { status, schedule: schedule && settleSchedule(schedule, core.clock.now()) });
-        return definitionRecords(core, definition.id);
+        return { ...definitionRecords(core, definition.id), warnings: timingWarnings(schedule) };
       }),
 
     'schedules.pause': (target, call) => setStatus(core, call, target, 'paused'),

@@ -21,6 +21,7 @@ import {
 import { supersede } from './revisions.js';
 import { settleSchedule } from './slots.js';
 import { makeTemplate, templateChanges } from './templates.js';
+import { timingWarnings } from './timing-warnings.js';
 import { definitionRecords, definitionView } from './views.js';
 
 type TemplateMethods = Pick<typeof scheduleMethods, 'schedules.create' | 'schedules.add' | 'schedules.replace'>;
@@ -82,7 +83,10 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
           ...differences('schedule', retired.schedule, timing ?? retired.schedule),
         ];
         const present = dry_run ? retired : supersede(core, retired, template, timing);
-        return { ...defined(core, { ...present, template }, warnings), changes: changes.slice(0, changesShown) };
+        return {
+          ...defined(core, { ...present, template, schedule: timing ?? present.schedule }, warnings),
+          changes: changes.slice(0, changesShown),
+        };
       });
     },
   };
@@ -106,5 +110,8 @@ function defined(core: Core, { id, template, schedule }: StoredDefinition, warni
   const unheard =
     'No notification is set, so a failed run would hold this schedule up unnoticed. ' +
     'Set one with `sal config set notify.command COMMAND`.';
-  return { ...definitionRecords(core, id), warnings: isUnheard ? [...warnings, unheard] : warnings };
+  return {
+    ...definitionRecords(core, id),
+    warnings: [...timingWarnings(schedule), ...warnings, ...(isUnheard ? [unheard] : [])],
+  };
 }

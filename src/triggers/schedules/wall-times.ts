@@ -66,6 +66,43 @@ function parseCron(expression: string): WallTimes {
   };
 }
 
+/** Each field's values, and the period after which a step begins again. The days of a month have no fixed number. */
+const cycles = [
+  { unit: 'minute', period: 'hour', first: 0, last: 59, length: 60, suffix: 'm' },
+  { unit: 'hour', period: 'day', first: 0, last: 23, length: 24, suffix: 'h' },
+  { unit: 'day', period: 'month', first: 1, last: 31, length: 1, suffix: 'd' },
+  { unit: 'month', period: 'year', first: 1, last: 12, length: 12 },
+  { unit: 'day', period: 'week', first: 0, last: 6, length: 7, suffix: 'd' },
+];
+
+/** Warns of each step of a valid expression that looks like an interval, and doesn't give even gaps. */
+export function stepWarnings(expression: string): string[] {
+  const fields = expression.toLowerCase().split(/\s+/);
+  return fields.flatMap((field, position) => field.split(',').flatMap((item) => stepWarning(item, position) ?? []));
+}
+
+function stepWarning(item: string, position: number): string | undefined {
+  const [range = '', written = '1'] = item.split('/');
+  const step = Number(written);
+  const cycle = cycles[position];
+  if (step === 1 || !cycle) {
+    return undefined;
+  }
+  const { unit, period, first, last, length, suffix } = cycle;
+  const values = valuesOf(item, position);
+  const isEven = new Set(values.map((value) => value % length)).size * step === length;
+  // A step through part of a field, such as 9-17/3, is a deliberate list.
+  const spanned = range.includes('-') ? valuesOf(range, position) : [first, last];
+  const isPart = !spanned.includes(last) || Math.min(...spanned) > first + 1;
+  if (isEven || (isPart && values.length > 1)) {
+    return undefined;
+  }
+  const listed = values.length > 5 ? `${values.slice(0, 3).join(', ')} … ${values.at(-1)}` : values.join(', ');
+  const matched = `cron begins again each ${period}, so it matches only ${unit} ${listed}`;
+  const instead = suffix ? `For even gaps, use --every ${step}${suffix}.` : 'List the months that you want.';
+  return `"${item}" does not mean every ${step} ${unit}s: ${matched}. ${instead}`;
+}
+
 /** Item by item, because cron-parser refuses a list whose items overlap, such as `0,7`, and cron doesn't. */
 function valuesOf(field: string, position: number): number[] {
   const { CronExpressionParser } = require('cron-parser') as typeof import('cron-parser');

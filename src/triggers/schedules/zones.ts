@@ -20,6 +20,36 @@ function isAbbreviation(name: string): boolean {
   return /^(?!UTC|UCT|GMT|[CEMW]ET|[EMH]ST|PRC|RO[CK])[A-Z]{3}$/i.test(name);
 }
 
+/** The place that most people mean by an abbreviation. */
+const places = Object.entries({
+  'America/New_York': /^E[SD]?T$/i,
+  'America/Chicago': /^C[SD]?T$/i,
+  'America/Denver': /^M[SD]?T$/i,
+  'America/Los_Angeles': /^P[SD]?T$/i,
+  'Pacific/Honolulu': /^HST$/i,
+  'Europe/London': /^(GMT|BST)$/i,
+  'Australia/Sydney': /^AE[SD]?T$/i,
+});
+
+function placeMeantBy(name: string): string | undefined {
+  return places.find(([, abbreviations]) => abbreviations.test(name))?.[0];
+}
+
+/** Warns of a valid name that means something else than most people expect. */
+export function zoneWarnings(name: string): string[] {
+  const place = placeMeantBy(name);
+  if (place) {
+    return [`${name} is one fixed offset all year, with no summer time. For the local clock, use --tz ${place}.`];
+  }
+  const [, sign, hours] = /^Etc\/GMT([+-])([1-9]\d?)$/i.exec(name) ?? [];
+  if (!sign) {
+    return [];
+  }
+  const opposite = sign === '+' ? '-' : '+';
+  const meaning = `${name} is UTC${opposite}${hours}: the sign of these names is reversed, and they have no summer time.`;
+  return [`${meaning} For UTC${sign}${hours}, name a place, or use --tz Etc/GMT${opposite}${hours}.`];
+}
+
 export class Zone {
   readonly #midnightOffsets = new Map<number, number>();
 
@@ -33,7 +63,7 @@ export class Zone {
     const { IANAZone } = require('luxon') as typeof import('luxon');
     const rules = IANAZone.create(name);
     if (!rules.isValid || isAbbreviation(name)) {
-      const hint = 'Give an IANA name, such as Europe/Paris or UTC.';
+      const hint = `Give an IANA name, such as ${placeMeantBy(name) ?? 'Europe/Paris'} or UTC.`;
       throw new SalError('invalid_input', `${JSON.stringify(name)} is not the name of a time zone.`, hint);
     }
     const zone = new Zone((instant) => Math.round(rules.offset(instant) * 60_000));

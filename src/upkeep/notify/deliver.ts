@@ -1,5 +1,6 @@
 import type { SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
+import { printable, printableJson, printableLines } from '../../base/printable.js';
 import { formatDuration } from '../../base/quantities.js';
 import type { Core } from '../../core/core.js';
 import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
@@ -27,12 +28,14 @@ export async function deliver(core: Sender, item: InboxItem, signal: AbortSignal
   signal.addEventListener('abort', abort);
   let leader: KnownProcess | undefined;
   let output = Buffer.alloc(0);
-  const launch = { argv: argvOf(notify.command), cwd: '/', env: environmentOf(core, item) };
+  // The command hands these to a terminal, a mail header or a desktop, where a name must stay text.
+  const shown = { ...item, title: printable(item.title), detail: printableLines(item.detail) };
+  const launch = { argv: argvOf(notify.command), cwd: '/', env: environmentOf(core, shown) };
   const exit = await runProcess(launch, {
     pipes: core.pipes,
     killGraceMs,
     signal: timeout.signal,
-    input: `${JSON.stringify(item)}\n`,
+    input: `${printableJson(shown)}\n`,
     onStart(started) {
       leader = started;
       core.signals.emit('group', started, true);
@@ -87,7 +90,7 @@ export function notReadyItem(core: Sender, { message, hint }: SalError): InboxIt
 
 function environmentOf(core: Sender, item: InboxItem): Record<string, string> {
   const desktop = desktopVariables.filter((name) => process.env[name]).map((name) => [name, process.env[name]]);
-  const asVariable = (text: string) => text.replaceAll('\0', '').slice(0, 8192);
+  const asVariable = (text: string) => text.slice(0, 8192);
   return {
     ...accountEnvironment(),
     ...definingEnvironment(),
