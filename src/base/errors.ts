@@ -22,6 +22,7 @@ export const exitCodes = {
   damaged: 2,
   schema_too_new: 78,
   pin_changed: 78,
+  withdrawn: 130,
 } as const;
 
 export type ErrorCode = keyof typeof exitCodes;
@@ -92,6 +93,10 @@ export function unlessFails<T>(code: ErrorCode, work: Promise<T>): Promise<T | u
 
 export function notFound(kind: string, id: string, hint: string): SalError {
   return new SalError('not_found', `There is no ${kind} ${JSON.stringify(id)}.`, hint);
+}
+
+export function withdrawn(): SalError {
+  return new SalError('withdrawn', 'Interrupted before it was accepted. Nothing was defined, and nothing will run.');
 }
 
 export function requireRevision(kind: string, record: { id: string; revision: number }, given: number): void {

@@ -8,6 +8,7 @@ import { type Cell, paint, table } from '../display/format.js';
 import type { Page } from '../protocol/method.js';
 import type { MutationName, Params, QueryName, Result } from '../protocol/methods.js';
 import type { Progress } from '../protocol/records.js';
+import { capturingMethods, withdrawOnInterrupt } from './interruptible.js';
 
 interface CommonOptions {
   state?: string;
@@ -22,6 +23,8 @@ export class Context {
   readonly paths: StatePaths;
   readonly client: SalClient;
   readonly json: boolean;
+  /** Set when Ctrl-C came too late to withdraw a request. */
+  wasInterrupted = false;
   readonly #options: CommonOptions;
   #isShowingProgress = false;
   #phase: string | undefined;
@@ -38,10 +41,21 @@ export class Context {
     return this.client.query(name, params, { onProgress: this.showProgress });
   }
 
-  /** Adds `--request-id` and `--takeover`. */
-  mutate<Name extends MutationName>(name: Name, params: Params<Name>): Promise<Result<Name>> {
-    const { requestId: request_id, takeover } = this.#options;
-    return this.client.mutate(name, { request_id, takeover, ...params }, { onProgress: this.showProgress });
+  /** Adds `--request-id` and `--takeover`. Ctrl-C withdraws a request that is still capturing. */
+  async mutate<Name extends MutationName>(name: Name, params: Params<Name>): Promise<Result<Name>> {
+    const { requestId, takeover } = this.#options;
+    const request_id = params.request_id ?? requestId ?? process.getBuiltinModule('node:crypto').randomUUID();
+    const send = (signal?: AbortSignal) =>
+      this.client.mutate(name, { takeover, ...params, request_id }, { onProgress: this.showProgress, signal });
+    if (!capturingMethods.has(name)) {
+      return send();
+    }
+    const { reply, wasInterrupted } = await withdrawOnInterrupt(request_id, send);
+    if (wasInterrupted) {
+      this.wasInterrupted = true;
+      this.note('It was accepted before Ctrl-C could stop it.');
+    }
+    return reply;
   }
 
   /** The command's answer: `document` for `--json`, and otherwise text that `render` has escaped. */

@@ -53,10 +53,14 @@ function heading({ kind, step_key }: Attempt): string {
 
 /** Follows a run until it stops, and exits by its outcome. With `--json`, only the final records are printed. */
 export async function followRun(cli: Context, id: string, skipAttempts = 0): Promise<void> {
-  process.once('SIGINT', () => {
+  const detach = () => {
     cli.note(`\nDetached: ${id} goes on.\n  sal logs ${id} -f\n  sal cancel ${id}`);
     process.exit(130);
-  });
+  };
+  process.once('SIGINT', detach);
+  if (cli.wasInterrupted) {
+    detach();
+  }
   if (!cli.json) {
     await showLog(cli, id, process.stdout, { follow: true, skipAttempts });
   }

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { SalError } from '../base/errors.js';
+import { SalError, withdrawn } from '../base/errors.js';
 import { protocolVersion, version } from '../base/installation.js';
 import { limits } from '../base/limits.js';
 import { formatBytes } from '../base/quantities.js';
@@ -19,6 +19,11 @@ export interface ClientOptions {
 
 export interface CallOptions {
   onProgress?: (progress: Progress) => void;
+}
+
+export interface MutateOptions extends CallOptions {
+  /** Withdraws a definition that is still capturing. The call then fails as `withdrawn`, unless it was accepted first. */
+  signal?: AbortSignal;
 }
 
 interface Link {
@@ -58,7 +63,7 @@ export class SalClient {
    * Calls a method that commits, under `request_id` or a new one. After `acceptance_unknown`, repeat the call with
    * the `request_id` in the error's details: it takes effect once.
    */
-  async mutate<Name extends MutationName>(name: Name, params: Params<Name>, options?: CallOptions) {
+  async mutate<Name extends MutationName>(name: Name, params: Params<Name>, options?: MutateOptions) {
     const request_id = params.request_id ?? process.getBuiltinModule('node:crypto').randomUUID();
     try {
       return (await this.#send(name, { ...params, request_id }, options)) as Result<Name>;
@@ -86,12 +91,24 @@ export class SalClient {
     this.close();
   }
 
-  async #send(name: string, params: unknown, options?: CallOptions): Promise<unknown> {
+  async #send(name: string, params: object, options?: MutateOptions): Promise<unknown> {
     const json = JSON.stringify(params);
     if (Buffer.byteLength(json) + envelopeBytes > limits.requestBytes) {
       throw new SalError('too_large', `A request may be at most ${formatBytes(limits.requestBytes)}.`);
     }
-    return (await this.#connected()).channel.request(name, json, options?.onProgress);
+    const { channel } = await this.#connected();
+    const { signal, onProgress } = options ?? {};
+    if (!signal || !('request_id' in params)) {
+      return channel.request(name, json, onProgress);
+    }
+    if (signal.aborted) {
+      throw withdrawn();
+    }
+    // On the same connection, so that it can't overtake the request. An older daemon refuses it, and goes on.
+    const withdraw = () =>
+      channel.request('requests.withdraw', JSON.stringify({ request_id: params.request_id })).catch(() => {});
+    signal.addEventListener('abort', withdraw);
+    return channel.request(name, json, onProgress).finally(() => signal.removeEventListener('abort', withdraw));
   }
 
   async #connected(): Promise<Link> {

@@ -5,8 +5,14 @@ import type { WriteOptions } from '../storage/ledger.js';
 
 /** One request, as its handler sees it. */
 export interface Call {
-  /** Aborts when the connection closes. */
+  /** Aborts when the client closes the connection, or only its own side of it. */
   signal: AbortSignal;
+  /** Aborts when no reply can reach the client any more. It is for the work of queries: a mutation goes on. */
+  gone: AbortSignal;
+  /** Lets `withdraw` stop this mutation, which must have no effect before its commit. The signal aborts then. */
+  withdrawable(): AbortSignal;
+  /** Returns whether a request with that id is under way. */
+  withdraw(requestId: string): boolean;
   progress(progress: Progress): void;
   /** Refuses unless the caller may change the session. A takeover has effect only if the request commits. */
   control(sessionId: string): void;

@@ -5,6 +5,7 @@ import type { FileOptions } from '../workspace/file-threads.js';
 import type { Operations } from '../workspace/operations.js';
 import type { FrozenResult } from '../workspace/settle.js';
 import type { Core } from './core.js';
+import type { Call } from './handlers.js';
 
 const leastFreeBytes = 1024 * 1024;
 
@@ -31,6 +32,11 @@ export async function writeFiles<Name extends keyof Operations>(
   } catch (error) {
     throw core.readiness.afterFailedWrite(`to ${core.paths.state}`, asFullDisk(core, error));
   }
+}
+
+/** For the capture of a definition, which its client watches and may withdraw. */
+export function captureOptions(call: Call): FileOptions {
+  return { onProgress: call.progress, signal: call.withdrawable() };
 }
 
 /** A tree too large for the free space is only refused. With next to nothing free, no write would have worked. */

@@ -11,10 +11,12 @@ type RequestId = string | number | null;
 
 const rpcCodes = { parse: -32700, request: -32600, unknown_method: -32601, invalid_input: -32602, internal: -32603 };
 const applicationError = -32000;
+const probeEveryMs = 200;
 
 /** One client: JSON-RPC 2.0, one message a line. A client that doesn't read its replies is not read from. */
 export class Connection {
   readonly #closed = new AbortController();
+  readonly #gone = new AbortController();
   readonly #backlog: string[] = [];
   #inFlight = 0;
   #isGreeted = false;
@@ -23,7 +25,7 @@ export class Connection {
     private readonly socket: Socket,
     private readonly dispatcher: Dispatcher,
   ) {
-    setMaxListeners(0, this.#closed.signal);
+    setMaxListeners(0, this.#closed.signal, this.#gone.signal);
     const tooLarge = () => new SalError('too_large', `A request may be at most ${formatBytes(limits.requestBytes)}.`);
     const lines = new LineSplitter(
       limits.requestBytes,
@@ -39,9 +41,21 @@ export class Connection {
       // A client that has only closed its own side still gets its replies, but no wait goes on for it.
       this.#closed.abort();
       this.#serve();
+      this.#probe();
     });
     socket.on('error', () => socket.destroy());
-    socket.on('close', () => this.#closed.abort());
+    socket.on('close', () => {
+      this.#closed.abort();
+      this.#gone.abort(new SalError('unreachable', 'The client has gone.'));
+    });
+  }
+
+  /** Only a write tells a client that has gone from one that closed its own side, and an empty write will do. */
+  #probe(): void {
+    const write = () => this.socket.writable && this.socket.write('', () => this.#probe());
+    if (this.#inFlight > 0) {
+      setTimeout(write, probeEveryMs).unref();
+    }
   }
 
   #serve(): void {
@@ -84,6 +98,7 @@ export class Connection {
     try {
       const result = await this.dispatcher.dispatch(message.method, message.params ?? {}, {
         signal: this.#closed.signal,
+        gone: this.#gone.signal,
         progress: (progress) => {
           if (!this.socket.writableNeedDrain) {
             this.#send({ method: 'progress', params: { id, ...progress } });

@@ -50,6 +50,8 @@ export function daemonHandlers(core: Core, lifetime: Lifetime): Handlers<typeof 
       return { daemon: status() };
     },
 
+    'requests.withdraw': ({ request_id }, call) => ({ under_way: call.withdraw(request_id) }),
+
     'events.read'({ after, task_id, wait_ms }, call) {
       const read = () => readEvents(core, after, task_id);
       return core.wakeups.until('events', { ms: wait_ms, signal: call.signal }, read, ({ items }) => items.length > 0);

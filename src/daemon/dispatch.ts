@@ -1,5 +1,5 @@
 import { digestOf } from '../base/digest.js';
-import { SalError } from '../base/errors.js';
+import { SalError, withdrawn } from '../base/errors.js';
 import { validate } from '../base/validation.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
@@ -9,7 +9,7 @@ import type { Delivery } from '../protocol/method.js';
 import { type MethodName, type Methods, methods } from '../protocol/methods.js';
 import { forgottenFingerprint } from '../upkeep/backup/restore-note.js';
 
-export type Caller = Pick<Call, 'signal' | 'progress'>;
+export type Caller = Pick<Call, 'signal' | 'gone' | 'progress'>;
 
 type Handler = (params: unknown, call: Call) => unknown;
 
@@ -18,9 +18,16 @@ interface SavedRequest {
   fingerprint: string;
 }
 
+/** A request that is under way, with its repeats. */
+interface Turns {
+  last?: Promise<unknown>;
+  /** Made only when needed, because most requests can't be withdrawn. */
+  withdrawal?: AbortController;
+}
+
 /** Checks a request and hands it to its handler, unless its request id has been answered before. */
 export class Dispatcher {
-  readonly #underWay = new Map<string, Promise<unknown>>();
+  readonly #underWay = new Map<string, Turns>();
 
   constructor(
     private readonly core: Core,
@@ -46,7 +53,7 @@ export class Dispatcher {
     const request = { id: delivery.request_id, fingerprint: fingerprintOf(name, input as Record<string, unknown>) };
     return this.#inTurn(
       request.id,
-      () => this.#savedReply(request) ?? handler(params, this.#call(caller, delivery, request)),
+      (turns) => this.#savedReply(request) ?? handler(params, this.#call(caller, delivery, request, turns)),
     );
   }
 
@@ -61,13 +68,16 @@ export class Dispatcher {
   }
 
   /** A repeat that arrives while the first is under way waits for it, and then finds its reply. */
-  async #inTurn(requestId: string, work: () => unknown): Promise<unknown> {
-    const turn = (this.#underWay.get(requestId) ?? Promise.resolve()).then(work, work);
-    this.#underWay.set(requestId, turn);
+  async #inTurn(requestId: string, work: (turns: Turns) => unknown): Promise<unknown> {
+    const turns = this.#underWay.get(requestId) ?? {};
+    const take = () => work(turns);
+    const turn = (turns.last ?? Promise.resolve()).then(take, take);
+    turns.last = turn;
+    this.#underWay.set(requestId, turns);
     try {
       return await turn;
     } finally {
-      if (this.#underWay.get(requestId) === turn) {
+      if (turns.last === turn) {
         this.#underWay.delete(requestId);
       }
     }
@@ -92,17 +102,30 @@ export class Dispatcher {
     return reply;
   }
 
-  #call(caller: Caller, delivery: Delivery, request?: SavedRequest): Call {
+  #call(caller: Caller, delivery: Delivery, request?: SavedRequest, turns: Turns = {}): Call {
     const { core } = this;
     const controlled = new Set<string>();
+    let withdrawal: AbortSignal | undefined;
     return {
       ...caller,
+      withdrawable() {
+        withdrawal = withdrawalOf(turns).signal;
+        return withdrawal;
+      },
+      withdraw: (requestId) => {
+        const other = this.#underWay.get(requestId);
+        if (other) {
+          withdrawalOf(other).abort(withdrawn());
+        }
+        return other !== undefined;
+      },
       control(sessionId) {
         core.controllers.check(sessionId, delivery);
         controlled.add(sessionId);
       },
       commit: (change, options) =>
         core.ledger.write(() => {
+          withdrawal?.throwIfAborted();
           const reply = change();
           for (const session_id of [...controlled].filter((id) => core.controllers.displaces(id, delivery))) {
             recordEvent(core, 'session.taken_over', {}, { session_id });
@@ -117,6 +140,11 @@ export class Dispatcher {
         }, options),
     };
   }
+}
+
+function withdrawalOf(turns: Turns): AbortController {
+  turns.withdrawal ??= new AbortController();
+  return turns.withdrawal;
 }
 
 /**

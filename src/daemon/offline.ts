@@ -46,7 +46,8 @@ async function dispatch(paths: StatePaths, name: string, params: object): Promis
     }
     const handlers = { ...new Retention(core).handlers, ...backupHandlers(core) };
     const dispatcher = new Dispatcher(core, handlers as Handlers<Methods>);
-    return await dispatcher.dispatch(name, params, { signal: new AbortController().signal, progress() {} });
+    const { signal } = new AbortController();
+    return await dispatcher.dispatch(name, params, { signal, gone: signal, progress() {} });
   } finally {
     core.files.close();
     core.ledger.close();

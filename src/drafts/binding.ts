@@ -9,8 +9,9 @@ import { connector as connectorSchema } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import type { BindingChoices } from '../protocol/jobs.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
-import type { Binding, BoundWorkspace, Progress, Scope } from '../protocol/records.js';
+import type { Binding, BoundWorkspace, Scope } from '../protocol/records.js';
 import { presentSecrets } from '../storage/secrets-file.js';
+import type { FileOptions } from '../workspace/file-threads.js';
 import { withCommit } from './captured-commit.js';
 import { proveScope, secretsOf } from './prove-scope.js';
 import { requireRoles } from './roles.js';
@@ -47,13 +48,13 @@ export interface CaptureRequest {
 }
 
 /** Captures a source directory as a plan asks. */
-export async function captureWorkspace(core: Core, what: CaptureRequest, onProgress?: (progress: Progress) => void) {
+export async function captureWorkspace(core: Core, what: CaptureRequest, watching?: FileOptions) {
   const { source, plan } = what;
   const environment = { ...accountEnvironment(), ...what.environment };
   const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
   const request = { source, ...plan.workspace, environment, secrets, limits: core.settings.current.workspace };
   const { capture, commit } = await withCommit(core, source, plan, () =>
-    writeFiles(core, 'capture', request, { onProgress }),
+    writeFiles(core, 'capture', request, watching),
   );
   const { digest, files, bytes, git, warnings } = capture;
   const workspace: BoundWorkspace = { source, tree_digest: digest, commit, git, files, bytes };
@@ -67,14 +68,14 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, onProgr
 export async function bind(
   core: Core,
   definition: { source: string; plan: Plan; choices: BindingChoices },
-  onProgress?: (progress: Progress) => void,
+  watching?: FileOptions,
 ): Promise<{ binding: Binding; warnings: string[] }> {
   const { source, plan, choices } = definition;
   core.readiness.require();
   const scope = resolveScope(plan, core.settings.requireValid());
   await proveScope(core, plan, scope, source);
   const environment = definingEnvironment(choices.environment);
-  const { workspace, warnings } = await captureWorkspace(core, { source, plan, environment }, onProgress);
+  const { workspace, warnings } = await captureWorkspace(core, { source, plan, environment }, watching);
   await requireRoles(core, workspace, plan);
   return { binding: bindingOf(plan, scope, workspace, choices), warnings };
 }

@@ -17,8 +17,8 @@ const noChanges = 'empty';
 export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
   let lastApply: Promise<unknown> = Promise.resolve();
   return {
-    async 'occurrences.diff'({ occurrence_id, offset, patch: given }) {
-      const patch = given ?? (await preparePatch(core, withCapture(core, occurrence_id).occurrence));
+    async 'occurrences.diff'({ occurrence_id, offset, patch: given }, { gone }) {
+      const patch = given ?? (await preparePatch(core, withCapture(core, occurrence_id).occurrence, gone));
       if (patch === noChanges) {
         return { patch, size: 0, offset: 0, next_offset: 0, data: '' };
       }
@@ -68,7 +68,7 @@ function withCapture(core: Core, occurrenceId: string): { occurrence: Admitted; 
 }
 
 /** The patch of the frozen result or, while there is none, of the root as it stands. Returns its name. */
-async function preparePatch(core: Core, occurrence: Admitted): Promise<string> {
+async function preparePatch(core: Core, occurrence: Admitted, signal: AbortSignal): Promise<string> {
   const result = (occurrence.result ?? (await freezeAsItStands(core, occurrence))?.result)?.artifact;
   if (!result) {
     return noChanges;
@@ -76,7 +76,7 @@ async function preparePatch(core: Core, occurrence: Admitted): Promise<string> {
   const patch = result.replace(':', '_');
   const destination = patchPath(core, patch);
   if (!existsSync(destination)) {
-    await core.files.run('writePatch', { result, destination });
+    await core.files.run('writePatch', { result, destination }, { signal });
     setTimeout(() => core.files.run('remove', { path: destination }).catch(() => {}), patchKeptMs);
   }
   return patch;

@@ -34,6 +34,8 @@ export const daemonMethods = {
   'daemon.stop': query({ now: z.boolean().default(false) }).returns<{ daemon: DaemonStatus; running: number }>(),
   /** Has the daemon act on the settings file now, rather than when it next needs a setting. */
   'daemon.reload': query({}).returns<{ daemon: DaemonStatus }>(),
+  /** Asks that a definition which is still capturing be dropped. The reply to that request says whether it was. */
+  'requests.withdraw': query({ request_id: id }).returns<{ under_way: boolean }>(),
   /** Oldest first, after the cursor. Without one, the latest events. */
   'events.read': query({ after: z.int().min(0).optional(), task_id: id.optional(), wait_ms: waitMs }).returns<{
     items: LedgerEvent[];

@@ -5,6 +5,7 @@ import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
 import type { Call, Handlers } from '../core/handlers.js';
 import { readPage } from '../core/pages.js';
+import { captureOptions } from '../core/required-files.js';
 import { stored } from '../core/stored-json.js';
 import { bind, requireUnchangedScope } from '../drafts/binding.js';
 import { blankBinding } from '../drafts/blanks.js';
@@ -25,7 +26,7 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
     async 'jobs.create'({ task_id, revision, name, ...choices }, call) {
       const { plan, session_id } = unboundTask(core, call, task_id, revision);
       const source = getSession(core, session_id).cwd;
-      const { binding, warnings } = await bind(core, { source, plan, choices }, call.progress);
+      const { binding, warnings } = await bind(core, { source, plan, choices }, captureOptions(call));
       return call.commit(() => {
         // Again, because anything may have happened during the capture.
         unboundTask(core, call, task_id, revision);
@@ -87,7 +88,9 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
     async 'jobs.submit'({ cwd, plan, key, name, ...choices }, call) {
       const source = await sourceDirectory(core, cwd);
       const logical = { scope: `directory:${source}`, key: key ?? newId('run'), fingerprint: digestOf(plan) };
-      const bound = spentKey(core, logical) ? undefined : await bind(core, { source, plan, choices }, call.progress);
+      const bound = spentKey(core, logical)
+        ? undefined
+        : await bind(core, { source, plan, choices }, captureOptions(call));
       return call.commit(() => {
         const earlier = occurrenceOfKey(core, logical);
         if (earlier) {

@@ -76,7 +76,7 @@ async function workspaceOf(
     return committed;
   }
   const { plan, environment } = binding;
-  const { workspace } = await captureSource(core, { mode: source, directory, plan, environment }, onProgress);
+  const { workspace } = await captureSource(core, { mode: source, directory, plan, environment }, { onProgress });
   // Before the root is published, so that a crash finds a root that matches a known capture.
   await core.ledger.write(() => {
     if (awaitsAdmission(findOccurrence(core, occurrenceId))) {

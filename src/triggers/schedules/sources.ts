@@ -8,7 +8,7 @@ import type { Core } from '../../core/core.js';
 import { captureWorkspace } from '../../drafts/binding.js';
 import { accountEnvironment } from '../../executors/environment.js';
 import type { Plan } from '../../protocol/plan.js';
-import type { Progress } from '../../protocol/records.js';
+import type { FileOptions } from '../../workspace/file-threads.js';
 
 export interface SourceRequest {
   /** `frozen`, `live` or `git:REF`. */
@@ -22,15 +22,15 @@ export interface SourceRequest {
 const gitTimeoutMs = 600_000;
 
 /** Captures a directory as it is now, or a clean checkout of one of its refs. */
-export async function captureSource(core: Core, request: SourceRequest, onProgress?: (progress: Progress) => void) {
+export async function captureSource(core: Core, request: SourceRequest, watching?: FileOptions) {
   const { mode, directory, plan, environment } = request;
   if (!mode.startsWith('git:')) {
-    return captureWorkspace(core, { source: directory, plan, environment }, onProgress);
+    return captureWorkspace(core, { source: directory, plan, environment }, watching);
   }
   const clone = join(core.paths.scratch, newId('checkout'));
   try {
     const source = await checkOut(request, clone);
-    const captured = await captureWorkspace(core, { source, plan, environment }, onProgress);
+    const captured = await captureWorkspace(core, { source, plan, environment }, watching);
     captured.workspace.source = directory;
     return captured;
   } finally {

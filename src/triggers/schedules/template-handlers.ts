@@ -2,6 +2,7 @@ import { requireRevision } from '../../base/errors.js';
 import * as z from '../../base/zod.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
+import { captureOptions } from '../../core/required-files.js';
 import { differences } from '../../drafts/binding.js';
 import { defaultName } from '../../drafts/jobs.js';
 import { createSession, getSession, sourceDirectory } from '../../drafts/sessions.js';
@@ -39,7 +40,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       requireFreeName(core, name);
       settled(schedule);
       const request = { cwd: getSession(core, session_id).cwd, plan, source, on_failure, choices: choicesIn(rest) };
-      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {
         unboundTask(core, call, task_id, revision);
         const fields = { name, session_id, template, schedule: settled(schedule) ?? null };
@@ -52,7 +53,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       settled(schedule);
       const cwd = await sourceDirectory(core, given);
       const request = { cwd, plan, source, on_failure, choices: choicesIn(rest) };
-      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {
         const fields = { name, session_id: createSession(core, cwd), template, schedule: settled(schedule) ?? null };
         return defined(core, createDefinition(core, fields), warnings);
@@ -74,7 +75,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
         on_failure: on_failure ?? before.on_failure,
         choices: { ...(earlier.template?.choices ?? z.object(bindingChoices).parse({})), ...choicesIn(rest) },
       };
-      const { template, warnings } = await makeTemplate(core, request, call.progress);
+      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {
         const retired = controlDefinition(core, call, { definition_id: earlier.id, revision: earlier.revision });
         const timing = settled(schedule);

@@ -7,8 +7,9 @@ import { requireRoles } from '../../drafts/roles.js';
 import { definingEnvironment } from '../../executors/environment.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Plan } from '../../protocol/plan.js';
-import type { BoundWorkspace, Progress } from '../../protocol/records.js';
+import type { BoundWorkspace } from '../../protocol/records.js';
 import type { OnFailure } from '../../protocol/schedules.js';
+import type { FileOptions } from '../../workspace/file-threads.js';
 import type { Template } from './definitions.js';
 import { captureSource } from './sources.js';
 
@@ -20,7 +21,7 @@ export interface TemplateRequest {
   choices: BindingChoices;
 }
 
-export async function makeTemplate(core: Core, request: TemplateRequest, onProgress: (progress: Progress) => void) {
+export async function makeTemplate(core: Core, request: TemplateRequest, watching: FileOptions) {
   const { cwd, plan, source, on_failure, choices } = request;
   if (source === 'in-place') {
     requireNoNeedOfCapture(core, plan);
@@ -28,7 +29,7 @@ export async function makeTemplate(core: Core, request: TemplateRequest, onProgr
   core.readiness.require();
   const scope = resolveScope(plan, core.settings.requireValid());
   await proveScope(core, plan, scope, cwd);
-  const { workspace, warnings } = await templateWorkspace(core, request, onProgress);
+  const { workspace, warnings } = await templateWorkspace(core, request, watching);
   const template: Template = { binding: bindingOf(plan, scope, workspace, choices), source, on_failure, choices };
   return { template, warnings };
 }
@@ -45,7 +46,7 @@ function requireNoNeedOfCapture(core: Core, plan: Plan): void {
 async function templateWorkspace(
   core: Core,
   { cwd, plan, source, choices }: TemplateRequest,
-  onProgress: (progress: Progress) => void,
+  watching: FileOptions,
 ): Promise<{ workspace: BoundWorkspace; warnings: string[] }> {
   const uncaptured = { source: cwd, tree_digest: null, files: 0, bytes: 0 };
   if (source === 'in-place') {
@@ -53,7 +54,7 @@ async function templateWorkspace(
     return { workspace: uncaptured, warnings: [] };
   }
   const environment = definingEnvironment(choices.environment);
-  const captured = await captureSource(core, { mode: source, directory: cwd, plan, environment }, onProgress);
+  const captured = await captureSource(core, { mode: source, directory: cwd, plan, environment }, watching);
   await requireRoles(core, captured.workspace, plan);
   return source === 'frozen' ? captured : { workspace: uncaptured, warnings: captured.warnings };
 }
