@@ -45,6 +45,8 @@ export interface CaptureRequest {
   plan: Plan;
   /** The job's, in which git is found. */
   environment: Record<string, string>;
+  /** The commit, where the source is a fresh checkout of one. */
+  checkedOut?: string;
 }
 
 /** Captures a source directory as a plan asks. */
@@ -53,15 +55,15 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
   const environment = { ...accountEnvironment(), ...what.environment };
   const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
   const request = { source, ...plan.workspace, environment, secrets, limits: core.settings.current.workspace };
-  const { capture, commit } = await withCommit(core, source, plan, () =>
+  const { capture, commit, warnings } = await withCommit(core, { ...what, environment }, () =>
     writeFiles(core, 'capture', request, watching),
   );
-  const { digest, files, bytes, git, warnings } = capture;
+  const { digest, files, bytes, git } = capture;
   const workspace: BoundWorkspace = { source, tree_digest: digest, commit, git, files, bytes };
   // The hold passes to the value that `createJob` will be given.
   core.holds.keepCapture(workspace, digest);
   core.holds.recorded(capture);
-  return { workspace, warnings };
+  return { workspace, warnings: [...capture.warnings, ...warnings] };
 }
 
 /** Captures the source and binds it, with a plan and all that settings decide about it. */

@@ -73,10 +73,11 @@ async function preparePatch(core: Core, occurrence: Admitted, signal: AbortSigna
   if (!result) {
     return noChanges;
   }
-  const patch = result.replace(':', '_');
+  const objectFormat = getJob(core, occurrence.job_id).binding.workspace.git?.object_format ?? 'sha1';
+  const patch = `${result.replace(':', '_')}_${objectFormat}`;
   const destination = patchPath(core, patch);
   if (!existsSync(destination)) {
-    await core.files.run('writePatch', { result, destination }, { signal });
+    await core.files.run('writePatch', { result, destination, objectFormat }, { signal });
     setTimeout(() => core.files.run('remove', { path: destination }).catch(() => {}), patchKeptMs);
   }
   return patch;

@@ -17,6 +17,8 @@ export const connector = z
     lookup: command.optional(),
     builtin: z.literal('git-branch').optional(),
     branchPrefix: branchPrefix.optional(),
+    /** Whether git-branch signs its commit, with the key and the format that git's settings name. */
+    sign: z.boolean().optional(),
     /** Whether a person must approve each publication. */
     approval: z.boolean().default(false),
     approvalTimeoutMs: z.int().min(1).default(86_400_000),
@@ -29,7 +31,8 @@ export const connector = z
     'needs `command` or `builtin`, and not both',
   )
   .refine((entry) => !(entry.builtin && entry.lookup), 'a builtin connector has its own `lookup`')
-  .refine((entry) => entry.builtin || entry.branchPrefix === undefined, '`branchPrefix` is for the builtin git-branch');
+  .refine((entry) => entry.builtin || entry.branchPrefix === undefined, '`branchPrefix` is for the builtin git-branch')
+  .refine((entry) => entry.builtin || entry.sign === undefined, '`sign` is for the builtin git-branch');
 
 export type Connector = z.output<typeof connector>;
 

@@ -6,7 +6,7 @@ import { readdirSync, readlinkSync } from 'node:fs';
  * surrogate, U+DC80 to U+DCFF. No UTF-8 name decodes to those, and they survive JSON.
  */
 
-function decodeName(bytes: Buffer): string {
+export function decodeName(bytes: Buffer): string {
   if (isUtf8(bytes)) {
     return bytes.toString();
   }

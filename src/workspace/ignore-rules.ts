@@ -1,6 +1,8 @@
+import { readFileSync, statSync } from 'node:fs';
 import ignore, { type Ignore } from 'ignore';
 import { SalError } from '../base/errors.js';
-import { ancestorsOf } from './file-names.js';
+import { ancestorsOf, onDisk, parentOf } from './file-names.js';
+import { readable } from './scan.js';
 
 const mostInnerGlobstars = 4;
 
@@ -11,12 +13,12 @@ export class IgnoreRules {
   constructor(private readonly options: { ignoreCase?: boolean } = {}) {}
 
   add(directory: string, rules: string): void {
-    if (rules === '') {
-      return;
+    if (rules !== '') {
+      this.#byDirectory.set(
+        directory,
+        (this.#byDirectory.get(directory) ?? this.#newSet()).add(withFewGlobstars(rules)),
+      );
     }
-    const ignorecase = this.options.ignoreCase ?? false;
-    const present = this.#byDirectory.get(directory) ?? ignore({ ignorecase, allowRelativePaths: true });
-    this.#byDirectory.set(directory, present.add(withFewGlobstars(rules)));
   }
 
   /** For a walk from the top, which never enters an ignored directory. The innermost rule that matches decides. */
@@ -26,12 +28,26 @@ export class IgnoreRules {
     }
     for (const directory of ['', ...ancestorsOf(path)].reverse()) {
       const relative = path.slice(directory === '' ? 0 : directory.length + 1);
-      const verdict = this.#byDirectory.get(directory)?.test(isDirectory ? `${relative}/` : relative);
+      const verdict = this.#rulesFor(directory, parentOf(relative))?.test(isDirectory ? `${relative}/` : relative);
       if (verdict?.ignored || verdict?.unignored) {
         return verdict.ignored;
       }
     }
     return false;
+  }
+
+  /** The library ignores all inside a directory that a set ignores, though an inner set may have taken that back. */
+  #rulesFor(directory: string, parent: string): Ignore | undefined {
+    const rules = this.#byDirectory.get(directory);
+    if (!rules || parent === '' || !rules.ignores(`${parent}/`)) {
+      return rules;
+    }
+    const reopened = [...ancestorsOf(parent), parent].map((path) => `!/${path.replace(/[\\*?[]/g, '\\$&')}/`);
+    return this.#newSet().add(rules).add(reopened);
+  }
+
+  #newSet(): Ignore {
+    return ignore({ ignorecase: this.options.ignoreCase ?? false, allowRelativePaths: true });
   }
 
   /** Whether it, or a directory that holds it, is ignored. */
@@ -60,6 +76,14 @@ export function asIgnoreRule(pattern: string): string {
 
 export function isGitData(path: string): boolean {
   return /(^|\/)\.git(\/|$)/.test(path);
+}
+
+/** Empty unless a file is there. */
+export function readRules(location: string): string {
+  return readable(location, () => {
+    const isFile = statSync(onDisk(location), { throwIfNoEntry: false })?.isFile();
+    return isFile ? decodeRules(readFileSync(onDisk(location))) : '';
+  });
 }
 
 export function decodeRules(bytes: Buffer): string {

@@ -26,7 +26,7 @@ export function ignoredPaths<E extends Entry>(tree: CapturedTree<E>, exclude: st
     const local_rules = ruleFiles(/^\.git\/info\/exclude$/)[0]?.rules;
     return { repositories: [{ path: '', local_rules, tracked: tree.tracked_ignored }] };
   };
-  const git = new GitIgnored(facts ?? ofTreeAlone(), tree.entries);
+  const git = new GitIgnored(facts?.repositories.length ? facts : ofTreeAlone(), tree.entries);
   for (const { directory, rules } of ruleFiles(/(^|\/)\.gitignore$/)) {
     git.add(directory, rules);
   }

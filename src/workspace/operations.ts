@@ -2,11 +2,13 @@ import { mkdirSync } from 'node:fs';
 import { applyResult } from './apply.js';
 import { capture } from './capture.js';
 import type { FileContext } from './context.js';
+import type { CheckoutRequest } from './git/checkout.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
 import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
 import { unpackResult } from './unpack-result.js';
+import type { PatchRequest } from './write-patch.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
 export const operations = {
@@ -24,7 +26,9 @@ export const operations = {
   remove,
   removeAll,
   readWorkspaceText,
-  writePatch: async (context: FileContext, request: { result: string; destination: string }) =>
+  checkOut: async (_context: FileContext, request: CheckoutRequest) =>
+    (await import('./git/checkout.js')).checkOut(request),
+  writePatch: async (context: FileContext, request: PatchRequest) =>
     (await import('./write-patch.js')).writePatch(context, request),
 };
 

@@ -9,19 +9,29 @@ import type { Artifact } from './artifacts.js';
 import type { FileContext } from './context.js';
 import type { Entry } from './entries.js';
 import { bytesOf } from './file-names.js';
-import { type Blob, gitPatch } from './git-patch.js';
+import { type Blob, gitPatch, type ObjectFormat } from './git/patch.js';
 import { openResult } from './saved-changes.js';
+
+export interface PatchRequest {
+  result: string;
+  destination: string;
+  /** Of the source's repository. Git checks a binary patch against the names of its objects. */
+  objectFormat: ObjectFormat;
+}
 
 const largestFileBytes = 128 * 1024 * 1024;
 
 /** Writes a result as a patch that `git apply` accepts. */
-export function writePatch(context: FileContext, request: { result: string; destination: string }): void {
+export function writePatch(context: FileContext, request: PatchRequest): void {
   const { base, result, changes } = openResult(context.paths, request.result);
   const aside = context.temporary(join(context.paths.scratch, newId('patch')));
   const descriptor = openSync(aside, 'wx', 0o600);
   try {
     for (const { path, before, after } of changes) {
-      writeFully(descriptor, Buffer.from(gitPatch(path, blobOf(base, before), blobOf(result, after)), 'latin1'));
+      writeFully(
+        descriptor,
+        Buffer.from(gitPatch(request.objectFormat, path, blobOf(base, before), blobOf(result, after)), 'latin1'),
+      );
     }
     context.finishRegardless();
     renameSync(aside, request.destination);

@@ -1,8 +1,10 @@
-import { chmodSync, readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
 import { commitAll, git, writeTree } from '../support/files.ts';
-import { startHost } from '../support/host.ts';
+import { configure, runIn, writeScript } from '../support/git.ts';
+import { createHost, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 
 beforeEach((context) => needs(context, 'git'));
@@ -99,4 +101,65 @@ test('a change inside a submodule fails the run and makes no branch', async () =
   const { occurrence } = await host.run(toBranch('echo b > vendor/lib.txt'), source);
   expect(occurrence).toMatchObject({ state: 'failed', message: expect.stringContaining('is in a submodule') });
   expect(branchesOf(source)).toEqual(['main']);
+});
+
+test("git and git-lfs are those of the job's PATH, and a checkout has the LFS content that is stored", async (context) => {
+  needs(context, 'git-lfs');
+  const host = createHost();
+  const bin = writeTree(host.path('bin'), {});
+  for (const program of ['sh', 'ps']) {
+    symlinkSync(execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim(), join(bin, program));
+  }
+  await host.ok('daemon', 'start', { env: { PATH: bin } });
+  const source = commitAll(host.workspace());
+  git(source, 'lfs', 'install', '--local');
+  git(source, 'lfs', 'track', '*.big');
+  commitAll(writeTree(source, { 'a.big': 'stored\n', 'lost.big': 'lost\n' }));
+  const options = { environment: { PATH: process.env.PATH }, plan: { connector: 'git-branch' } };
+  const script = 'git status --short; cat a.big; echo changed > a.big';
+
+  for (const mode of ['frozen', 'git:HEAD']) {
+    const { output, occurrence, warnings } = await runIn(host, source, script, { ...options, source: mode });
+    expect([output, warnings]).toEqual(['stored\n', []]);
+    expect(git(source, 'cat-file', 'blob', `sal/${occurrence.id}:a.big`)).toMatch(/^version .*git-lfs/);
+    expect(git(source, 'cat-file', '--filters', `sal/${occurrence.id}:a.big`)).toBe('changed');
+  }
+  const [, id] = /sha256:(\w+)/.exec(git(source, 'cat-file', 'blob', 'HEAD:lost.big'));
+  rmSync(join(source, '.git/lfs/objects', id.slice(0, 2), id.slice(2, 4), id));
+  expect(await runIn(host, source, 'cat a.big lost.big', { ...options, source: 'git:HEAD' })).toMatchObject({
+    output: expect.stringMatching(/^stored\nversion /),
+    warnings: [expect.stringContaining('LFS content of 1 file, such as lost.big')],
+  });
+});
+
+test('a filter that is a script of the repository cleans what is committed', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitattributes': '*.up filter=shout\n' });
+  writeScript(source, 'shout', 'tr a-z A-Z');
+  configure(commitAll(source), { 'filter.shout.clean': './shout' });
+  const { occurrence } = await host.run(toBranch('echo quiet > a.up'), source);
+  expect(git(source, 'show', `sal/${occurrence.id}:a.up`)).toBe('QUIET');
+});
+
+test('where commits are signed, an unsigned one is announced, and `sign` signs it or fails', async (context) => {
+  needs(context, 'ssh-keygen');
+  const connectors = { signed: { builtin: 'git-branch', sign: true }, plain: { builtin: 'git-branch', sign: false } };
+  const host = await startHost({ settings: { connectors } });
+  const source = commitAll(host.workspace());
+  const key = host.path('key');
+  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+  const signers = host.file(`* ${readFileSync(`${key}.pub`)}`);
+  configure(source, { 'commit.gpgsign': 'true', 'gpg.format': 'ssh', 'user.signingkey': key });
+  configure(source, { 'gpg.ssh.allowedSignersFile': signers });
+  const publish = async (connector, mode) => {
+    const { occurrence, warnings } = await runIn(host, source, 'echo b > a.txt', { plan: { connector }, source: mode });
+    return [git(source, 'log', '-1', '--format=%G?', `sal/${occurrence.id}`), ...warnings];
+  };
+
+  const announced = ['N', expect.stringContaining('sal config set connectors.git-branch.sign true')];
+  expect([await publish('git-branch'), await publish('git-branch', 'git:HEAD')]).toEqual([announced, announced]);
+  expect([await publish('plain'), await publish('signed')]).toEqual([['N'], ['G']]);
+  rmSync(key);
+  const { occurrence } = await host.run(toBranch('echo b > a.txt', { connector: 'signed' }), source);
+  expect(occurrence).toMatchObject({ state: 'failed', reason: 'not_published' });
 });

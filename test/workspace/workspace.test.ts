@@ -151,7 +151,7 @@ test.for([
     'test -z "$(git status --porcelain)" && echo b > a.txt && git commit -qam Second && git log --format=%s';
   const { occurrence, warnings } = await capture(host, source, { steps: [{ command }], env: gitEnvironment });
   expect(await host.output(occurrence.id)).toBe('Second\nBegin\n');
-  expect(warnings).toEqual([expect.stringContaining('private copy of that repository')]);
+  expect(warnings).toEqual([]);
   expect(describeTree(main)).toEqual(before);
   expect(fs.readFileSync(join(source, 'a.txt'), 'utf8')).toBe('a\n');
 });

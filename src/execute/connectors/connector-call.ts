@@ -13,7 +13,7 @@ import { argvOf, describeExit, type Exit, runProcess } from '../../executors/run
 import type { Connector } from '../../protocol/effects.js';
 import type { Binding } from '../../protocol/records.js';
 import type { Admitted } from '../../runs/store.js';
-import type { BranchRequest } from '../../workspace/git-branch.js';
+import type { BranchRequest } from '../../workspace/git/branch.js';
 import { CommandOutput } from '../command-output.js';
 import type { MaskedLog, RunSecrets } from '../run-secrets.js';
 
@@ -128,9 +128,10 @@ function argvFor(publication: Publication, part: 'command' | 'lookup'): string[]
     source,
     commit,
     branch,
+    sign: connector.sign === true,
     message: `${printable(occurrence.name)}\n\nSal-Occurrence: ${occurrence.id}\n`,
   };
-  return [process.execPath, join(packageRoot, 'dist/workspace/git-branch-main.js'), JSON.stringify(request)];
+  return [process.execPath, join(packageRoot, 'dist/workspace/git/branch-main.js'), JSON.stringify(request)];
 }
 
 function environmentOf({ core, occurrence, binding, connector, secrets }: Publication): Record<string, string> {

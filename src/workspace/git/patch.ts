@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { deflateSync } from 'node:zlib';
 import { structuredPatch } from 'diff';
-import { bytesOf } from './file-names.js';
+import { bytesOf } from '../file-names.js';
 
 /** One side of a change, as git sees it. */
 export interface Blob {
@@ -9,15 +9,17 @@ export interface Blob {
   bytes: Buffer;
 }
 
+export type ObjectFormat = 'sha1' | 'sha256';
+
 const longestTextBytes = 16 * 1024 * 1024;
 const longestEdit = 4000;
 const noBytes = Buffer.alloc(0);
 const base85 = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 
 /** The patch for one path, in git's format. Its characters are bytes: write it as Latin-1. */
-export function gitPatch(path: string, before?: Blob, after?: Blob): string {
+export function gitPatch(format: ObjectFormat, path: string, before?: Blob, after?: Blob): string {
   if (before && after && (before.mode === '120000') !== (after.mode === '120000')) {
-    return gitPatch(path, before, undefined) + gitPatch(path, undefined, after);
+    return gitPatch(format, path, before, undefined) + gitPatch(format, path, undefined, after);
   }
   const [from, to] = [quote(`a/${path}`), quote(`b/${path}`)];
   const sameBytes = before && after && before.bytes.equals(after.bytes);
@@ -27,7 +29,7 @@ export function gitPatch(path: string, before?: Blob, after?: Blob): string {
   const lines = [`diff --git ${from} ${to}`, ...modeLines(before, after)];
   if (!sameBytes) {
     const mode = before?.mode === after?.mode ? ` ${after?.mode}` : '';
-    lines.push(`index ${blobId(before)}..${blobId(after)}${mode}`);
+    lines.push(`index ${blobId(format, before)}..${blobId(format, after)}${mode}`);
     lines.push(...contentLines(before ? from : '/dev/null', after ? to : '/dev/null', before, after));
   }
   return `${lines.join('\n')}\n`;
@@ -75,10 +77,10 @@ function wholeFileHunk(old: string, present: string) {
   return { oldStart: 1, oldLines: removed.count, newStart: 1, newLines: added.count, lines };
 }
 
-function blobId(blob?: Blob): string {
+function blobId(format: ObjectFormat, blob?: Blob): string {
   return blob
-    ? createHash('sha1').update(`blob ${blob.bytes.length}\0`).update(blob.bytes).digest('hex')
-    : '0'.repeat(40);
+    ? createHash(format).update(`blob ${blob.bytes.length}\0`).update(blob.bytes).digest('hex')
+    : '0'.repeat(format === 'sha1' ? 40 : 64);
 }
 
 /** Deflated, then in git's base 85: 52 bytes a line, each line led by a letter for its length. */
