@@ -52,7 +52,12 @@ class Comparison {
 
   judge(change: Change): Verdict {
     const { path, after } = change;
-    const notDirectory = ancestorsOf(path).find((ancestor) => this.#at(ancestor)?.type !== 'directory');
+    const ancestors = ancestorsOf(path);
+    const notDirectory = ancestors.find((ancestor) => this.#at(ancestor)?.type !== 'directory');
+    const directories = notDirectory === undefined ? ancestors : ancestorsOf(notDirectory);
+    if (after && directories.some((directory) => this.#opensAnother(directory))) {
+      return 'conflict';
+    }
     if (notDirectory !== undefined) {
       // A link or a file may stand where a directory is needed, if the result takes it away.
       const isInTheWay = this.#at(notDirectory) !== undefined && !this.#deleted.has(this.#spellings.of(notDirectory));
@@ -71,6 +76,22 @@ class Comparison {
 
   #at(path: string) {
     return scanEntry(path, `${this.source}/${path}`);
+  }
+
+  /** Whether a directory's path leads into one that stays under another name, as `.GIT` would into `.git`. */
+  #opensAnother(directory: string): boolean {
+    const spelling = this.#spellings.of(directory);
+    if (spelling === directory || this.#deleted.has(spelling)) {
+      return false;
+    }
+    this.#requireNotCaptured(directory, spelling);
+    return spelling.normalize() !== directory.normalize();
+  }
+
+  #requireNotCaptured(path: string, spelling: string): void {
+    if (this.saved.base.manifest.entries.some((entry) => entry.path === spelling)) {
+      throw sameNameOnDisk(this.source, path, spelling);
+    }
   }
 
   #judgeAbsent({ before, after }: Change): Verdict {
@@ -99,9 +120,7 @@ class Comparison {
     if (!change.after || this.#deleted.has(spelling)) {
       return this.#judgeAbsent(change);
     }
-    if (this.saved.base.manifest.entries.some(({ path }) => path === spelling)) {
-      throw sameNameOnDisk(this.source, change.path, spelling);
-    }
+    this.#requireNotCaptured(change.path, spelling);
     // An earlier apply may have written it, on a disk that stores names in its own normal form.
     return this.#judgePresent(change, present) === 'done' ? 'done' : 'conflict';
   }

@@ -158,3 +158,20 @@ test('the selftest passes under the stand-in for launchd, and leaves nothing', a
   expect(selftest.checks.map(({ detail }) => detail)).toEqual(Array(6).fill(null));
   expect([...readdirSync(host.env.TMPDIR), ...readdirSync(join(host.plist, '..'))]).toEqual([]);
 });
+
+test("installing and uninstalling leave a person's own files in the prefix and the state directory", async (context) => {
+  const host = createLaunchdHost(context);
+  writeTree(host.state, { installation: 'notes' });
+  const refused = await host.json('host', 'install', '--platform', 'launchd', '--prefix', host.prefix, '--no-start');
+  expect(refused.error.message).toContain('installation exists, and is not part of an installation');
+  rmSync(join(host.state, 'installation'));
+
+  await host.install(undefined, '--no-start');
+  const mine = ['releases/2030/notes', 'previous/notes', 'bin/other'];
+  writeTree(host.prefix, Object.fromEntries(mine.map((path) => [path, 'mine'])));
+  await host.install(undefined, '--no-start');
+  await host.ok('host', 'uninstall');
+
+  const left = readdirSync(host.prefix, { recursive: true }).sort();
+  expect(left).toEqual([...mine, 'bin', 'previous', 'releases', 'releases/2030'].sort());
+});

@@ -89,11 +89,12 @@ test('apply on a disk that ignores case and keeps no modes', async (context) => 
     ['echo 1 > new; echo 2 > NEW', /both new and NEW/],
     ['echo 2 > KEPT', /both KEPT and kept/],
     ['mkdir new; echo 1 > new/a; echo 2 > NEW', /both NEW and new/],
+    ['mkdir .GIT; echo 1 > .GIT/hook', /both .GIT and .git/],
     ['ln -s kept link', /Can't write/],
   ]) {
-    const refused = await prepare({ kept: 'k', gone: 'g' }, `rm gone; ${command}`);
+    const refused = await prepare({ kept: 'k', gone: 'g', '.git/HEAD': 'h' }, `rm gone; ${command}`);
     await expect(refused.apply()).rejects.toThrow(cause);
-    expect(refused.list()).toEqual(['./gone:g', './kept:k']);
+    expect(refused.list()).toEqual(['./.git/HEAD:h', './gone:g', './kept:k']);
   }
 });
 
