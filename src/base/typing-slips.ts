@@ -27,7 +27,11 @@ export const smartQuote: Slip = {
 };
 
 const comment: Slip = { pattern: /\/[/*]|#/, what: 'a comment', hint: 'JSON has no comments: remove it.' };
-const trailingComma: Slip = { pattern: /,\s*[\]}]/, what: 'a trailing comma', hint: 'Remove it.' };
+const trailingComma: Slip = {
+  pattern: /[\]}](?<=,\s*.)/,
+  what: 'a trailing comma before the bracket',
+  hint: 'Remove the comma.',
+};
 const singleQuote: Slip = { pattern: /'/, what: 'single quotes', hint: 'JSON takes only double quotes.' };
 const tabInString: Slip = { pattern: /\0/, what: 'a tab inside a string', hint: 'Write it as \\t.' };
 

@@ -94,7 +94,7 @@ test.for([
   ['{\n\u00a0"concurrency": 2}', /no-break space.* line 2/],
   ['{\n“concurrency”: 2}', /curly.* line 2/],
   ['{"notify": {"command": "a // “b”"}\n// more\n}', 'a comment at line 2'],
-  ['{\n"concurrency": 2,\n}', 'a trailing comma at line 2'],
+  ['{\n"concurrency": 2,\n}', 'a trailing comma before the bracket at line 3'],
   ["{'concurrency': 2}", 'single quotes at line 1'],
   ['{"notify": {"command": "a\tb"}}', 'a tab inside a string at line 1'],
 ])('a slip in the settings is named (%#)', ([text, cause]) => {

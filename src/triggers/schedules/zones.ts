@@ -63,7 +63,8 @@ export class Zone {
     const { IANAZone } = require('luxon') as typeof import('luxon');
     const rules = IANAZone.create(name);
     if (!rules.isValid || isAbbreviation(name)) {
-      const hint = `Give an IANA name, such as ${placeMeantBy(name) ?? 'Europe/Paris'} or UTC.`;
+      const examples = [placeMeantBy(name) ?? [], 'Europe/Paris'].flat().join(', ');
+      const hint = `Give an IANA name, such as ${examples} or UTC.`;
       throw new SalError('invalid_input', `${JSON.stringify(name)} is not the name of a time zone.`, hint);
     }
     const zone = new Zone((instant) => Math.round(rules.offset(instant) * 60_000));
