@@ -48,20 +48,26 @@ function defaultStateDirectory(): string {
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'sal');
 }
 
-/** The fallback ignores TMPDIR, which differs between a login shell and a service. */
 function socketPath(state: string): string {
   const beside = join(state, 'sal.sock');
-  if (Buffer.byteLength(beside) <= limits.socketPathBytes) {
-    return beside;
-  }
-  const { hash } = process.getBuiltinModule('node:crypto');
-  return `/tmp/sal-${process.getuid?.()}/${hash('sha256', state).slice(0, 32)}.sock`;
+  return Buffer.byteLength(beside) <= limits.socketPathBytes ? beside : `${shortName(state)}.sock`;
 }
 
-/** Anyone can make a directory in /tmp, so one that holds the socket must prove to be ours alone. */
+/** The stem of a path that stands for a state directory. TMPDIR is no use: a login shell's differs from a service's. */
+export function shortName(state: string): string {
+  const { hash } = process.getBuiltinModule('node:crypto');
+  return `/tmp/sal-${process.getuid?.()}/${hash('sha256', state).slice(0, 32)}`;
+}
+
 export function requirePrivateSocketDirectory({ state, socket }: StatePaths): void {
-  const directory = dirname(socket);
-  const stats = directory === state ? undefined : lstatSync(directory, { throwIfNoEntry: false });
+  if (dirname(socket) !== state) {
+    requirePrivateDirectory(dirname(socket));
+  }
+}
+
+/** Anyone can make a directory in /tmp, so one that sal uses there must prove to be this user's alone. */
+export function requirePrivateDirectory(directory: string): void {
+  const stats = lstatSync(directory, { throwIfNoEntry: false });
   if (stats && (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0)) {
     const hint = 'Remove it, or use a shorter --state path.';
     throw new SalError('not_allowed', `${directory} is not a private directory of this user.`, hint);

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { parseDuration } from '../base/quantities.js';
 import { readPlan } from '../client/read-plan.js';
 import { definingEnvironment } from '../executors/environment.js';
@@ -26,6 +26,8 @@ export interface PlanOptions extends BindingOptions, AgentPlanOptions {
   connector?: string;
   secret?: string[];
   timeout?: number;
+  verify?: 'clean';
+  only?: string[];
 }
 
 /** The options of every command that makes a binding. */
@@ -44,6 +46,8 @@ export function withPlanOptions(command: Command): Command {
   return withAgentPlanOptions(withBindingOptions(command))
     .option('--cwd <dir>', 'the directory to work on (default: the current one)')
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
+    .addOption(new Option('--verify <mode>', 'run the checks on a fresh root made from the result').choices(['clean']))
+    .option('--only <pattern>', 'fail the run if any other path changes (repeatable)', repeated)
     .option('--executor <name>', 'run under this executor profile from settings')
     .option('--connector <name>', 'publish the verified result, such as with git-branch')
     .option('--secret <name>', 'give the run this secret (repeatable)', repeated)
@@ -76,13 +80,15 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
 }
 
 export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
-  const { check = [], executor, connector, secret, timeout, limit } = options;
+  const { check = [], executor, connector, secret, timeout, limit, verify, only } = options;
   const limits = { ...limit, ...(timeout !== undefined && { runtime_ms: timeout }) };
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
     ...agentFields(plan, options),
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
+    ...(verify && { verify }),
+    ...(only && { only: [plan.only ?? [], only].flat() }),
     ...(executor !== undefined && { executor }),
     ...(connector !== undefined && { connector }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),

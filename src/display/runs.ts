@@ -1,3 +1,4 @@
+import { describeIgnoredChanges } from '../base/ignored-changes.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount, formatDuration } from '../base/quantities.js';
 import { commandText } from '../base/shell-words.js';
@@ -45,7 +46,10 @@ export function describeOutcome(occurrence: Occurrence, pastLimit?: string): str
   const { id, result, exception } = occurrence;
   const message = exception ? `Exception: ${JSON.stringify(exception.reason)}.` : occurrence.message;
   const changed = result?.changed ? ` ${formatCount(result.changed, 'file')} changed.` : '';
-  const summary = printable(`${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}`);
+  const ignored = describeIgnoredChanges(result);
+  const summary = printable(
+    `${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}${ignored ? ` ${ignored}` : ''}`,
+  );
   return [summary, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');
 }
 
@@ -57,6 +61,7 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Name: occurrence.name,
       State: stateCell(occurrence),
       Message: occurrence.message,
+      Ignored: describeIgnoredChanges(result),
       Missing: exception?.missing.join(' '),
       Key: occurrence.key,
       Schedule: occurrence.definition_id,
@@ -157,6 +162,8 @@ export function describePlan(plan: Plan): string {
     ...plan.acceptance.map(({ key, command }) => ['check', key, commandText(command)]),
     ...plan.deliverables.map((path) => ['deliverable', null, path]),
     ...plan.protect.map((pattern) => ['protect', null, pattern]),
+    ...(plan.only ?? []).map((pattern) => ['only', null, pattern]),
+    ...(plan.verify ? [['verify', null, plan.verify]] : []),
   ];
   return table(['PLAN', 'KEY', 'WHAT'], rows);
 }

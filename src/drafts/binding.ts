@@ -4,6 +4,7 @@ import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
 import type { Settings } from '../core/settings/schema.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
+import { pathTargets } from '../executors/search-path.js';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector as connectorSchema } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
@@ -11,7 +12,9 @@ import type { BindingChoices } from '../protocol/jobs.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Scope } from '../protocol/records.js';
 import { presentSecrets } from '../storage/secrets-file.js';
+import type { Origin } from '../workspace/captured.js';
 import type { FileOptions } from '../workspace/file-threads.js';
+import { bindingWarnings } from './binding-warnings.js';
 import { withCommit } from './captured-commit.js';
 import { proveScope, secretsOf } from './prove-scope.js';
 import { requireRoles } from './roles.js';
@@ -45,21 +48,32 @@ export interface CaptureRequest {
   plan: Plan;
   /** The job's, in which git is found. */
   environment: Record<string, string>;
-  /** The commit, where the source is a fresh checkout of one. */
+  /** The directory that `source` is a checkout of, if it is one. */
+  home?: string;
+  /** The commit of that checkout. */
   checkedOut?: string;
 }
 
 /** Captures a source directory as a plan asks. */
 export async function captureWorkspace(core: Core, what: CaptureRequest, watching?: FileOptions) {
-  const { source, plan } = what;
+  const { source, plan, home = source } = what;
   const environment = { ...accountEnvironment(), ...what.environment };
-  const secrets = presentSecrets(core.paths.state, secretsOf(plan, resolveScope(plan, core.settings.current)));
-  const request = { source, ...plan.workspace, environment, secrets, limits: core.settings.current.workspace };
+  const scope = resolveScope(plan, core.settings.current);
+  const request = {
+    source,
+    home,
+    ...plan.workspace,
+    protect: plan.protect,
+    isMirrored: scope.executor.engine !== 'process',
+    environment,
+    secrets: presentSecrets(core.paths.state, secretsOf(plan, scope)),
+    limits: core.settings.current.workspace,
+  };
   const { capture, commit, warnings } = await withCommit(core, { ...what, environment }, () =>
     writeFiles(core, 'capture', request, watching),
   );
   const { digest, files, bytes, git } = capture;
-  const workspace: BoundWorkspace = { source, tree_digest: digest, commit, git, files, bytes };
+  const workspace: BoundWorkspace = { source: home, tree_digest: digest, commit, git, files, bytes };
   // The hold passes to the value that `createJob` will be given.
   core.holds.keepCapture(workspace, digest);
   core.holds.recorded(capture);
@@ -79,17 +93,31 @@ export async function bind(
   const environment = definingEnvironment(choices.environment);
   const { workspace, warnings } = await captureWorkspace(core, { source, plan, environment }, watching);
   await requireRoles(core, workspace, plan);
-  return { binding: bindingOf(plan, scope, workspace, choices), warnings };
+  const binding = bindingOf(plan, scope, workspace, choices);
+  return { binding, warnings: [...bindingWarnings(binding), ...warnings] };
 }
 
-export function bindingOf(plan: Plan, scope: Scope, workspace: BoundWorkspace, choices: BindingChoices): Binding {
+/** A binding's capture, as the work on files takes it. Undefined for work in the source itself. */
+export function originOf({ plan, workspace: { tree_digest, source, git } }: Binding): Origin | undefined {
+  return tree_digest === null ? undefined : { artifact: tree_digest, source, exclude: plan.workspace.exclude, git };
+}
+
+/** `choices` may be an earlier binding, which knows where links on its PATH led that have gone since. */
+export function bindingOf(
+  plan: Plan,
+  scope: Scope,
+  workspace: BoundWorkspace,
+  choices: BindingChoices & Pick<Binding, 'path_targets'>,
+): Binding {
+  const environment = definingEnvironment(choices.environment);
   return {
     version: 1,
     plan,
     plan_digest: digestOf(plan),
     workspace,
     ...scope,
-    environment: definingEnvironment(choices.environment),
+    environment,
+    path_targets: pathTargets(plan.env.PATH ?? scope.executor.env.PATH ?? environment.PATH, choices.path_targets),
     max_steps: choices.max_steps ?? plan.steps.length,
     compact: choices.compact,
     allow: choices.allow,

@@ -12,26 +12,44 @@ export interface FailedCheck {
   tail: string;
 }
 
-/** Freezes the result and runs checks on it, as one verification run. Each leaves a receipt with the attempt. */
+/** A directory that holds the frozen result. */
+export interface CheckedRoot {
+  path: string;
+  /** Completes a sentence about a check that failed there. */
+  where?: string;
+  /** After a check that began at `startedAt`: the files of the result that it rewrote. */
+  audit(startedAt: number): Promise<string[]>;
+}
+
+/** Freezes the result and runs checks on it in the run's root. */
 export async function runChecks(attempt: LiveAttempt, checks: Check[]): Promise<FailedCheck[]> {
-  const { core, root, log } = attempt.run;
-  const { tree_digest } = await root.freeze();
-  if (checks.length > 0) {
-    await core.ledger.write(() => chargeVerification(attempt));
+  const { root } = attempt.run;
+  await root.freeze();
+  if (checks.length === 0) {
+    return [];
   }
+  await root.clearCheckOutputs();
+  return runChecksIn(root, attempt, checks);
+}
+
+/** Runs checks as one verification run. Each leaves a receipt with the attempt. */
+export async function runChecksIn(root: CheckedRoot, attempt: LiveAttempt, checks: Check[]): Promise<FailedCheck[]> {
+  const { core, log } = attempt.run;
+  const { tree_digest } = await attempt.run.root.freeze();
+  await core.ledger.write(() => chargeVerification(attempt));
   const failures: FailedCheck[] = [];
   for (const check of checks) {
     log.append(`[sal] check ${check.key}\n`);
     const startedAt = Date.now();
     let rewritten: string[] = [];
-    const { code, description, tail } = await runCommand(attempt, check).finally(async () => {
+    const { code, description, tail } = await runCommand(attempt, { ...check, root: root.path }).finally(async () => {
       // Even after a check that was cut short, so that what it wrote never joins the result.
       rewritten = await root.audit(startedAt);
     });
     const fault =
       rewritten.length > 0 ? `rewrote files of the result: ${rewritten.slice(0, 10).join(', ')}` : description;
     const passed = code === 0 && rewritten.length === 0;
-    const message = `Check "${check.key}" ${fault}.`;
+    const message = `Check "${check.key}" ${fault}${root.where ?? ''}.`;
     attempt.receipts.push({
       attempt_id: attempt.id,
       check_key: check.key,

@@ -3,11 +3,14 @@ import { dirname, join } from 'node:path';
 import { messageOf } from '../base/errors.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
+import type { Confinement } from '../executors/bubblewrap.js';
 import { confine, confinementOf, proveExecutor } from '../executors/engines.js';
 import { accountEnvironment } from '../executors/environment.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { argvOf, describeExit, type Launch, runProcess } from '../executors/run-process.js';
+import { searchPath } from '../executors/search-path.js';
 import type { Command } from '../protocol/plan.js';
+import { plainName, providePlainNames } from '../workspace/relocation/plain-name.js';
 import { CommandOutput } from './command-output.js';
 import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
@@ -21,6 +24,8 @@ export interface CommandSpec {
   env?: Record<string, string>;
   /** The names of secrets that it gets besides the plan's. */
   secrets?: string[];
+  /** The root that it runs in, if that is not the run's own. */
+  root?: string;
 }
 
 export interface CommandOutcome {
@@ -70,12 +75,14 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
 }
 
 /** A command as the run's executor starts it. Give `env` here: added to the launch, it would act outside a sandbox. */
-export function launchOf(attempt: LiveAttempt, { command, cwd = '.', env, secrets = [] }: CommandSpec): Launch {
+export function launchOf(attempt: LiveAttempt, spec: CommandSpec): Launch {
   const { run } = attempt;
+  const { command, cwd = '.', env, secrets = [], root = run.root.path } = spec;
   const own = { ...env, ...run.secrets.environment([...(run.plan.secrets ?? []), ...secrets]) };
-  const launch = { argv: argvOf(command), cwd: join(run.root.path, cwd), env: environmentOf(attempt, own) };
+  const launch = { argv: argvOf(command), cwd: join(root, cwd), env: environmentOf(attempt, root, own) };
   try {
-    return confine(launch, run.binding.executor, confinementOfRun(run));
+    providePlainNames(run.core.paths);
+    return confine(launch, run.binding.executor, confinementOfRun(run, root));
   } catch (error) {
     throw Halt.blocked('executor_unavailable', messageOf(error));
   }
@@ -83,28 +90,33 @@ export function launchOf(attempt: LiveAttempt, { command, cwd = '.', env, secret
 
 /** The host may have changed since the job was admitted, and a sandbox that fails must not pass for a failed step. */
 export async function requireWorkingExecutor(run: Run): Promise<void> {
-  await proveExecutor(run.binding.executor, confinementOfRun(run)).catch((error) => {
+  await proveExecutor(run.binding.executor, confinementOfRun(run, run.root.path)).catch((error) => {
     run.requireGrant();
     throw Halt.blocked('executor_unavailable', messageOf(error));
   });
 }
 
-function confinementOfRun({ core, root, binding }: Run) {
-  return confinementOf(core.paths, root.path, binding.workspace.source);
+function confinementOfRun({ core: { paths }, binding: { workspace } }: Run, root: string): Confinement {
+  const isCopy = workspace.tree_digest !== null;
+  const mirrors = isCopy ? [plainName(paths, root), ...[workspace.source].filter((source) => existsSync(source))] : [];
+  return { ...confinementOf(paths, root, workspace.source), mirrors: mirrors.filter((path) => path !== root) };
 }
 
 function environmentOf(
   { run: { binding, core, occurrence }, id, stepKey }: LiveAttempt,
+  root: string,
   own: Record<string, string>,
 ): Record<string, string> {
+  const { source, tree_digest } = binding.workspace;
+  const given = { ...binding.environment, ...binding.executor.env, ...binding.plan.env, ...own };
+  const copy =
+    tree_digest === null ? undefined : { source, root: plainName(core.paths, root), state: core.paths.state };
   return {
     ...accountEnvironment(),
-    ...binding.environment,
     // Without this, git in a root that has no repository of its own would find the one around the state directory.
-    ...(isInRepository(core.paths.roots) && { GIT_CEILING_DIRECTORIES: core.paths.roots }),
-    ...binding.executor.env,
-    ...binding.plan.env,
-    ...own,
+    ...(copy && isInRepository(dirname(root)) && { GIT_CEILING_DIRECTORIES: dirname(root) }),
+    ...given,
+    PATH: searchPath(given.PATH ?? '', binding.path_targets, copy),
     SAL_SESSION_ID: occurrence.session_id,
     SAL_TASK_ID: occurrence.task_id,
     SAL_JOB_ID: occurrence.job_id,
@@ -112,7 +124,7 @@ function environmentOf(
     SAL_OCCURRENCE_KEY: occurrence.key,
     SAL_ATTEMPT_ID: id,
     SAL_WORKER_ID: core.workerId,
-    SAL_ROOT: occurrence.root,
+    SAL_ROOT: root,
     SAL_STATE: core.paths.state,
     ...(occurrence.definition_id && { SAL_DEFINITION_ID: occurrence.definition_id }),
     ...(stepKey && { SAL_STEP_KEY: stepKey }),

@@ -6,13 +6,13 @@ import type { Progress } from '../protocol/records.js';
 import { attemptsOf, isMidAttempt } from '../runs/attempts.js';
 import { cancelOccurrence } from '../runs/cancel.js';
 import { effectOf } from '../runs/effects.js';
+import { logDirectory } from '../runs/log-directory.js';
 import { getOccurrence, listOccurrences } from '../runs/store.js';
 import { runRecords } from '../runs/views.js';
 import { readLog } from '../storage/run-log.js';
 import { continueReservation } from '../triggers/schedules/controls.js';
 import { continueTask } from './recovery-controls.js';
 import { retry } from './retry.js';
-import { logDirectory } from './run.js';
 
 export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethods> {
   return {

@@ -3,6 +3,7 @@ import { runChecks } from './checks.js';
 import { type CommandOutcome, type CommandSpec, runCommand } from './commands.js';
 import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
+import { verifyClean } from './verify-clean.js';
 
 /** Does the work of an attempt. It returns if the attempt completed, and otherwise throws a `Halt`. */
 export async function perform(attempt: LiveAttempt): Promise<void> {
@@ -10,7 +11,7 @@ export async function perform(attempt: LiveAttempt): Promise<void> {
   if (action.kind === 'step') {
     await performStep(attempt, action.step);
   } else if (action.kind === 'verify') {
-    await runChecks(attempt, run.plan.acceptance);
+    await (run.plan.verify === 'clean' ? verifyClean(attempt) : runChecks(attempt, run.plan.acceptance));
   } else {
     const outcome = await changeRoot(attempt, { command: run.plan[action.kind] ?? [] });
     if (action.kind === 'when' && outcome.code === 1) {
@@ -22,6 +23,9 @@ export async function perform(attempt: LiveAttempt): Promise<void> {
       });
     }
     requireSuccess(outcome, `${action.kind}_failed`, action.kind === 'when' ? 'The `when` condition' : 'Setup');
+    if (action.kind === 'setup') {
+      await run.root.seal();
+    }
   }
 }
 

@@ -91,12 +91,12 @@ export async function continueTask<Reply>(
   const again = await holdStopped(core, call, params);
   return call.commit(() => {
     const stopped = again();
-    const { digest, checkOutputs } = rootRecordOf(core, stopped.occurrence.id);
+    const record = rootRecordOf(core, stopped.occurrence.id);
     if (params.text !== undefined) {
       addInstruction(core, stopped.task, stopped.occurrence.id, params.text);
     }
     requeue(core, stopped, 'task.continued', params);
-    recordRoot(core, stopped.occurrence.id, { digest: digest && 'adopt', checkOutputs, result: null });
+    recordRoot(core, stopped.occurrence.id, { ...record, digest: record.digest && 'adopt', result: null });
     voidReceipts(core, stopped.task.id);
     return reply();
   });

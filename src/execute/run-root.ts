@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
+import { originOf } from '../drafts/binding.js';
 import { getJob } from '../drafts/jobs.js';
 import { secretsOf } from '../drafts/prove-scope.js';
 import type { Binding, Occurrence, Progress, RunResult } from '../protocol/records.js';
 import { attemptsOf } from '../runs/attempts.js';
+import { logDirectory } from '../runs/log-directory.js';
 import { type RootRecord, recordRoot, rootRecordOf } from '../runs/store.js';
+import { retiredSecrets } from '../storage/given-secrets.js';
 import { presentSecrets } from '../storage/secrets-file.js';
-import type { RootState } from '../workspace/settle.js';
+import type { RootRequest } from '../workspace/root-view.js';
 import { blockingAs, Halt } from './halt.js';
 
 const freshMs = 250;
@@ -39,12 +42,12 @@ export class RunRoot {
 
   /** Provisions the root, or checks that it is as the last attempt left it. */
   async prepare(onProgress: (progress: Progress) => void): Promise<void> {
-    const artifact = this.binding.workspace.tree_digest;
+    const origin = originOf(this.binding);
     const recorded = this.#record.digest;
-    if (artifact === null) {
+    if (!origin) {
       this.#record.digest = 'in-place';
     } else if (recorded === null) {
-      const provisioned = writeFiles(this.core, 'provision', { artifact, root: this.path }, { onProgress });
+      const provisioned = writeFiles(this.core, 'provision', { origin, root: this.path }, { onProgress });
       this.#record.digest = await blockingAs('provisioning', provisioned);
     } else if (recorded === 'adopt' || !this.#isJustPublished()) {
       const request = { root: this.path, changedSince: recorded === 'adopt' ? 0 : undefined };
@@ -83,18 +86,40 @@ export class RunRoot {
 
   /** After a check that began at `changedSince`: the files of the result that it rewrote. */
   async audit(changedSince: number): Promise<string[]> {
-    const state = this.#state();
+    const state = this.request;
     if (!state) {
       return [];
     }
     const request = { ...state, changedSince, result: this.#record.result?.artifact ?? null };
     const audit = await blockingAs('result_unsaved', writeFiles(this.core, 'auditRoot', request));
     this.#record.checkOutputs = audit.checkOutputs;
+    // What a check writes among sealed files is no step's doing, but it must not cover up a change that was.
+    if (this.result?.protected_changes.length === 0) {
+      this.#record.seal = audit.seal;
+    }
     // A root that no longer holds its result keeps its old digest, so that only `continue` can go on from it.
     if (audit.rewritten.length === 0) {
       this.#record.digest = audit.digest;
     }
     return audit.rewritten;
+  }
+
+  /** After `setup`. */
+  async seal(): Promise<void> {
+    const { request } = this;
+    if (request?.patterns.protect.length) {
+      this.#record.seal = await blockingAs('result_unsaved', writeFiles(this.core, 'sealRoot', request));
+    }
+  }
+
+  /** Before a round of checks, so that nothing which an earlier round wrote can help it pass. */
+  async clearCheckOutputs(): Promise<void> {
+    const { checkOutputs } = this.#record;
+    if (Object.keys(checkOutputs).length > 0) {
+      const clearing = writeFiles(this.core, 'clearCheckOutputs', { root: this.path, checkOutputs });
+      this.#record.digest = await blockingAs('result_unsaved', clearing);
+      this.#record.checkOutputs = {};
+    }
   }
 
   /** Inside a write. */
@@ -113,10 +138,13 @@ export class RunRoot {
   }
 
   async #freeze(): Promise<{ digest?: string; result: RunResult }> {
-    const state = this.#state();
+    const state = this.request;
     if (state) {
       const secrets = presentSecrets(this.core.paths.state, secretsOf(this.binding.plan, this.binding));
-      return writeFiles(this.core, 'freezeResult', { ...state, secrets, limits: this.core.settings.current.workspace });
+      const retired = retiredSecrets(logDirectory(this.core, this.occurrence.id), secrets);
+      const { checkOutputs, seal } = this.#record;
+      const limits = this.core.settings.current.workspace;
+      return writeFiles(this.core, 'freezeResult', { ...state, checkOutputs, seal, secrets, retired, limits });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];
@@ -126,22 +154,11 @@ export class RunRoot {
   }
 
   /** Undefined for work in the source itself, which has no capture to be compared with. */
-  #state(): RootState | undefined {
-    const { plan, workspace } = this.binding;
-    if (workspace.tree_digest === null) {
-      return undefined;
-    }
-    return {
-      root: this.path,
-      base: workspace.tree_digest,
-      patterns: {
-        deliverables: plan.deliverables,
-        protect: plan.protect,
-        exclude: plan.workspace.exclude,
-        git: workspace.git,
-      },
-      checkOutputs: this.#record.checkOutputs,
-      changedSince: this.#changedSince,
-    };
+  get request(): RootRequest | undefined {
+    const origin = originOf(this.binding);
+    const { deliverables, protect, only } = this.binding.plan;
+    return (
+      origin && { root: this.path, origin, patterns: { deliverables, protect, only }, changedSince: this.#changedSince }
+    );
   }
 }

@@ -1,5 +1,6 @@
 import { SalError } from '../base/errors.js';
 import { Masker, maskText, spellingsOf } from '../base/masking.js';
+import { noteGiven } from '../storage/given-secrets.js';
 import { RunLog } from '../storage/run-log.js';
 import { readSecrets, secretValues } from '../storage/secrets-file.js';
 import { Halt } from './halt.js';
@@ -9,7 +10,11 @@ export class RunSecrets {
   readonly #values = new Set<string>();
   readonly #spellings: Buffer[] = [];
 
-  constructor(private readonly state: string) {
+  constructor(
+    private readonly state: string,
+    /** Where the run keeps the fingerprints of the values that it is given. */
+    private readonly directory?: string,
+  ) {
     // Every secret is masked, named or not: a command that isn't sandboxed can read the file.
     try {
       this.#learn(Array.from(readSecrets(state).values(), (secret) => secret.value));
@@ -23,6 +28,9 @@ export class RunSecrets {
     try {
       const values = secretValues(this.state, names);
       this.#learn(Object.values(values));
+      if (this.directory) {
+        noteGiven(this.directory, values);
+      }
       return values;
     } catch (caught) {
       const { message, hint } = SalError.from(caught);

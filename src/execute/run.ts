@@ -1,20 +1,16 @@
-import { join } from 'node:path';
 import type { Core } from '../core/core.js';
 import { describeScopeChanges, scopeChanges } from '../drafts/binding.js';
 import { getJob } from '../drafts/jobs.js';
 import { getTask, limitsOf } from '../drafts/tasks.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
+import { logDirectory } from '../runs/log-directory.js';
 import type { Allowance } from '../runs/progression.js';
 import { type Admitted, getOccurrence } from '../runs/store.js';
 import { Halt } from './halt.js';
 import { RunRoot } from './run-root.js';
 import { MaskedLog, RunSecrets } from './run-secrets.js';
 import type { Slot } from './slots.js';
-
-export function logDirectory({ paths }: Core, occurrenceId: string): string {
-  return join(paths.logs, occurrenceId);
-}
 
 /** An occurrence, for as long as this worker is taking it forward. */
 export class Run {
@@ -33,7 +29,7 @@ export class Run {
     this.binding = getJob(core, occurrence.job_id).binding;
     this.root = new RunRoot(core, occurrence, this.binding);
     const { maxBytes } = core.settings.current.logs;
-    this.secrets = new RunSecrets(core.paths.state);
+    this.secrets = new RunSecrets(core.paths.state, logDirectory(core, occurrence.id));
     this.log = new MaskedLog(this.secrets, logDirectory(core, occurrence.id), maxBytes, () =>
       core.wakeups.announce(occurrence.id),
     );

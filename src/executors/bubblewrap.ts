@@ -18,10 +18,12 @@ export interface Confinement {
   root: string;
   /** Hidden besides the home directory: the state directory, the socket's directory and the source. */
   hidden: string[];
+  /** Other paths at which the root appears, for files that name the source or a link to the root. */
+  mirrors?: string[];
 }
 
 /** `scratch` is empty, and what is written there goes when the command ends. */
-type Access = 'hidden' | 'scratch' | 'readable' | 'writable';
+type Access = 'hidden' | 'mirror' | 'scratch' | 'readable' | 'writable';
 
 /** A read-only mount doesn't stop a connection to a socket, and these are where sockets are kept. */
 const scratchDirectories = ['/tmp', '/var/tmp', '/run'];
@@ -70,18 +72,19 @@ function mountArguments(rules: SandboxRules, confinement: Confinement): string[]
     .map((path) => resolve(expandHome(path)))
     .filter((path) => realPath(path) !== path && ['hidden', 'scratch'].includes(accessTo(path, mounts)));
   return [
-    ...mounts.flatMap(([path, access]) => mountOf(path, access)),
+    ...mounts.flatMap(([path, access]) => mountOf(path, access, confinement.root)),
     ...links.flatMap((path) => ['--symlink', realPath(path), path]),
     ...mounts.flatMap(([path, access]) => (access === 'hidden' ? ['--remount-ro', path] : [])),
   ];
 }
 
 /** Where two rules name one path, the later wins. */
-function layoutOf(rules: SandboxRules, { root, hidden }: Confinement): Map<string, Access> {
+function layoutOf(rules: SandboxRules, { root, hidden, mirrors = [] }: Confinement): Map<string, Access> {
   const present = (paths: string[]) => paths.filter((path) => existsSync(path) && realPath(path) !== '/');
   const resolver = rules.network ? ['/etc/resolv.conf'] : [];
   const rulesInOrder: [Access, string[]][] = [
     ['hidden', present(hidden)],
+    ['mirror', mirrors],
     ['scratch', present([...scratchDirectories, tmpdir(), homedir()])],
     ['readable', [...present(resolver), ...(rules.readable ?? [])]],
     ['writable', [...(rules.writable ?? []), root]],
@@ -89,13 +92,16 @@ function layoutOf(rules: SandboxRules, { root, hidden }: Confinement): Map<strin
   const layout = new Map<string, Access>();
   for (const [access, paths] of rulesInOrder) {
     for (const path of paths) {
-      layout.set(realPath(resolve(expandHome(path))), access);
+      layout.set(access === 'mirror' ? path : realPath(resolve(expandHome(path))), access);
     }
   }
   return existsSync(systemProfile) ? layout.set(systemProfile, 'readable') : layout;
 }
 
-function mountOf(path: string, access: Access): string[] {
+function mountOf(path: string, access: Access, root: string): string[] {
+  if (access === 'mirror') {
+    return ['--bind', root, path];
+  }
   if (access === 'hidden' || access === 'scratch') {
     return ['--tmpfs', path];
   }

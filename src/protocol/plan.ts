@@ -72,6 +72,9 @@ export const planFile = z.strictObject({
   acceptance: z.array(check).max(limits.planChecks).default([]),
   deliverables: patterns,
   protect: patterns,
+  /** All that may change. */
+  only: z.array(innerPath).max(256).optional(),
+  verify: z.literal('clean', 'must be "clean", or be left out').optional(),
   env: z.record(variableName, word).default({}),
   secrets: secretNames.optional(),
   workspace: z

@@ -54,6 +54,8 @@ export interface Binding extends Scope {
   workspace: BoundWorkspace;
   /** PATH and the locale, as they were when the job was defined. */
   environment: Record<string, string>;
+  /** Where those entries of PATH led that went through a link. */
+  path_targets?: Record<string, string>;
   max_steps: number;
   compact: boolean;
   /** Patterns that this job adds to its policy. */
@@ -83,6 +85,10 @@ export interface RunResult {
   changed: number;
   /** The first hundred. */
   changes: { path: string; change: 'added' | 'modified' | 'deleted' }[];
+  /** Changes to ignored files, which are not part of the result. Absent in place. */
+  ignored_changed?: number;
+  /** The first twenty. */
+  ignored_changes?: RunResult['changes'];
   deliverables: { path: string; sha256: string | null }[];
   /** The first hundred. */
   protected_changes: string[];

@@ -1,3 +1,4 @@
+import { describeIgnoredChanges } from '../base/ignored-changes.js';
 import type { Core } from '../core/core.js';
 import { raiseAttention, settleAttention } from '../core/inbox/items.js';
 import { getTaskRow } from '../drafts/tasks.js';
@@ -11,6 +12,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
   const hasResult = resolved_at !== null && ['succeeded', 'succeeded_with_exception', 'failed'].includes(state);
   const source = { session_id, occurrence_id: id, definition_id };
   const title = `${name}: ${state}${reason ? ` (${reason})` : ''}`;
+  const detail = [message, describeIgnoredChanges(occurrence.result)].filter(Boolean).join(' ');
   if (needsAction) {
     raiseAttention(core, {
       ...source,
@@ -18,7 +20,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       kind: state,
       needs_action: true,
       title,
-      detail: message ?? '',
+      detail,
       commands: [...(remedies ?? usualRemedies(occurrence)), ...(state === 'cancelled' ? [] : [`sal cancel ${id}`])],
       evidence: [state, reason, message, task_id && getTaskRow(core, task_id).revision],
     });
@@ -34,7 +36,7 @@ export function updateAttention(core: Core, occurrence: Occurrence, remedies?: s
       kind: state === 'failed' ? 'failed' : 'result',
       needs_action: state === 'failed',
       title,
-      detail: message ?? '',
+      detail,
       commands: [
         `sal logs ${id}`,
         ...(occurrence.result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : []),

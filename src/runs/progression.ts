@@ -98,7 +98,8 @@ export function shortfalls(plan: Plan, { attempts, result, receipts }: Evidence)
     found.push({ reason: 'incomplete', message: `Step "${key}" has not completed.` });
   }
   if (result?.protected_changes.length) {
-    const message = `Protected paths changed: ${result.protected_changes.slice(0, 10).join(', ')}.`;
+    const allowed = plan.only ? ` Only these may change: ${plan.only.slice(0, 10).join(', ') || 'none'}.` : '';
+    const message = `Protected paths changed: ${result.protected_changes.slice(0, 10).join(', ')}.${allowed}`;
     found.push({ reason: 'protected_changed', message });
   }
   const onResult = receipts.filter((receipt) => !receipt.voided_at && receipt.tree_digest === result?.tree_digest);

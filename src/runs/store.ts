@@ -7,7 +7,8 @@ import { readPage } from '../core/pages.js';
 import { stored } from '../core/stored-json.js';
 import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState, RunResult } from '../protocol/records.js';
-import type { CheckOutputs } from '../workspace/settle.js';
+import type { CheckOutputs } from '../workspace/check-outputs.js';
+import type { Seal } from '../workspace/seal.js';
 import { updateAttention } from './attention.js';
 
 export type OccurrenceRow = Omit<Occurrence, 'result' | 'exception'> & Record<'result' | 'exception', string | null>;
@@ -98,24 +99,30 @@ export interface RootRecord {
   /** Null until the root is published, and `adopt` while an operator has asked to go on from what is there. */
   digest: string | null;
   checkOutputs: CheckOutputs;
+  seal?: Seal;
   result: RunResult | null;
 }
+
+/** The seal shares a column with the checks' outputs, under a key that is no path. */
+const sealKey = '/seal';
 
 export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
   const sql = 'SELECT root_digest, check_outputs, result FROM occurrences WHERE id = ?';
   const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'result', string | null>>(sql, id);
+  const { [sealKey]: seal, ...checkOutputs } = stored.checkOutputs(row?.check_outputs ?? null) ?? {};
   return {
     digest: row?.root_digest ?? null,
-    checkOutputs: stored.checkOutputs(row?.check_outputs ?? null) ?? {},
+    checkOutputs,
+    seal: seal === undefined ? undefined : JSON.parse(seal),
     result: stored.result(row?.result ?? null) ?? null,
   };
 }
 
-export function recordRoot({ ledger }: Core, id: string, { digest, checkOutputs, result }: RootRecord): void {
+export function recordRoot({ ledger }: Core, id: string, { digest, checkOutputs, seal, result }: RootRecord): void {
   ledger.run(
     'UPDATE occurrences SET root_digest = ?, check_outputs = ?, result = ?, result_artifact = ? WHERE id = ?',
     digest,
-    JSON.stringify(checkOutputs),
+    JSON.stringify({ ...checkOutputs, [sealKey]: seal && JSON.stringify(seal) }),
     result && JSON.stringify(result),
     result?.artifact,
     id,

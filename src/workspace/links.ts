@@ -3,27 +3,33 @@ import { realPath } from '../base/state-paths.js';
 import { isWithin } from './file-names.js';
 import type { ScannedEntry } from './scan.js';
 
-/**
- * Turns each link that would lead from a root back into the source into one that stays in the root.
- * Returns a warning for those, and for each link that leads anywhere else outside.
- */
-export function confineLinks(source: string, entries: ScannedEntry[]): string[] {
-  const warnings: string[] = [];
+/** A link whose target, as it was written, lies outside its tree. */
+export interface LeavingLink {
+  path: string;
+  target: string;
+  destination: string;
+  /** Whether it led back into the tree, and has been made relative. */
+  isConfined: boolean;
+}
+
+/** Makes relative each link that leaves a tree only to come back into it, so that in a copy it stays in the copy. */
+export function confineLinks(top: string, entries: ScannedEntry[]): LeavingLink[] {
+  const links: LeavingLink[] = [];
   for (const entry of entries) {
-    if (entry.target === undefined || !leavesTree(entry.path, entry.target)) {
+    const { path, target } = entry;
+    if (target === undefined || !leavesTree(path, target)) {
       continue;
     }
-    const from = dirname(join(source, entry.path));
-    const named = resolve(from, entry.target);
-    const destination = isWithin(source, named) ? named : realPath(named);
-    if (isWithin(source, destination)) {
-      warnings.push(`The link ${entry.path} points back into the source; in the root it points to the root's copy.`);
+    const from = dirname(join(top, path));
+    const named = resolve(from, target);
+    const destination = isWithin(top, named) ? named : realPath(named);
+    const isConfined = isWithin(top, destination);
+    if (isConfined) {
       entry.target = relative(from, destination) || '.';
-    } else {
-      warnings.push(`The link ${entry.path} leaves the root: it points to ${entry.target}.`);
     }
+    links.push({ path, target, destination, isConfined });
   }
-  return warnings;
+  return links;
 }
 
 function leavesTree(path: string, target: string): boolean {

@@ -1,12 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { applyResult } from './apply.js';
+import { auditRoot, clearCheckOutputs, sealRoot } from './audit-root.js';
 import { capture } from './capture.js';
+import { auditCleanRoot, layResult, makeCleanRoot } from './clean-root.js';
 import type { FileContext } from './context.js';
 import type { CheckoutRequest } from './git/checkout.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
-import { auditRoot, findDeliverables, freezeResult, settleRoot } from './settle.js';
+import { findDeliverables, freezeResult, settleRoot } from './settle.js';
 import { unpackResult } from './unpack-result.js';
 import type { PatchRequest } from './write-patch.js';
 
@@ -18,6 +20,11 @@ export const operations = {
   settleRoot,
   freezeResult,
   auditRoot,
+  sealRoot,
+  clearCheckOutputs,
+  makeCleanRoot,
+  layResult,
+  auditCleanRoot,
   findDeliverables,
   applyResult,
   unpackResult,

@@ -17,11 +17,16 @@ export function pathMatcher(patterns: string[]): PathTest {
   if (patterns.length === 0 || patterns.includes('.')) {
     return () => patterns.length > 0;
   }
-  const tests = patterns.map(inEveryReading);
-  const matches = (path: string) => patterns.includes(path) || tests.some((test) => test(path));
+  const matches = exactMatcher(patterns);
   const directories = new Map<string, boolean>();
   const matchesDirectory = (path: string) => directories.get(path) ?? directories.set(path, matches(path)).get(path);
   return (path) => matches(path) || ancestorsOf(path).some(matchesDirectory);
+}
+
+/** The same, for the paths that the patterns name themselves and not for what lies in them. */
+export function exactMatcher(patterns: string[]): PathTest {
+  const tests = patterns.map(inEveryReading);
+  return (path) => patterns.includes(path) || tests.some((test) => test(path));
 }
 
 /** Matches whole paths as picomatch does, in bounded time. */

@@ -5,10 +5,12 @@ import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { publish, removeTree, syncAll, syncPath } from '../storage/durable.js';
 import { Artifact } from './artifacts.js';
+import { Captured, type Origin } from './captured.js';
 import type { FileContext } from './context.js';
-import { rootDigest, totalBytes } from './entries.js';
+import { type Entry, rootDigest, totalBytes } from './entries.js';
 import { onDisk } from './file-names.js';
 import { HashCache } from './hash-cache.js';
+import { Relocation } from './relocation/relocation.js';
 import { stampOf } from './scan.js';
 import { scanRoot } from './scan-root.js';
 import { requireSpace } from './size-budget.js';
@@ -23,47 +25,77 @@ export interface StagedRoot {
 /** Makes `root` a durable copy of a capture, and returns its digest. A root that exists is only verified. */
 export function provision(
   context: FileContext,
-  request: { artifact: string; root: string; staged?: StagedRoot },
+  request: { origin: Origin; root: string; staged?: StagedRoot },
 ): string {
-  const { artifact, root } = request;
-  if (fs.lstatSync(root, { throwIfNoEntry: false })) {
-    if (request.staged) {
-      removeTree(request.staged.directory);
+  const { origin, root, staged } = request;
+  const captured = new Captured(context.paths, origin);
+  try {
+    return fs.lstatSync(root, { throwIfNoEntry: false })
+      ? verifyExisting(context, captured, root)
+      : publishRoot(context, captured, root, staged);
+  } finally {
+    if (staged) {
+      removeTree(staged.directory);
     }
-    return verifyExisting(context, artifact, root);
   }
-  const staged = request.staged ?? stageRoot(context, { artifact });
+}
+
+function publishRoot(context: FileContext, captured: Captured, root: string, staged?: StagedRoot): string {
+  const relocation = new Relocation(captured, root);
+  const { directory, digest } = staged
+    ? relocateStaged(captured, relocation, staged)
+    : buildAside(context, captured.artifact, relocation);
   crashPoint('root-staged');
   try {
     context.finishRegardless();
-    publish(staged.directory, root);
+    publish(directory, root);
   } catch (error) {
-    removeTree(staged.directory);
+    removeTree(directory);
     throw error;
   }
   crashPoint('root-published');
-  return staged.digest;
+  return digest;
 }
 
-export function stageRoot(context: FileContext, { artifact: digest }: { artifact: string }): StagedRoot {
-  const artifact = new Artifact(context.paths, digest);
+/** Copies a capture before the name of its root is known. */
+export function stageRoot(context: FileContext, { artifact }: { artifact: string }): StagedRoot {
+  return buildAside(context, new Artifact(context.paths, artifact));
+}
+
+function buildAside(context: FileContext, artifact: Artifact, relocation?: Relocation): StagedRoot {
   const { entries } = artifact.manifest;
   requireSpace(context.paths.state, entries, 1);
   const directory = context.temporary(join(context.paths.scratch, newId('root')));
   fs.mkdirSync(directory, { mode: 0o700 });
   try {
     unpackTree(context, artifact, directory);
+    const digest = digestWith(entries, relocation?.apply(directory));
     const written = entries.filter(({ type }) => type !== 'symlink').map(({ path }) => onDisk(`${directory}/${path}`));
     context.progress('syncing', 0, null);
     syncAll(directory, [...written, directory]);
+    return { directory, digest };
   } catch (error) {
     removeTree(directory);
     throw error;
   }
-  return { directory, digest: rootDigest(entries) };
 }
 
-function unpackTree(context: FileContext, artifact: Artifact, top: string): void {
+function relocateStaged(captured: Captured, relocation: Relocation, { directory, digest }: StagedRoot): StagedRoot {
+  const hashes = relocation.apply(directory);
+  syncAll(
+    directory,
+    Array.from(hashes.keys(), (path) => onDisk(`${directory}/${path}`)),
+  );
+  return { directory, digest: hashes.size > 0 ? digestWith(captured.entries, hashes) : digest };
+}
+
+function digestWith(entries: Entry[], hashes = new Map<string, string>()): string {
+  return rootDigest(
+    entries.map((entry) => (hashes.has(entry.path) ? { ...entry, sha256: hashes.get(entry.path) } : entry)),
+  );
+}
+
+export function unpackTree(context: FileContext, artifact: Artifact, top: string): void {
   const { entries } = artifact.manifest;
   const total = totalBytes(entries);
   const hashed = [];
@@ -88,13 +120,15 @@ function unpackTree(context: FileContext, artifact: Artifact, top: string): void
   new HashCache(context.paths, top).save(hashed, Date.now());
 }
 
-function verifyExisting(context: FileContext, artifact: string, root: string): string {
-  const expected = rootDigest(new Artifact(context.paths, artifact).manifest.entries);
+function verifyExisting(context: FileContext, captured: Captured, root: string): string {
   const isDirectory = fs.lstatSync(root).isDirectory();
-  if (!isDirectory || rootDigest(scanRoot(context, root, { changedSince: 0, isSensitive: () => true })) !== expected) {
+  const entries = isDirectory ? scanRoot(context, root, { changedSince: 0, isSensitive: () => true }) : [];
+  const digest = rootDigest(entries);
+  new Relocation(captured, root).undo(entries);
+  if (!isDirectory || rootDigest(entries) !== rootDigest(captured.entries)) {
     const message = `${root} exists and is not a copy of the capture. It was left untouched.`;
     throw new SalError('conflict', message, 'Move it away.');
   }
   syncPath(context.paths.roots);
-  return expected;
+  return digest;
 }

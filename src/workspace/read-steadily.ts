@@ -41,6 +41,12 @@ export function readSteadily(entry: ScannedEntry, sink?: Sink): void {
   }
 }
 
+export function readWhole(entry: ScannedEntry): Buffer {
+  const pieces: Buffer[] = [];
+  readSteadily(entry, { begin: () => pieces.splice(0), write: (piece) => pieces.push(Buffer.from(piece)) });
+  return Buffer.concat(pieces);
+}
+
 /** Whether the file was the same from the scan, or the last try, to the end of the read. */
 function readOnce(descriptor: number, entry: ScannedEntry, sink?: Sink): boolean {
   const isFresh = Math.abs(Date.now() - entry.ctimeMs) < timestampSlackMs(entry.ctimeMs);

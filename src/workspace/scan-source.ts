@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { isApplyAside } from './apply-aside.js';
 import type { FileContext } from './context.js';
-import { boundFacts } from './git/bound-facts.js';
 import { detachGit } from './git/detach.js';
 import type { GitFacts } from './git/facts.js';
 import { GitIgnored } from './git/git-ignored.js';
@@ -37,10 +36,8 @@ export async function scanSource(context: FileContext, request: Source) {
     budget.add(entry);
   }
   budget.requireWithinLimits();
-  const git = repositories.facts && boundFacts(repositories.facts);
-  const warnings = [repositories.warnings, git?.warnings ?? [], scanned.warnings, confineLinks(source, entries)].flat();
-  const tracked_ignored = repositories.facts?.repositories.flatMap(({ tracked }) => tracked ?? []) ?? [];
-  return { entries, git: git?.facts, tracked_ignored, warnings };
+  const warnings = [...repositories.warnings, ...scanned.warnings];
+  return { entries, repositories, links: confineLinks(source, entries), warnings };
 }
 
 function scanOnce(context: FileContext, { source, exclude, gitignore, limits }: Source, facts?: GitFacts) {

@@ -1,5 +1,6 @@
 import { SalError } from '../base/errors.js';
 import { maskText } from '../base/masking.js';
+import { type Fingerprint, findByFingerprint } from '../storage/given-secrets.js';
 import type { Entry } from './entries.js';
 
 /** Values, by name, that no artifact may hold. */
@@ -7,14 +8,22 @@ export type Secrets = Record<string, string>;
 
 /** Refuses an entry whose name, link target or bytes hold a secret. */
 export class SecretGuard {
-  readonly #secrets: { name: string; bytes: Buffer }[];
+  readonly #secrets: { name: string; length: number; findIn(bytes: Buffer): Buffer | undefined }[];
   readonly #overlap: number;
   #path = '';
   #tail: Buffer = Buffer.alloc(0);
 
-  constructor(secrets: Secrets = {}) {
-    this.#secrets = Object.entries(secrets).map(([name, value]) => ({ name, bytes: Buffer.from(value) }));
-    this.#overlap = Math.max(0, ...this.#secrets.map(({ bytes }) => bytes.length));
+  constructor(secrets: Secrets = {}, retired: Fingerprint[] = []) {
+    const known = Object.entries(secrets).map(([name, value]) => ({ name, value: Buffer.from(value) }));
+    this.#secrets = [
+      ...known.map(({ name, value }) => ({
+        name,
+        length: value.length,
+        findIn: (bytes: Buffer) => (bytes.includes(value) ? value : undefined),
+      })),
+      ...retired.map((print) => ({ ...print, findIn: (bytes: Buffer) => findByFingerprint(bytes, print) })),
+    ];
+    this.#overlap = Math.max(0, ...this.#secrets.map(({ length }) => length));
   }
 
   begin({ path, target = '' }: Entry): void {
@@ -30,11 +39,10 @@ export class SecretGuard {
       return;
     }
     const seen = Buffer.concat([this.#tail, chunk]);
-    const found = this.#secrets.find(({ bytes }) => seen.includes(bytes));
+    const found = this.#secrets.find(({ findIn }) => findIn(seen));
     if (found) {
-      const values = this.#secrets.map(({ bytes }) => bytes);
-      const path = maskText(this.#path, values);
-      const message = `${path} holds the value of the secret ${found.name}, and no artifact may.`;
+      const values = this.#secrets.flatMap(({ findIn }) => findIn(Buffer.from(this.#path)) ?? []);
+      const message = `${maskText(this.#path, values)} holds the value of the secret ${found.name}, and no artifact may.`;
       throw new SalError('invalid_input', message, 'Remove it, or list the file under `workspace.exclude`.');
     }
     this.#tail = seen.subarray(-this.#overlap);

@@ -1,82 +1,83 @@
-import { requireNoMounts } from '../storage/mounts.js';
-import { Artifact, manifestDigest, withResult } from './artifacts.js';
+import type { Fingerprint } from '../storage/given-secrets.js';
+import { manifestDigest, withResult } from './artifacts.js';
+import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
-import { type Change, changesBetween, contentOf, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
+import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { isGitData } from './ignore-rules.js';
 import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
-import { type ResultPatterns, ResultRules } from './result-rules.js';
 import { requireHashable, requireResultMayFit } from './root-budget.js';
+import { type RootRequest, viewRoot } from './root-view.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 import { scanRoot } from './scan-root.js';
-import type { Secrets } from './secret-guard.js';
+import { brokenSeal, type Seal } from './seal.js';
+import { SecretGuard, type Secrets } from './secret-guard.js';
 import { requireSpace, SizeBudget, type SizeLimits } from './size-budget.js';
 import { reuseArtifact, storeArtifact } from './store-artifact.js';
-
-/** Path to content, for the files that checks wrote. They stay out of the result until something else changes them. */
-export type CheckOutputs = Record<string, string>;
-
-export interface RootState {
-  root: string;
-  base: string;
-  patterns: ResultPatterns;
-  checkOutputs: CheckOutputs;
-  changedSince?: number;
-}
 
 export interface FrozenResult {
   tree_digest: string;
   artifact: string | null;
   changed: number;
   changes: { path: string; change: 'added' | 'modified' | 'deleted' }[];
+  ignored_changed: number;
+  ignored_changes: FrozenResult['changes'];
   deliverables: { path: string; sha256: string | null }[];
   protected_changes: string[];
 }
 
-type FreezeRequest = RootState & { limits: SizeLimits; secrets?: Secrets };
+interface FreezeRequest extends RootRequest {
+  checkOutputs: CheckOutputs;
+  seal?: Seal;
+  limits: SizeLimits;
+  secrets?: Secrets;
+  /** Values that the run was given, and that have been replaced or removed since. */
+  retired?: Fingerprint[];
+}
 
 const pathsListed = 100;
+const ignoredPathsListed = 20;
 
 /** Syncs what has changed in a root, and returns its digest. */
-export function settleRoot(context: FileContext, { root, changedSince }: Pick<RootState, 'root' | 'changedSince'>) {
+export function settleRoot(context: FileContext, { root, changedSince }: Pick<RootRequest, 'root' | 'changedSince'>) {
   return rootDigest(scanRoot(context, root, { changedSince }));
 }
 
 /** Settles a root, and saves the files that differ from its capture as an artifact. */
-export function freezeResult(context: FileContext, state: FreezeRequest) {
-  const { base, rules, entries } = look(context, state, state.limits);
-  const ofSteps = entries.filter((entry) => state.checkOutputs[entry.path] !== contentOf(entry));
-  const differences = changesBetween(base.manifest.entries, ofSteps);
-  const changes = differences.filter((change) => rules.counts(change.path));
+export function freezeResult(context: FileContext, request: FreezeRequest) {
+  const view = viewRoot(context, request, (present, { captured, rules }) => {
+    const isOfResult = (path: string) => !Object.hasOwn(request.checkOutputs, path) && rules.counts(path);
+    requireResultMayFit({ captured: captured.entries, present }, isOfResult, request.limits);
+  });
+  const { captured, rules, entries } = view;
+  const ofSteps = entries.filter((entry) => !isCheckOutput(request.checkOutputs, entry));
+  const differences = changesBetween(captured.entries, ofSteps);
+  const changes = differences.filter(({ path }) => rules.counts(path));
+  const counted = new Set(changes);
+  const ignored = differences.filter((change) => !counted.has(change) && !isGitData(change.path));
+  const guarded = differences.map(({ path }) => path).filter(rules.isGuarded);
   const written = changes.flatMap((change) => change.after ?? []);
-  const deleted = deletedPaths(base.manifest.entries, entries, changes);
-  const artifact = changes.length === 0 ? null : saveResult(context, state, written, deleted);
+  const deleted = deletedPaths(captured.entries, entries, changes);
+  const artifact = changes.length === 0 ? null : saveResult(context, request, written, deleted);
   const result: FrozenResult = {
-    tree_digest: artifact ? treeDigest(withResult(base.manifest.entries, { entries: written, deleted })) : base.digest,
+    tree_digest: artifact
+      ? treeDigest(withResult(captured.entries, { entries: written, deleted }))
+      : request.origin.artifact,
     artifact,
     changed: changes.length,
     changes: changes.slice(0, pathsListed).map(summarize),
-    deliverables: hashDeliverables(state.patterns.deliverables, ofSteps),
-    protected_changes: differences
-      .map((change) => change.path)
-      .filter((path) => rules.isGuarded(path))
-      .slice(0, pathsListed),
+    ignored_changed: ignored.length,
+    ignored_changes: ignored.sort(byInterest).slice(0, ignoredPathsListed).map(summarize),
+    deliverables: hashDeliverables(request.patterns.deliverables, ofSteps),
+    protected_changes: [...guarded, ...brokenSeal(view, differences, request.seal)].slice(0, pathsListed),
   };
-  return { digest: rootDigest(entries), result };
+  return { digest: view.digest, result };
 }
 
-/** After a check: which files of the frozen result it rewrote, and which files it added. */
-export function auditRoot(context: FileContext, state: RootState & { result: string | null }) {
-  const { base, rules, entries } = look(context, state);
-  const result = state.result ? new Artifact(context.paths, state.result).manifest : undefined;
-  const differences = changesBetween(withResult(base.manifest.entries, result), entries);
-  const changes = differences.filter(({ path }) => rules.counts(path) || rules.isGuarded(path));
-  const added = changes.flatMap(({ before, after }) => (!before && after ? [[after.path, contentOf(after)]] : []));
-  return {
-    digest: rootDigest(entries),
-    rewritten: changes.filter((change) => change.before).map((change) => change.path),
-    checkOutputs: Object.fromEntries(added) as CheckOutputs,
-  };
+/** Puts a patched dependency before the caches that were written around it. */
+function byInterest(left: Change, right: Change): number {
+  const rank = ({ path, before }: Change) => (path.endsWith('.pyc') ? 2 : before ? 0 : 1);
+  return rank(left) - rank(right);
 }
 
 /** For work that ran in the source itself, which has no capture to compare with. */
@@ -95,25 +96,6 @@ export function summarize({ path, before, after }: Change): FrozenResult['change
   return { path, change: before ? (after ? 'modified' : 'deleted') : 'added' };
 }
 
-function look(
-  context: FileContext,
-  { root, base: digest, patterns, changedSince, checkOutputs }: RootState,
-  resultLimits?: SizeLimits,
-) {
-  // A mount hides files, which would pass for deleted, and shows others, which no result would hold.
-  requireNoMounts(root);
-  const base = new Artifact(context.paths, digest);
-  const rules = new ResultRules(base, patterns);
-  const isOfResult = (path: string) => !checkOutputs[path] && rules.counts(path);
-  const beforeHashing = (present: Entry[]) =>
-    resultLimits && requireResultMayFit({ captured: base.manifest.entries, present }, isOfResult, resultLimits);
-  return {
-    base,
-    rules,
-    entries: scanRoot(context, root, { changedSince, isSensitive: rules.isSensitive, beforeHashing }),
-  };
-}
-
 /** The deleted files, and the directories that went with them. */
 function deletedPaths(before: Entry[], after: Entry[], changes: Change[]): string[] {
   const present = indexByPath(changes.length > 0 ? after : []);
@@ -124,7 +106,7 @@ function deletedPaths(before: Entry[], after: Entry[], changes: Change[]): strin
 
 function saveResult(
   context: FileContext,
-  { base, limits, secrets }: FreezeRequest,
+  { origin: { artifact: base }, limits, secrets, retired }: FreezeRequest,
   entries: ScannedEntry[],
   deleted: string[],
 ): string {
@@ -138,7 +120,7 @@ function saveResult(
   }
   budget.requireWithinLimits();
   requireSpace(context.paths.state, entries, 1);
-  return storeArtifact(context, entries, { base, deleted }, secrets);
+  return storeArtifact(context, entries, { base, deleted }, [new SecretGuard(secrets, retired)]);
 }
 
 /** One file has its own hash; a directory or a glob has the digest of its files. A link alone delivers nothing. */

@@ -8,8 +8,13 @@ import type { FileContext } from './context.js';
 import { type Entry, totalBytes } from './entries.js';
 import { readSteadily } from './read-steadily.js';
 import type { ScannedEntry } from './scan.js';
-import { SecretGuard, type Secrets } from './secret-guard.js';
 import { TarWriter } from './tar-writer.js';
+
+/** Sees every entry that is stored, and every byte of a file. A file that changed as it was read begins again. */
+export interface Inspector {
+  begin(entry: Entry): void;
+  inspect(piece: Buffer): void;
+}
 
 type Particulars = Pick<Manifest, 'base' | 'deleted' | 'tracked_ignored'>;
 
@@ -28,12 +33,12 @@ export function storeArtifact(
   context: FileContext,
   entries: ScannedEntry[],
   particulars: Particulars,
-  secrets?: Secrets,
+  inspectors: Inspector[],
 ): string {
   const aside = context.temporary(join(context.paths.scratch, newId('artifact')));
   mkdirSync(aside, { mode: 0o700 });
   try {
-    const stored = writeTar(context, join(aside, tarName), entries, new SecretGuard(secrets));
+    const stored = writeTar(context, join(aside, tarName), entries, inspectors);
     const digest = manifestDigest({ ...particulars, entries: stored });
     if (!reuseArtifact(context, digest)) {
       const manifest: Manifest = { version: 1, digest, ...particulars, entries: stored };
@@ -66,13 +71,13 @@ function publishArtifact(context: FileContext, aside: string, digest: string): v
   }
 }
 
-function writeTar(context: FileContext, path: string, entries: ScannedEntry[], guard: SecretGuard): Entry[] {
+function writeTar(context: FileContext, path: string, entries: ScannedEntry[], inspectors: Inspector[]): Entry[] {
   const tar = new TarWriter(path);
   const total = totalBytes(entries);
   try {
     const stored = entries.map((entry) => {
       context.progress('storing', Math.min(tar.position, total), total);
-      const offset = writeEntry(tar, entry, guard);
+      const offset = writeEntry(tar, entry, inspectors);
       const { type, mode, size, mtime_ms, sha256, target } = entry;
       return { path: entry.path, type, mode, size, mtime_ms, sha256, target, offset };
     });
@@ -83,20 +88,25 @@ function writeTar(context: FileContext, path: string, entries: ScannedEntry[], g
   }
 }
 
-function writeEntry(tar: TarWriter, entry: ScannedEntry, guard: SecretGuard): number | undefined {
-  guard.begin(entry);
-  if (entry.type !== 'file') {
+function writeEntry(tar: TarWriter, entry: ScannedEntry, inspectors: Inspector[]): number | undefined {
+  const start = tar.position;
+  const begin = () => {
+    for (const inspector of inspectors) {
+      inspector.begin(entry);
+    }
+    tar.rewind(start);
     tar.header(entry);
+  };
+  if (entry.type !== 'file') {
+    begin();
     return undefined;
   }
-  const start = tar.position;
   readSteadily(entry, {
-    begin() {
-      tar.rewind(start);
-      tar.header(entry);
-    },
+    begin,
     write(bytes) {
-      guard.inspect(bytes);
+      for (const inspector of inspectors) {
+        inspector.inspect(bytes);
+      }
       tar.write(bytes);
     },
   });

@@ -30,20 +30,21 @@ function breakBubblewrap(directory) {
   chmodSync(join(directory, 'bwrap'), 0o755);
 }
 
-test('only the root is writable, and the state, socket, source and home are hidden', async () => {
+test('only the root is writable, and the state, socket and home are hidden, as the source is by the root', async () => {
   const host = await startSandboxHost();
   const source = host.workspace();
   writeTree(host.env.HOME, { private: 'x' });
-  const hidden = [`${host.state}/ledger.db`, `${host.state}/sal.sock`, `${source}/a.txt`, `${host.env.HOME}/private`];
+  const hidden = [`${host.state}/ledger.db`, `${host.state}/sal.sock`, `${host.env.HOME}/private`];
   const script = `
     for path in ${hidden.join(' ')}; do test ! -e "$path" || echo "sees $path"; done
-    for path in /usr /etc ${host.state} ${source}; do test ! -w "$path" || echo "may write $path"; done
+    for path in /usr /etc ${host.state}; do test ! -w "$path" || echo "may write $path"; done
     touch ~/note ${host.directory}/note && echo changed > a.txt && echo done > /dev/stderr
     grep CapEff /proc/self/status; readlink /proc/self/ns/pid`;
-  const acceptance = [{ command: `grep -q changed a.txt && test ! -e ${source}/a.txt` }];
+  const acceptance = [{ command: `grep -q changed a.txt && grep -q changed ${source}/a.txt` }];
   const output = await outputOf(host, inBox(script, { acceptance }), source);
   expect(output).toMatch(/^done\nCapEff:\s+0+\npid:/);
   expect(output).not.toContain(readlinkSync('/proc/self/ns/pid'));
+  expect(readFileSync(join(source, 'a.txt'), 'utf8')).toBe('a\n');
   expect([host.env.HOME, host.directory].filter((directory) => existsSync(join(directory, 'note')))).toEqual([]);
 });
 

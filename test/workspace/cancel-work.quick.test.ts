@@ -15,7 +15,12 @@ function openFiles() {
   onTestFinished(() => files.close());
   const source = writeTree(join(directory, 'source'), { 'a.txt': 'a', large: '' });
   const limits = { maxBytes: 2 ** 40, maxFiles: 100 };
-  return { files, paths, source, request: { source, exclude: [], gitignore: false, limits } };
+  return {
+    files,
+    paths,
+    source,
+    request: { source, home: source, protect: [], exclude: [], gitignore: false, limits },
+  };
 }
 
 test('a capture that is cancelled while it stores leaves no artifact and no scratch', async () => {
@@ -32,7 +37,11 @@ test('a capture that is cancelled while it stores leaves no artifact and no scra
 test('a staged root whose provisioning is cancelled is removed, and never named', async () => {
   const { files, paths, request } = openFiles();
   const { digest: artifact } = await files.run('capture', request);
-  const input = { artifact, root: join(paths.roots, 'one'), staged: await files.run('stageRoot', { artifact }) };
+  const input = {
+    origin: { ...request, artifact },
+    root: join(paths.roots, 'one'),
+    staged: await files.run('stageRoot', { artifact }),
+  };
   await expect(files.run('provision', input, { signal: AbortSignal.abort('enough') })).rejects.toBe('enough');
   expect([...readdirSync(paths.scratch), ...readdirSync(paths.roots)]).toEqual([]);
 });

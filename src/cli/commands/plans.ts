@@ -15,6 +15,8 @@ const starter = {
   steps: [{ key: 'list', command: 'ls > files.txt' }],
   acceptance: [{ key: 'not-empty', command: 'test -s files.txt' }],
   deliverables: ['files.txt'],
+  only: ['files.txt'],
+  verify: 'clean',
 };
 
 const starterYaml = `version: 1
@@ -30,6 +32,11 @@ acceptance:
   - key: not-empty
     command: test -s files.txt
 deliverables: [files.txt]
+
+# A change to any other file fails the run.
+only: [files.txt]
+# The checks run on a fresh copy with the result's changes, so nothing else that a step left can help them pass.
+verify: clean
 
 # setup: npm ci --offline
 # protect: ["test/**"]

@@ -45,6 +45,9 @@ export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, add
     'Checks that must pass': list(checks.map(describeCheck)),
     'Files that must exist at the end': list(plan.deliverables),
     'Paths that must not change': list(plan.protect),
+    'The only paths that may change': plan.only && (list(plan.only) || 'None.'),
+    'How the checks are run':
+      plan.verify && 'On a fresh copy with your changes. Changes to ignored files are not carried over.',
     Permissions: describeRules(rules),
     Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
   });

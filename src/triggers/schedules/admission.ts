@@ -2,7 +2,7 @@ import { crashPoint } from '../../base/crash-points.js';
 import { digestOf } from '../../base/digest.js';
 import type { Core } from '../../core/core.js';
 import { writeFiles } from '../../core/required-files.js';
-import { requireUnchangedScope } from '../../drafts/binding.js';
+import { originOf, requireUnchangedScope } from '../../drafts/binding.js';
 import { setJobStatus } from '../../drafts/jobs.js';
 import { sourceDirectory } from '../../drafts/sessions.js';
 import type { Binding, BoundWorkspace, Occurrence, Progress } from '../../protocol/records.js';
@@ -31,8 +31,8 @@ export async function admit(core: Core, occurrence: Occurrence & { definition_id
   const onProgress = (progress: Progress) => core.signals.emit('progress', id, progress);
   requireUnchangedScope(core, reviewed, reviewed.plan);
   const workspace = await workspaceOf(core, id, template, onProgress);
-  const artifact = workspace.tree_digest;
-  const digest = artifact && (await writeFiles(core, 'provision', { artifact, root, staged }, { onProgress }));
+  const origin = originOf({ ...reviewed, workspace });
+  const digest = origin ? await writeFiles(core, 'provision', { origin, root, staged }, { onProgress }) : null;
   const isAdmitted = await core.ledger.write(() => {
     if (!awaitsAdmission(findOccurrence(core, id))) {
       return false;
@@ -44,7 +44,7 @@ export async function admit(core: Core, occurrence: Occurrence & { definition_id
     return true;
   });
   // Cancelled meanwhile. The root is known to be a mere copy, and no record will ever lead to it.
-  if (!isAdmitted && artifact) {
+  if (!isAdmitted && origin) {
     await core.files.run('remove', { path: root });
   }
 }

@@ -29,8 +29,11 @@ export async function captureSource(core: Core, request: SourceRequest, watching
       destination: clone,
       environment: { ...accountEnvironment(), ...environment },
     });
-    const captured = await captureWorkspace(core, { source, plan, environment, checkedOut: commit }, watching);
-    captured.workspace.source = directory;
+    const captured = await captureWorkspace(
+      core,
+      { source, home: directory, plan, environment, checkedOut: commit },
+      watching,
+    );
     return { workspace: captured.workspace, warnings: [...warnings, ...captured.warnings] };
   } finally {
     await core.files.run('remove', { path: clone });

@@ -73,7 +73,11 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
         plan: plan ?? templateOf(earlier).binding.plan,
         source: source ?? before.source,
         on_failure: on_failure ?? before.on_failure,
-        choices: { ...(earlier.template?.choices ?? z.object(bindingChoices).parse({})), ...choicesIn(rest) },
+        choices: {
+          ...(earlier.template?.choices ?? z.object(bindingChoices).parse({})),
+          ...choicesIn(rest),
+          path_targets: earlier.template?.binding.path_targets,
+        },
       };
       const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {

@@ -1,13 +1,14 @@
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import { bindingOf, differences, resolveScope } from '../../drafts/binding.js';
+import { bindingWarnings } from '../../drafts/binding-warnings.js';
 import { publishesToBranch } from '../../drafts/captured-commit.js';
 import { proveScope } from '../../drafts/prove-scope.js';
 import { requireRoles } from '../../drafts/roles.js';
 import { definingEnvironment } from '../../executors/environment.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Plan } from '../../protocol/plan.js';
-import type { BoundWorkspace } from '../../protocol/records.js';
+import type { Binding, BoundWorkspace } from '../../protocol/records.js';
 import type { OnFailure } from '../../protocol/schedules.js';
 import type { FileOptions } from '../../workspace/file-threads.js';
 import type { Template } from './definitions.js';
@@ -18,11 +19,12 @@ export interface TemplateRequest {
   plan: Plan;
   source: string;
   on_failure: OnFailure;
-  choices: BindingChoices;
+  choices: BindingChoices & Pick<Binding, 'path_targets'>;
 }
 
 export async function makeTemplate(core: Core, request: TemplateRequest, watching: FileOptions) {
-  const { cwd, plan, source, on_failure, choices } = request;
+  const { cwd, plan, source, on_failure } = request;
+  const { path_targets, ...choices } = request.choices;
   if (source === 'in-place') {
     requireNoNeedOfCapture(core, plan);
   }
@@ -30,12 +32,23 @@ export async function makeTemplate(core: Core, request: TemplateRequest, watchin
   const scope = resolveScope(plan, core.settings.requireValid());
   await proveScope(core, plan, scope, cwd);
   const { workspace, warnings } = await templateWorkspace(core, request, watching);
-  const template: Template = { binding: bindingOf(plan, scope, workspace, choices), source, on_failure, choices };
-  return { template, warnings };
+  const template: Template = {
+    binding: bindingOf(plan, scope, workspace, request.choices),
+    source,
+    on_failure,
+    choices,
+  };
+  return { template, warnings: [...(source === 'in-place' ? [] : bindingWarnings(template.binding)), ...warnings] };
 }
 
 function requireNoNeedOfCapture(core: Core, plan: Plan): void {
-  const need = plan.protect.length > 0 ? '`protect`' : publishesToBranch(core, plan) && 'The git-branch connector';
+  const needs = {
+    '`protect`': plan.protect.length > 0,
+    '`only`': plan.only,
+    '`verify: clean`': plan.verify,
+    'The git-branch connector': publishesToBranch(core, plan),
+  };
+  const [need] = Object.entries(needs).find(([, isUsed]) => isUsed) ?? [];
   if (need) {
     const message = `${need} needs a capture to compare with, and in place there is none.`;
     throw new SalError('invalid_input', message, 'Leave it out, or use `--source live`.');
@@ -60,7 +73,7 @@ async function templateWorkspace(
 }
 
 export function templateChanges(earlier: Template, later: Template): string[] {
-  const reviewed = ({ binding: { plan_digest, ...binding }, source, on_failure }: Template) => ({
+  const reviewed = ({ binding: { plan_digest, path_targets, ...binding }, source, on_failure }: Template) => ({
     ...binding,
     source,
     on_failure,

@@ -1,6 +1,6 @@
 import type { Core } from '../../core/core.js';
 import type { Settings } from '../../core/settings/schema.js';
-import { logDirectory } from '../../execute/run.js';
+import { logDirectory } from '../../runs/log-directory.js';
 import { artifactDirectory } from '../../workspace/artifacts.js';
 import { isTemplate } from './artifacts.js';
 import { batchSize, measure, sum } from './reclaim.js';

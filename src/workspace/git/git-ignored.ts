@@ -20,6 +20,11 @@ export class GitIgnored {
     this.#repositories.get(top ?? '')?.add(directory, rules);
   }
 
+  /** Known only of the paths that a rule matches, and of those in generated directories. */
+  tracks(path: string): boolean {
+    return [...this.#repositories.values()].some((rules) => rules.tracks(path));
+  }
+
   /** A directory that holds a tracked file is not ignored, though the other files in it may be. */
   has(path: string, isDirectory = false): boolean {
     const tops = this.#repositories.size > 1 ? ancestorsOf(path).filter((top) => this.#repositories.has(top)) : [];
@@ -53,6 +58,10 @@ class RepositoryRules {
 
   add(directory: string, rules: string): void {
     this.#rules.add(this.#inRepository(directory), rules);
+  }
+
+  tracks(path: string): boolean {
+    return this.#tracked.has(path);
   }
 
   ignores(path: string, isDirectory: boolean): boolean {

@@ -13,6 +13,8 @@ export class SourceRepositories {
   /** Undefined until a repository is found. */
   facts: GitFacts | undefined;
   readonly warnings: string[] = [];
+  /** Each lists the tracked files of one repository, by their paths in the source. */
+  readonly #listings = new Map<RepositoryFacts, () => Promise<string[]>>();
   readonly #byPath = new Map<string, Repository | undefined>();
 
   constructor(
@@ -39,6 +41,16 @@ export class SourceRepositories {
       await this.#open(path);
     }
     return fresh.length > 0;
+  }
+
+  /** Adds to the facts the tracked files among `paths`, and inside them. */
+  async askTracked(paths: string[]): Promise<void> {
+    const asked = new Set(paths);
+    const isAsked = (path: string) => [...ancestorsOf(path), path].some((part) => asked.has(part));
+    for (const [facts, list] of asked.size > 0 ? this.#listings : []) {
+      const tracked = new Set([...(facts.tracked ?? []), ...(await list()).filter(isAsked)]);
+      facts.tracked = tracked.size > 0 ? [...tracked] : undefined;
+    }
   }
 
   /** The repositories whose `.git` a scan holds, each before those inside it. */
@@ -71,10 +83,15 @@ export class SourceRepositories {
     }
   }
 
-  #record({ settings = [] }: Repository, { global_rules, ...facts }: RepositoryFacts): void {
+  #record(repository: Repository, { global_rules, ...facts }: RepositoryFacts): void {
+    const { settings = [] } = repository;
     const isSha256 = facts.path === '' && settingOf(settings, 'extensions.objectformat') === 'sha256';
     this.facts ??= { global_rules, object_format: isSha256 ? 'sha256' : undefined, repositories: [] };
-    this.facts.repositories.push(global_rules === this.facts.global_rules ? facts : { ...facts, global_rules });
+    const recorded = global_rules === this.facts.global_rules ? facts : { ...facts, global_rules };
+    this.facts.repositories.push(recorded);
+    this.#listings.set(recorded, async () =>
+      (await listTracked(repository, facts.prefix ?? '')).map((file) => join(facts.path, file)),
+    );
   }
 }
 
@@ -91,7 +108,7 @@ async function askFacts(repository: Repository, path: string, below: string): Pr
   const { top, commonDirectory, settings = [] } = repository;
   const above = below === '' ? [] : ['', ...ancestorsOf(below)];
   const rulesAbove = above.map((directory) => [directory, rulesIn(join(top, directory, '.gitignore'))]);
-  const tracked = await trackedIgnored(repository, below);
+  const tracked = await listTracked(repository, below, ['--ignored', '--exclude-standard']);
   return {
     path,
     ...(below !== '' && { prefix: `${below}/`, rules_above: Object.fromEntries(rulesAbove) }),
@@ -102,8 +119,8 @@ async function askFacts(repository: Repository, path: string, below: string): Pr
   };
 }
 
-async function trackedIgnored({ git, settings }: Repository, below: string): Promise<string[]> {
-  const listing = ['ls-files', '-z', '--cached', '--ignored', '--exclude-standard'];
+async function listTracked({ git, settings }: Repository, below: string, filter: string[] = []): Promise<string[]> {
+  const listing = ['ls-files', '-z', '--cached', ...filter];
   const inSource = new Git(join(git.directory, below), git.environment);
   return (settings && (await unlessGitFails(inSource.fields(listing)))) ?? [];
 }

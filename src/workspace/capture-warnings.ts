@@ -1,0 +1,59 @@
+import { statSync } from 'node:fs';
+import { formatCount } from '../base/quantities.js';
+import type { Captured } from './captured.js';
+import { onDisk } from './file-names.js';
+import type { LeavingLink } from './links.js';
+import { pathMatcher } from './path-patterns.js';
+
+type Tree = Pick<Captured, 'entries' | 'ignored' | 'mentions'>;
+
+const filesNamed = 3;
+
+/** Those that a tool made, such as a virtualenv's link to its interpreter, matter only if they lead to a directory. */
+export function linkWarnings(tree: Tree, links: LeavingLink[]): string[] {
+  const matters = ({ path, destination, isConfined }: LeavingLink) =>
+    !tree.ignored.mayBeGenerated(path) || (!isConfined && isDirectory(destination));
+  return links
+    .filter(matters)
+    .map(({ path, target, isConfined }) =>
+      isConfined
+        ? `The link ${path} points back into the source; in the root it points to the root's copy.`
+        : `The link ${path} leaves the root: it points to ${target}.`,
+    );
+}
+
+function isDirectory(path: string): boolean {
+  try {
+    return statSync(onDisk(path)).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** Names the files that will go on leading to the source from a root. */
+export function mentionWarnings(tree: Tree): string[] {
+  const { text, opaque } = tree.mentions;
+  const handWritten = text.filter((path) => !tree.ignored.mayBeGenerated(path));
+  return [
+    ...warnOf(handWritten, 'not generated', 'Make the path relative, or use a sandbox'),
+    ...warnOf(opaque, 'binary', 'Build afresh in the run, or use a sandbox'),
+  ];
+}
+
+function warnOf(paths: string[], kind: string, remedy: string): string[] {
+  const more = paths.length > filesNamed ? ` and ${formatCount(paths.length - filesNamed, 'more file')}` : '';
+  const files = `${paths.slice(0, filesNamed).join(', ')}${more}`;
+  const warning = `The source's absolute path is in ${files} (${kind}, so not rewritten). If a run follows it, it works on the source. ${remedy}.`;
+  return paths.length > 0 ? [warning] : [];
+}
+
+/** A pattern that matches nothing is most often misspelt, and would guard nothing. */
+export function protectWarnings({ entries }: Pick<Tree, 'entries'>, protect: string[]): string[] {
+  const matchesNothing = (pattern: string) => {
+    const matches = pathMatcher([pattern]);
+    return !entries.some(({ path }) => matches(path));
+  };
+  return protect
+    .filter(matchesNothing)
+    .map((pattern) => `The \`protect\` pattern ${JSON.stringify(pattern)} matches no path of the workspace.`);
+}

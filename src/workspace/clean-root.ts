@@ -1,0 +1,135 @@
+import { lstatSync, mkdirSync } from 'node:fs';
+import { sha256 } from '../base/digest.js';
+import { removeFile, removeIfEmpty, removeTree } from '../storage/removal.js';
+import { Artifact, withResult } from './artifacts.js';
+import { Captured } from './captured.js';
+import type { FileContext } from './context.js';
+import { type Change, changesBetween, type Entry, indexByPath } from './entries.js';
+import { ancestorsOf, bytesOf, onDisk } from './file-names.js';
+import { unpackTree } from './provision.js';
+import { PathText } from './relocation/path-text.js';
+import { plainName } from './relocation/plain-name.js';
+import { overwrite, Relocation } from './relocation/relocation.js';
+import { type RootRequest, type RootView, viewRoot } from './root-view.js';
+import { requireSpace } from './size-budget.js';
+import { unpackEntry } from './unpack.js';
+
+/** `root` is the clean one. It is thrown away after its checks, so nothing in it is synced. */
+interface CleanRequest extends RootRequest {
+  result: string | null;
+  /** The root that the steps ran in, which files of the result may name. */
+  workedIn: string;
+}
+
+const largestRewrittenBytes = 128 * 1024 * 1024;
+
+/** Makes a root of nothing but the capture and the result. */
+export function makeCleanRoot(context: FileContext, request: CleanRequest): void {
+  const captured = new Captured(context.paths, request.origin);
+  requireSpace(context.paths.state, captured.entries, 1);
+  mkdirSync(request.root, { mode: 0o700 });
+  unpackTree(context, captured.artifact, request.root);
+  new Relocation(captured, request.root).apply(request.root);
+  layResult(context, request);
+}
+
+/** Makes the files that count equal to the result, whatever `setup` has done to them. */
+export function layResult(context: FileContext, request: CleanRequest): void {
+  const clean = new CleanRoot(context, request);
+  const differences = clean.differences();
+  for (const { after } of differences) {
+    if (after) {
+      removeFile(onDisk(`${request.root}/${after.path}`));
+    }
+  }
+  clean.removeDeletedDirectories();
+  for (const { before } of differences) {
+    if (before) {
+      clean.write(before);
+    }
+  }
+}
+
+/** After a check: the files of the result that it rewrote. */
+export function auditCleanRoot(context: FileContext, request: CleanRequest): string[] {
+  return new CleanRoot(context, request).differences().flatMap(({ before }) => before?.path ?? []);
+}
+
+class CleanRoot {
+  readonly #view: RootView;
+  readonly #result: Artifact | undefined;
+  readonly #ofResult: Map<string, Entry>;
+  readonly #workedIn: PathText;
+  readonly #place: Buffer;
+
+  constructor(
+    context: FileContext,
+    private readonly request: CleanRequest,
+  ) {
+    const { paths } = context;
+    this.#view = viewRoot(context, request);
+    this.#result = request.result ? new Artifact(paths, request.result) : undefined;
+    this.#ofResult = indexByPath(this.#result?.manifest.entries ?? []);
+    this.#workedIn = new PathText([request.workedIn, plainName(paths, request.workedIn)]);
+    this.#place = bytesOf(plainName(paths, request.root));
+  }
+
+  /** From what the result says to what is there. */
+  differences(): Change[] {
+    const { captured, entries, rules } = this.#view;
+    const isOnlyPointedHere = ({ before, after }: Change) => {
+      const bytes = before && after && before.mode === after.mode && this.#pointedHere(before);
+      return bytes && sha256(bytes) === after.sha256;
+    };
+    return changesBetween(withResult(captured.entries, this.#result?.manifest), entries)
+      .filter(({ path }) => rules.counts(path) || rules.isGuarded(path))
+      .filter((change) => !isOnlyPointedHere(change));
+  }
+
+  /** Those that are left hold ignored files, which stay, as they would in the source. */
+  removeDeletedDirectories(): void {
+    const present = indexByPath(this.#view.entries);
+    for (const path of (this.#result?.manifest.deleted ?? []).toReversed()) {
+      if (present.get(path)?.type === 'directory') {
+        removeIfEmpty(onDisk(`${this.request.root}/${path}`));
+      }
+    }
+  }
+
+  /** With the present time, so that no build tool takes a product of the captured file for up to date. */
+  write(stored: Entry): void {
+    const entry = { ...stored, mtime_ms: Date.now() };
+    const location = `${this.request.root}/${entry.path}`;
+    for (const ancestor of ancestorsOf(entry.path).map((path) => `${this.request.root}/${path}`)) {
+      if (!lstatSync(onDisk(ancestor), { throwIfNoEntry: false })?.isDirectory()) {
+        removeFile(onDisk(ancestor));
+        mkdirSync(onDisk(ancestor));
+      }
+    }
+    // A directory of ignored files may stand in its place.
+    removeTree(location);
+    unpackEntry(this.#artifactOf(entry), entry, location);
+    const bytes = this.#pointedHere(entry);
+    if (bytes) {
+      overwrite(onDisk(location), entry, bytes);
+    }
+  }
+
+  /** Undefined for a file that names neither the source nor the first root, or can't be rewritten. */
+  #pointedHere(entry: Entry): Buffer | undefined {
+    const { relocation } = this.#view;
+    if (entry.type !== 'file' || entry.size > largestRewrittenBytes) {
+      return undefined;
+    }
+    const stored = this.#artifactOf(entry).read(entry);
+    if (relocation.rewrites(entry.path)) {
+      return relocation.pointAtRoot(stored);
+    }
+    const namesFirstRoot = this.#workedIn.spellingIn(stored) && !stored.includes(0);
+    return namesFirstRoot ? this.#workedIn.replace(stored, this.#place) : undefined;
+  }
+
+  #artifactOf({ path }: Entry): Artifact {
+    return this.#result && this.#ofResult.has(path) ? this.#result : this.#view.captured.artifact;
+  }
+}

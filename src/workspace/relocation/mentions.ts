@@ -1,0 +1,134 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sha256 } from '../../base/digest.js';
+import { realPath, type StatePaths } from '../../base/state-paths.js';
+import { type Artifact, artifactDirectory } from '../artifacts.js';
+import type { Entry } from '../entries.js';
+import { ancestorsOf, isWithin } from '../file-names.js';
+import { isMarker } from '../generated.js';
+import { isGitData } from '../ignore-rules.js';
+import type { CapturedTree } from '../ignored-paths.js';
+import { PathText } from './path-text.js';
+
+/** Which files of a capture name its source by an absolute path. */
+export interface Mentions {
+  /** The source's path, and others that lead to it through links. */
+  names: string[];
+  text: string[];
+  /** Binary files, and any too large to rewrite. */
+  opaque: string[];
+}
+
+const largestTextBytes = 128 * 1024 * 1024;
+const largestMarkerBytes = 4 * 1024 * 1024;
+
+/** Notes the files that name a source, as their bytes pass by. */
+export class MentionFinder {
+  readonly #path: PathText;
+  readonly #names: string[];
+  readonly #found: Entry[] = [];
+  readonly #binary = new Set<Entry>();
+  #entry: Entry | undefined;
+  #tail: Buffer | undefined;
+
+  constructor(source: string, tree: CapturedTree<Entry>) {
+    this.#names = [source, ...aliasesOf(source, tree)];
+    this.#path = pathTextIn(tree.entries, this.#names);
+  }
+
+  get mentions(): Mentions {
+    const isOpaque = (entry: Entry) => this.#binary.has(entry) || entry.size > largestTextBytes;
+    const pathsOf = (entries: Entry[]) => entries.map(({ path }) => path);
+    const [text, opaque] = [this.#found.filter((entry) => !isOpaque(entry)), this.#found.filter(isOpaque)];
+    return { names: this.#names, text: pathsOf(text), opaque: pathsOf(opaque) };
+  }
+
+  begin(entry: Entry): void {
+    this.#entry = isWorthSearching(entry.path) ? entry : undefined;
+    this.#tail = undefined;
+  }
+
+  inspect(piece: Buffer): void {
+    const entry = this.#entry;
+    if (!entry) {
+      return;
+    }
+    const isWhole = piece.length === entry.size;
+    if (this.#found.at(-1) !== entry && (this.#path.spellingIn(piece) || this.#isAcrossSeam(piece))) {
+      this.#found.push(entry);
+    }
+    if ((!isWhole || this.#found.at(-1) === entry) && !this.#binary.has(entry) && piece.includes(0)) {
+      this.#binary.add(entry);
+    }
+    this.#tail = isWhole ? undefined : Buffer.from(piece.subarray(-this.#path.overlap));
+  }
+
+  #isAcrossSeam(piece: Buffer): boolean {
+    const seam = this.#tail && Buffer.concat([this.#tail, piece.subarray(0, this.#path.overlap)]);
+    return seam !== undefined && this.#path.spellingIn(seam) !== undefined;
+  }
+}
+
+export function pathTextIn(entries: Entry[], names: string[]): PathText {
+  let children: Set<string> | undefined;
+  return new PathText(names, () => {
+    children ??= new Set(entries.map(({ path }) => path).filter((path) => !path.includes('/')));
+    return children;
+  });
+}
+
+/** Python corrects the path in its bytecode as it loads it, and of git's own files only hooks are ever run. */
+function isWorthSearching(path: string): boolean {
+  return !path.endsWith('.pyc') && (!isGitData(path) || path.includes('.git/hooks/'));
+}
+
+/** Some tools keep a path as it was typed, links and all. The files in which they record their set-up show how. */
+function aliasesOf(source: string, tree: CapturedTree<Entry>): string[] {
+  const recordsSetUp = ({ type, path, size }: Entry) =>
+    type === 'file' && size <= largestMarkerBytes && (isMarker(path) || /(\.pth|bin\/activate)$/.test(path));
+  const text = tree.entries
+    .filter(recordsSetUp)
+    .map((entry) => tree.read(entry).toString())
+    .join('\n');
+  const paths = new Set(text.match(/(?<=^|[\s="'])\/[^\n"';]{1,1024}/gm));
+  const directories = new Set(
+    [...paths].filter((path) => !isWithin(source, path)).flatMap((path) => [...ancestorsOf(path), path]),
+  );
+  return [...directories].filter(
+    (path) => path !== source && !/\0|\/\.{0,2}(\/|$)/.test(path) && realPath(path) === source,
+  );
+}
+
+/*
+ * Mentions depend on the source as well as on the artifact, which captures of several sources may share. So they lie
+ * beside it, and are worked out again from its files where they are missing. Losing them costs only time.
+ */
+
+function notesPath(paths: StatePaths, artifact: string, source: string): string {
+  return join(artifactDirectory(paths, artifact), `mentions-${sha256(source).slice(0, 16)}.json`);
+}
+
+export function saveMentions(paths: StatePaths, artifact: string, source: string, mentions: Mentions): Mentions {
+  try {
+    writeFileSync(notesPath(paths, artifact, source), JSON.stringify(mentions), { mode: 0o600 });
+  } catch {}
+  return mentions;
+}
+
+export function savedMentions(paths: StatePaths, artifact: string, source: string): Mentions | undefined {
+  try {
+    return JSON.parse(readFileSync(notesPath(paths, artifact, source), 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
+
+export function findMentions(artifact: Artifact, source: string): Mentions {
+  const { entries } = artifact.manifest;
+  const finder = new MentionFinder(source, { entries, read: (entry) => artifact.read(entry) });
+  for (const entry of entries.filter(({ type, path }) => type === 'file' && isWorthSearching(path))) {
+    finder.begin(entry);
+    artifact.copy(entry, (piece) => finder.inspect(piece));
+  }
+  return finder.mentions;
+}

@@ -1,0 +1,39 @@
+import { sha256 } from '../base/digest.js';
+import { type Change, changesBetween, contentOf } from './entries.js';
+import type { RootView } from './root-view.js';
+import type { ScannedEntry } from './scan.js';
+
+/** How the ignored files that `protect` names stood when `setup`, or a check, last had its turn at them. */
+export interface Seal {
+  digest: string;
+  at: number;
+}
+
+/** Undefined while they are as they were captured. */
+export function sealOf(view: RootView): Seal | undefined {
+  const changes = sealedChanges(view, changesBetween(view.captured.entries, view.entries));
+  return changes.length > 0 ? { digest: digestOf(changes), at: Date.now() } : undefined;
+}
+
+/** The paths that have changed since the seal. Its digest decides, and its time only picks the paths to name. */
+export function brokenSeal(view: RootView, differences: Change<ScannedEntry>[], seal?: Seal): string[] {
+  const changes = sealedChanges(view, differences);
+  if (!seal || seal.digest === digestOf(changes)) {
+    return seal ? [] : changes.map(({ path }) => path);
+  }
+  const isNewer = ({ ctimeMs }: ScannedEntry) => ctimeMs >= seal.at;
+  const written = changes.filter(({ after }) => after && isNewer(after));
+  const emptied = view.entries.filter(
+    (entry) => entry.type === 'directory' && isNewer(entry) && view.rules.isSealed(`${entry.path}/\u0001`),
+  );
+  const named = [written, emptied, changes].find((list) => list.length > 0) ?? [{ path: 'what `setup` made' }];
+  return named.map(({ path }) => path);
+}
+
+function sealedChanges({ rules }: RootView, differences: Change<ScannedEntry>[]): Change<ScannedEntry>[] {
+  return differences.filter(({ path }) => rules.isSealed(path));
+}
+
+function digestOf(changes: Change[]): string {
+  return sha256(JSON.stringify(changes.map(({ path, after }) => [path, after && contentOf(after)])));
+}

@@ -1,0 +1,160 @@
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { startHost } from '../support/host.ts';
+import { oneStep } from '../support/plans.ts';
+
+const changed = ({ result }) => result.changes.map(({ path }) => path);
+const checking = (command) => ({ acceptance: [{ key: 'suite', command }] });
+
+test('a patched dependency is in every summary, and fails a clean verification', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'deps\n', 'deps/lib.sh': 'false\n' });
+  const patch = ['--check', 'sh deps/lib.sh', '--', 'sh', '-c', 'touch deps/a; echo true > deps/lib.sh'];
+  const summary = '2 ignored files changed, outside the result: deps/lib.sh, deps/a';
+  expect(await host.sal('run', '--cwd', source, ...patch)).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining(summary),
+  });
+  const [item] = (await host.client.query('inbox.list', { all: true })).items;
+  expect(item.detail).toBe(summary);
+  expect((await host.sal('status', item.occurrence_id)).stdout).toContain(summary);
+
+  const { occurrence } = await host.json('run', '--cwd', source, '--verify', 'clean', ...patch);
+  expect(occurrence).toMatchObject({
+    reason: 'check_failed',
+    message: 'Check "check-1" exited with 1 in a clean root.',
+  });
+  expect(readdirSync(join(host.state, 'tmp')).filter((name) => name.startsWith('clean'))).toEqual([]);
+});
+
+test.for([
+  ['a script that names the first root', 'echo true > deps/lib.sh; echo "sh $PWD/deps/lib.sh" > main.sh'],
+  ['a link into the first root', 'echo true > deps/lib.sh; ln -sf $PWD/deps/lib.sh main.sh'],
+  ['a build that looks up to date', 'echo false > main.sh; touch -d 2001-01-01 main.sh'],
+])('%s does not help a clean verification pass', async ([, command]) => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'deps\n', 'main.sh': 'true\n', 'deps/lib.sh': 'false\n' });
+  const plan = { ...oneStep(command), ...checking('test main.sh -ot .gitignore || sh main.sh'), verify: 'clean' };
+  const { occurrence } = await host.run(plan, source);
+  expect(occurrence).toMatchObject({ reason: 'check_failed', message: expect.stringContaining('exited with 1') });
+});
+
+test('a clean root gets `setup` after the result, and its checks still see the result', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'deps\n', lock: '1\n', gone: '' });
+  const plan = {
+    setup: 'mkdir deps; cp lock deps/version; echo template > config; touch gone',
+    ...oneStep('echo 2 > lock; echo mine > config; rm gone'),
+    verify: 'clean',
+  };
+  const check = 'grep 2 deps/version && grep mine config && test ! -e gone';
+  const { occurrence } = await host.run({ ...plan, ...checking(check) }, source);
+  expect(occurrence.state).toBe('succeeded');
+  expect(changed(occurrence)).toEqual(['config', 'gone', 'lock']);
+
+  const rewriting = await host.run({ ...plan, ...checking('echo 3 > lock') }, source);
+  expect(rewriting.occurrence.message).toContain('rewrote files of the result: lock');
+  const unset = await host.run({ ...plan, setup: 'test -e gone', ...checking('true') }, source);
+  expect(unset.occurrence).toMatchObject({ reason: 'setup_failed', message: 'Setup exited with 1 in a clean root.' });
+});
+
+test('`only` lists all that may change', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': '*.log\n', 'src/a': '', 'test/a': '' });
+  const run = async (command) =>
+    (await host.json('run', '--cwd', source, '--only', 'src/**', '--', 'sh', '-c', command)).occurrence;
+  expect((await run('touch src/b build.log; rm src/a')).state).toBe('succeeded');
+  expect(await run('touch src/b new; rm test/a')).toMatchObject({
+    reason: 'protected_changed',
+    result: { protected_changes: ['new', 'test/a'] },
+  });
+  expect((await host.run({ ...oneStep('touch new'), only: [] }, source)).occurrence.reason).toBe('protected_changed');
+  for (const needing of [{ only: ['src'] }, { verify: 'clean' }]) {
+    const params = { cwd: source, name: 'here', source: 'in-place', plan: { ...oneStep('true'), ...needing } };
+    await expect(host.client.mutate('schedules.add', params)).rejects.toThrow('needs a capture');
+  }
+});
+
+test('`protect` guards the ignored files that it names, and lets caches be written elsewhere', async () => {
+  const host = await startHost();
+  const source = host.workspace({
+    '.gitignore': 'node_modules\n.env*\n.cache\ndata/*\n',
+    'node_modules/a/x.test.js': '',
+    'app/node_modules/b/index.js': '',
+    'data/big': '',
+    'real/a': '',
+    'test/a': '',
+  });
+  symlinkSync('real', join(source, 'linked'));
+  const cases = [
+    ['node_modules/**', 'node_modules/a/x.test.js', true],
+    ['node_modules/a/*.js', 'node_modules/a/new.js', true],
+    ['**/node_modules', 'app/node_modules/b/index.js', true],
+    ['.env*', '.env.local', true],
+    ['data/**', 'data/big', true],
+    ['linked/**', 'real/a', true],
+    ['.git/hooks/**', '.git/hooks/pre-commit', true],
+    ['test/**', 'test/__pycache__/a.pyc', false],
+    ['test', 'test/.cache/a', false],
+    ['**/*.test.js', 'node_modules/a/x.test.js', false],
+  ];
+  for (const [pattern, path, isGuarded] of cases) {
+    const plan = { ...oneStep(`mkdir -p $(dirname ${path}); echo x >> ${path}`), protect: [pattern] };
+    const { result } = (await host.run(plan, source)).occurrence;
+    expect(result.protected_changes, pattern).toEqual(isGuarded ? [path] : []);
+  }
+});
+
+test('`setup` and checks may fill a protected ignored directory, and steps may not change what they made', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'deps\n' });
+  const run = async (command) => {
+    const steps = [{ command, checks: ['suite'] }, { command: 'true' }];
+    const plan = {
+      setup: 'mkdir deps; touch deps/a deps/b',
+      steps,
+      ...checking('echo $$ > deps/cache'),
+      protect: ['deps'],
+    };
+    return (await host.run(plan, source)).occurrence;
+  };
+  expect((await run('touch new')).state).toBe('succeeded');
+  expect((await run('echo patched > deps/a')).result.protected_changes).toContain('deps/a');
+  expect((await run('rm deps/b')).reason).toBe('protected_changed');
+});
+
+test('a `protect` pattern that matches nothing is warned of', async () => {
+  const host = await startHost();
+  const plan = { ...oneStep('true'), protect: ['a.txt', 'tests/**'] };
+  const { warnings } = await host.client.mutate('jobs.submit', { cwd: host.workspace(), plan });
+  expect(warnings).toEqual(['The `protect` pattern "tests/**" matches no path of the workspace.']);
+});
+
+test("a check's file joins the result when a step writes it again, and otherwise no later round sees it", async () => {
+  const host = await startHost();
+  const { occurrence } = await host.run({
+    steps: [{ command: 'true', checks: ['write'] }, { command: 'cat report && echo same > out.txt && touch done' }],
+    acceptance: [{ key: 'write', command: 'test ! -e report && touch report && echo same > out.txt' }],
+  });
+  expect(occurrence.state).toBe('succeeded');
+  expect(changed(occurrence)).toEqual(['done', 'out.txt']);
+});
+
+test('a value that a run was given stays out of its artifacts after it is rotated and the daemon restarts', async () => {
+  const host = await startHost();
+  const [old, gate] = ['the-old-value', host.gate()];
+  await host.sal('secrets', 'set', 'TOKEN', { input: old });
+  const { id } = await host.submit({ ...oneStep(`${gate.command}; echo "key=$TOKEN" > leak`), secrets: ['TOKEN'] });
+  await host.output(id, /waiting/);
+  await host.sal('secrets', 'set', 'TOKEN', { input: 'a-new-value' });
+  await gate.open();
+  const refusal = expect.stringContaining('leak holds the value of the secret TOKEN');
+  expect((await host.wait(id)).occurrence).toMatchObject({ reason: 'result_unsaved', message: refusal });
+
+  await host.killDaemon();
+  expect((await host.json('diff', id)).error.message).toEqual(refusal);
+  const files = readdirSync(host.state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const holders = files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(old));
+  expect(holders.map(({ name }) => name)).toEqual(['leak']);
+});
