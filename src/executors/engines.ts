@@ -1,7 +1,5 @@
-import { execFile } from 'node:child_process';
 import { readlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import { messageOf, SalError } from '../base/errors.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { type Confinement, inBubblewrap, type SandboxRules } from './bubblewrap.js';
@@ -43,8 +41,15 @@ async function probeSandbox(profile: Engine, confinement: Confinement): Promise<
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` };
   const probe = confine({ argv: ['readlink', '/proc/self/ns/pid'], cwd: '/', env }, profile, confinement);
   const [program = '', ...args] = probe.argv;
-  const { stdout } = await promisify(execFile)(program, args, { env, timeout: proofTimeoutMs, killSignal: 'SIGKILL' });
-  if (!stdout.startsWith('pid:') || stdout.trim() === readlinkSync('/proc/self/ns/pid')) {
+  const { execa } = await import('execa');
+  const { stdout } = await execa(program, args, {
+    env,
+    extendEnv: false,
+    cleanup: false,
+    timeout: proofTimeoutMs,
+    killSignal: 'SIGKILL',
+  });
+  if (!stdout.startsWith('pid:') || stdout === readlinkSync('/proc/self/ns/pid')) {
     throw new Error(`${program} gave the command no process namespace of its own.`);
   }
 }

@@ -49,6 +49,7 @@ export class OutputPipes {
 
   async #make(): Promise<void> {
     const paths = Array.from({ length: madeAtOnce }, () => join(this.directory, newId('pipe')));
+    // Not with execa, because every daemon does this as it starts, and would hold that package for good.
     await promisify(execFile)('mkfifo', ['-m', '600', ...paths], {
       env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     });

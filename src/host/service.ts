@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execaSync } from 'execa';
 import { SalError } from '../base/errors.js';
 import { commandText } from '../base/shell-words.js';
 
@@ -19,8 +19,12 @@ export interface Service {
 }
 
 export function ask([program = '', ...args]: string[], env = process.env): { ok: boolean; output: string } {
-  const { status, stdout, stderr, error } = spawnSync(program, args, { encoding: 'utf8', env, maxBuffer: 2 ** 26 });
-  return { ok: status === 0, output: error?.message ?? (status === 0 ? stdout : stderr || stdout).trim() };
+  const { failed, stdout, stderr, originalMessage } = execaSync(program, args, {
+    env,
+    extendEnv: false,
+    reject: false,
+  });
+  return { ok: !failed, output: ((failed ? originalMessage || stderr || stdout : stdout) ?? '').trim() };
 }
 
 export function order(command: string[], env = process.env): void {
