@@ -14,7 +14,18 @@ import { every, slotOf } from '../support/schedules.ts';
 /* The scheduler's rules on a real ledger, with a clock and runs that the test moves itself. */
 
 const minuteMs = 60_000;
-const template = { binding: { workspace: { source: '/', tree_digest: null } }, source: 'in-place' };
+const binding = {
+  plan: {
+    ...{ constraints: [], acceptance: [], deliverables: [], protect: [], env: {}, workspace: { exclude: [] } },
+    steps: [{ key: 'step-1', checks: [] }],
+    limits: { runtime_ms: minuteMs, verification_runs: 1 },
+  },
+  workspace: { source: '/', tree_digest: null, files: 0, bytes: 0 },
+  executor: { name: 'local' },
+  environment: {},
+  max_steps: 1,
+};
+const template = { binding, source: 'in-place', on_failure: 'hold', choices: {} };
 
 const policies = { missed: fc.constantFrom('skip', 'catch_up'), max_catch_up: fc.integer({ min: 1, max: 8 }) };
 const schedules = fc.oneof(
