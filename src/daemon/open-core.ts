@@ -1,4 +1,3 @@
-import { EventEmitter } from 'node:events';
 import { lstatSync } from 'node:fs';
 import { unlink } from 'node:fs/promises';
 import { systemClock } from '../base/clock.js';
@@ -8,11 +7,12 @@ import { version } from '../base/installation.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { Wakeups } from '../base/wakeups.js';
 import { Controllers } from '../core/controllers.js';
-import type { Core, Signals } from '../core/core.js';
+import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { Holds } from '../core/holds.js';
 import { reportFailure } from '../core/report.js';
 import { LiveSettings } from '../core/settings/settings-file.js';
+import { createSignals } from '../core/signals.js';
 import type { Launcher } from '../executors/launcher.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import { makeDirectory } from '../storage/durable.js';
@@ -51,7 +51,7 @@ export async function openCore(paths: StatePaths, launcher: Launcher): Promise<C
 export function createCore(paths: StatePaths): Core {
   const sender = createSender(paths);
   const readiness = new Readiness();
-  const ledger = new Ledger(openStorage(paths, readiness), readiness);
+  const ledger = new Ledger(openStorage(paths, readiness), readiness, paths.daemonLock);
   return {
     ...sender,
     ledger,
@@ -70,7 +70,7 @@ function createSender(paths: StatePaths): Sender {
     clock: systemClock,
     settings: new LiveSettings(paths.settings),
     pipes: new OutputPipes(paths.scratch),
-    signals: new EventEmitter<Signals>().setMaxListeners(0),
+    signals: createSignals(),
     workerId: newId('wrk'),
   };
 }

@@ -1,6 +1,8 @@
 import type Database from 'better-sqlite3';
 import { codeOf, SalError } from '../base/errors.js';
+import { isolate } from '../base/isolate.js';
 import { isStorageFailure } from './durable.js';
+import { LedgerFiles } from './ledger-files.js';
 import type { Readiness } from './readiness.js';
 
 export interface WriteOptions {
@@ -20,13 +22,25 @@ interface Write extends WriteOptions {
  */
 export class Ledger {
   readonly #statements = new Map<string, Database.Statement>();
+  readonly #files: LedgerFiles;
   #waiting: Write[] = [];
   #afterCommit: (() => void)[] | undefined;
 
   constructor(
     readonly database: Database.Database,
     private readonly readiness: Readiness,
-  ) {}
+    lockPath: string,
+  ) {
+    this.#files = new LedgerFiles(database, lockPath);
+  }
+
+  /** Ends readiness if the ledger's files have been taken away. Every commit begins with this. */
+  checkFiles(): void {
+    const fault = this.readiness.mayFreeSpace && this.#files.fault();
+    if (fault) {
+      this.readiness.loseGround(fault);
+    }
+  }
 
   get<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
     try {
@@ -79,18 +93,37 @@ export class Ledger {
     let committing = false;
     let actions: (() => void)[];
     try {
+      this.checkFiles();
       this.#statement('BEGIN IMMEDIATE').run();
       actions = batch.flatMap((write) => this.#apply(write));
       committing = true;
       // A commit would write and sync even the pages of changes that were refused and undone.
-      this.#statement(batch.some((write) => this.#mayChange(write)) ? 'COMMIT' : 'ROLLBACK').run();
+      if (batch.some((write) => this.#mayChange(write))) {
+        this.#commit();
+      } else {
+        this.#statement('ROLLBACK').run();
+      }
     } catch (error) {
       this.#fail(batch, error, committing);
       return;
     }
     for (const action of actions) {
-      action();
+      isolate('A callback after a commit', action);
     }
+  }
+
+  #commit(): void {
+    this.#statement('COMMIT').run();
+    const fault = this.#files.faultAfterCommit();
+    if (fault) {
+      this.readiness.loseGround(fault);
+      throw this.#mayHaveBeenRecorded();
+    }
+  }
+
+  #mayHaveBeenRecorded(): SalError {
+    const { message, hint } = this.readiness.refusal();
+    return new SalError('acceptance_unknown', `${message} The request may have been recorded.`, hint);
   }
 
   /** Returns what is to be done once the batch has committed. */
@@ -130,8 +163,7 @@ export class Ledger {
     let failure = this.readiness.afterFailedWrite('the ledger', error);
     // After a failed fsync the commit record may be on the disk all the same, and a restart would find it.
     if (committing && codeOf(error) === 'SQLITE_IOERR_FSYNC') {
-      const { message, hint } = this.readiness.refusal();
-      failure = new SalError('acceptance_unknown', `${message} The request may have been recorded.`, hint);
+      failure = this.#mayHaveBeenRecorded();
     }
     for (const write of batch) {
       write.reject(failure);

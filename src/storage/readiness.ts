@@ -1,4 +1,5 @@
 import { codeOf, messageOf, SalError } from '../base/errors.js';
+import { isolate } from '../base/isolate.js';
 import { isLackOfSpace, isStorageFailure } from './durable.js';
 
 const freeSpace = 'Free some space (`sal du`, `sal prune`, `sal cancel --discard ID`)';
@@ -32,9 +33,15 @@ export class Readiness {
     if (this.#reason === null) {
       this.#reason = reason;
       for (const listener of this.#listeners) {
-        listener(reason);
+        isolate('A listener to the loss of readiness', () => listener(reason));
       }
     }
+  }
+
+  /** For files that were taken from under the daemon. No write is of any use then, not even one that frees space. */
+  loseGround(reason: string): void {
+    this.#mayFreeSpace = false;
+    this.lose(reason);
   }
 
   /** Ends readiness if a required write failed for lack of working storage. Returns the error to throw. */

@@ -55,7 +55,14 @@ export class Scheduler implements Duty {
 
   #sleep(milliseconds: number): void {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#glance(), milliseconds);
+    this.#timer = setTimeout(() => {
+      try {
+        this.#glance();
+      } catch (error) {
+        reportFailure('Looking for due schedules', error);
+        this.#sleep(glanceMs);
+      }
+    }, milliseconds);
   }
 
   #glance(): void {

@@ -61,10 +61,17 @@ export class Notifier implements Duty {
     // A time further off than any retry was set by a clock that has since gone back.
     const due = candidates.find(({ due_at }) => due_at <= now || due_at > now + longestRetryMs);
     if (due) {
-      this.#sending = this.#send(due).then(() => {
-        this.#sending = undefined;
-        this.#sendNext();
-      });
+      this.#sending = this.#send(due).then(
+        () => {
+          this.#sending = undefined;
+          this.#sendNext();
+        },
+        // Trying again at once would fail again, so it waits for the next item to be raised.
+        (error) => {
+          this.#sending = undefined;
+          reportFailure('Sending a notification', error);
+        },
+      );
     } else if (candidates.length > 0) {
       this.#timer = setTimeout(() => this.#sendNext(), Math.min(...candidates.map(({ due_at }) => due_at - now)));
     }

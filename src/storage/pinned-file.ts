@@ -1,0 +1,30 @@
+import { type BigIntStats, statSync } from 'node:fs';
+
+/** A file that this process has open, and so whose inode can't be given to another, and the name that it had. */
+export class PinnedFile {
+  readonly #pinned: BigIntStats | undefined;
+
+  constructor(readonly path: string) {
+    this.#pinned = look(path);
+  }
+
+  /** What its name leads to now, if that is still this file. */
+  get stats(): BigIntStats | undefined {
+    const present = look(this.path);
+    return present && present.ino === this.#pinned?.ino && present.dev === this.#pinned.dev ? present : undefined;
+  }
+
+  /** False once it has been removed, moved or replaced. One that never existed can't be. */
+  get isInPlace(): boolean {
+    return this.#pinned === undefined || this.stats !== undefined;
+  }
+}
+
+function look(path: string): BigIntStats | undefined {
+  try {
+    return statSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    // A parent has become a file, or can't be searched: either way the name leads to it no longer.
+    return undefined;
+  }
+}
