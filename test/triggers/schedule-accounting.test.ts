@@ -146,7 +146,7 @@ test('over any downtime, pause and revision, each slot is run once or counted in
 test('receipts are bounded in number, and their total stays right', async () => {
   const core = openLedger();
   await core.ledger.write(() => {
-    const schedule = every(1000, { anchor: 0, missed: 'skip' });
+    const schedule = every(1000, { anchor: 0, missed: 'skip', max_catch_up: 1 });
     createDefinition(core, { name: 'busy', session_id: 'none', template, schedule });
     for (let round = 0; round < 1050; round++) {
       core.clock.at += 3000;
