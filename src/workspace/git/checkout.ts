@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { messageOf, SalError } from '../../base/errors.js';
+import { removeFile } from '../../storage/removal.js';
 import { bytesOf, isWithin, onDisk } from '../file-names.js';
 import { fillFromLfs } from './lfs.js';
 import { gitDirectoryOf, openRepository, type Repository } from './repository.js';
@@ -181,7 +182,7 @@ async function writeWorkTree(git: Git, { top }: Repository): Promise<void> {
 
 /** An index without file times is the same for every checkout of a commit, so that they share one artifact. */
 async function resetIndex(git: Git, index: IndexEntry[]): Promise<void> {
-  fs.rmSync(join(git.directory, '.git/index'), { force: true });
+  removeFile(join(git.directory, '.git/index'));
   await git.text(['read-tree', '--no-recurse-submodules', 'HEAD']);
   const sparse = index.filter(({ isSparse }) => isSparse).map(({ path }) => `${path}\0`);
   if (sparse.length > 0) {

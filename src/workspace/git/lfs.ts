@@ -1,6 +1,7 @@
-import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { formatCount } from '../../base/quantities.js';
+import { removeFile } from '../../storage/removal.js';
 import { bytesOf } from '../file-names.js';
 import { type Repository, readPointer } from './repository.js';
 import type { Git } from './run-git.js';
@@ -19,7 +20,7 @@ export async function fillFromLfs(git: Git, original: Repository, files: { path:
     const id = /^version .*\n(?:ext-.*\n)*oid sha256:(\w{64})\n/.exec(readPointer(join(git.directory, path)))?.[1];
     const object = id && join('objects', id.slice(0, 2), id.slice(2, 4), id);
     if (object && copyIfPresent(join(store, object), join(ownStore, object))) {
-      rmSync(join(git.directory, path));
+      removeFile(join(git.directory, path));
       stored.push(`${path}\0`);
     } else if (object) {
       missing.push(path);
