@@ -27,6 +27,7 @@ export const smartQuote: Slip = {
 };
 
 const comment: Slip = { pattern: /\/[/*]|#/, what: 'a comment', hint: 'JSON has no comments: remove it.' };
+const yamlComment = 'A comment begins with # in YAML, which this file may also be.';
 const trailingComma: Slip = {
   pattern: /[\]}](?<=,\s*.)/,
   what: 'a trailing comma before the bracket',
@@ -70,7 +71,7 @@ export function findJsonComment(path: string, text: string): SalError | undefine
   }
   try {
     JSON.parse(text.replace(stringOrComment, '$1').replace(/,(?=\s*[\]}])/g, ''));
-    return slipError(path, lineAt(text, offset), comment);
+    return slipError(path, lineAt(text, offset), { ...comment, hint: `${comment.hint} ${yamlComment}` });
   } catch {
     return undefined;
   }
