@@ -136,8 +136,13 @@ test("a state directory that is also a person's own loses none of their files", 
   writeTree(host.state, Object.fromEntries([...mine, 'tmp/root_abcdefghjkmn/half'].map((path) => [path, ''])));
 
   await host.ok('daemon', 'start');
+  const { occurrence } = await host.run(oneStep('touch new'));
+  const { patch } = await host.client.query('occurrences.diff', { occurrence_id: occurrence.id });
+  const saved = join(host.state, `tmp/${patch}.patch`);
+  expect(fs.existsSync(saved)).toBe(true);
   await host.restart(() => host.ok('prune', '--older-than', '0s'));
 
   expect(mine.filter((path) => !fs.existsSync(join(host.state, path)))).toEqual([]);
   expect(fs.existsSync(join(host.state, 'tmp/root_abcdefghjkmn'))).toBe(false);
+  expect(fs.existsSync(saved)).toBe(false);
 });
