@@ -5,7 +5,7 @@ import { turnsSpent } from './agent-limits.js';
 
 export type Action = { kind: 'setup' | 'when' | 'verify' } | { kind: 'step'; step: Step; index: number };
 
-type Tried = Pick<Attempt, 'kind' | 'step_key' | 'state'> & Partial<Pick<Attempt, 'reopened_at'>>;
+type Tried = Pick<Attempt, 'kind' | 'step_key' | 'state'> & Partial<Pick<Attempt, 'id' | 'reopened_at'>>;
 
 /** What has completed is not done again, unless an operator reopens it. Once every step has, all that is left is to verify. */
 export function nextAction(plan: Plan, attempts: Tried[]): Action {
@@ -103,8 +103,11 @@ export function shortfalls(plan: Plan, { attempts, result, receipts }: Evidence)
     found.push({ reason: 'protected_changed', message });
   }
   const onResult = receipts.filter((receipt) => !receipt.voided_at && receipt.tree_digest === result?.tree_digest);
+  // A step's own checks run in the first root, so they can't stand for a clean verification.
+  const isAdmitted = ({ attempt_id }: Pick<CheckReceipt, 'attempt_id'>) =>
+    plan.verify !== 'clean' || attempts.some(({ id, kind }) => id === attempt_id && kind === 'verify');
   for (const { key } of plan.acceptance) {
-    const receipt = onResult.findLast((candidate) => candidate.check_key === key);
+    const receipt = onResult.findLast((candidate) => candidate.check_key === key && isAdmitted(candidate));
     if (!receipt?.passed) {
       found.push({ reason: 'check_failed', message: receipt?.message ?? `Check "${key}" has not run on the result.` });
     }

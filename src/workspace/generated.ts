@@ -1,35 +1,41 @@
 import type { Entry } from './entries.js';
 import { ancestorsOf, parentOf } from './file-names.js';
 
-/** The file that a tool leaves at the top of what it generates: a virtualenv, or a CMake build directory. */
-const marker = /(^|\/)(pyvenv\.cfg|CMakeCache\.txt)$/;
-/** A directory that has one of these beside its marker holds a person's files too. */
-const projectFile = /(^|\/)(CMakeLists\.txt|pyproject\.toml|setup\.py)$/;
-/** Generated wherever they are. */
-const generatedNames = ['__pycache__', 'CMakeFiles'];
+/**
+ * The file that a tool leaves at the top of what it generates, and the files which show that a person's own lie there
+ * too, as after `python -m venv .` or `cmake .`.
+ */
+const kinds = [
+  { marker: /(^|\/)pyvenv\.cfg$/, projectFile: /(\.py|(^|\/)(pyproject\.toml|requirements[^/]*\.txt))$/ },
+  { marker: /(^|\/)CMakeCache\.txt$/, projectFile: /(^|\/)(CMakeLists\.txt|pyproject\.toml|setup\.py)$/ },
+];
+const cache = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|node_modules\/\.(cache|vite|vite-temp))$/;
 
 /** The directories of a capture that are generated although no ignore rule may say so. */
 export class GeneratedDirectories {
   /** Those that hold nothing but generated files. */
   readonly directories: string[];
-  readonly #whole: Set<string>;
-  readonly #mixed: Set<string>;
+  readonly #whole = new Set<string>();
+  readonly #mixed = new Set<string>();
 
   constructor(entries: Pick<Entry, 'path' | 'type'>[]) {
     const holders = (name: RegExp) =>
       entries.filter(({ type, path }) => type === 'file' && name.test(path)).map(({ path }) => parentOf(path));
-    const marked = holders(marker);
-    const projects = new Set(marked.length > 0 ? ['', ...holders(projectFile)] : []);
-    const named = entries.filter(({ type, path }) => type === 'directory' && generatedNames.includes(nameOf(path)));
-    this.#whole = new Set(marked.filter((directory) => !projects.has(directory)));
+    for (const { marker, projectFile } of kinds) {
+      const marked = holders(marker);
+      const projects = new Set(marked.length > 0 ? ['', ...holders(projectFile)] : []);
+      for (const directory of marked) {
+        (projects.has(directory) ? this.#mixed : this.#whole).add(directory);
+      }
+    }
+    const named = entries.filter(({ type, path }) => type === 'directory' && isGeneratedByName(path));
     this.directories = [...this.#whole, ...named.map(({ path }) => path)];
-    this.#mixed = new Set(marked.filter((directory) => projects.has(directory)));
   }
 
   /** Whether a path is in a directory that holds nothing but generated files. */
   covers(path: string, isDirectory = false): boolean {
     return [...ancestorsOf(path), ...(isDirectory ? [path] : [])].some(
-      (directory) => this.#whole.has(directory) || generatedNames.includes(nameOf(directory)),
+      (directory) => this.#whole.has(directory) || isGeneratedByName(directory),
     );
   }
 
@@ -42,7 +48,16 @@ export class GeneratedDirectories {
 }
 
 export function isMarker(path: string): boolean {
-  return marker.test(path);
+  return kinds.some(({ marker }) => marker.test(path));
+}
+
+/** Whether a directory is one that merely running the tests or a linter fills. */
+export function isCache(directory: string): boolean {
+  return cache.test(directory);
+}
+
+function isGeneratedByName(directory: string): boolean {
+  return isCache(directory) || nameOf(directory) === 'CMakeFiles';
 }
 
 function nameOf(path: string): string {

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { Captured } from './captured.js';
 import type { Entry } from './entries.js';
 import { ancestorsOf, isWithin, parentOf } from './file-names.js';
+import { isCache } from './generated.js';
 import { isGitData } from './ignore-rules.js';
 import { exactMatcher, type PathTest, pathMatcher } from './path-patterns.js';
 
@@ -13,12 +14,16 @@ export interface ResultPatterns {
 
 type Tree = Pick<Captured, 'entries' | 'ignored'>;
 
+/** A mere `git status` rewrites the index, and those of submodules. */
+const gitIndex = /(^|\/)\.git\/(modules\/.+\/)?index$/;
+
 /** Decides which files count and which are guarded, by the capture alone: a step can't add a rule to hide a change. */
 export class ResultRules {
   readonly isDeliverable: PathTest;
   readonly #isProtected: PathTest;
   readonly #mayChange: PathTest;
   readonly #guards: IgnoredGuard[];
+  readonly #onlyIgnored = new Map<string, boolean>();
 
   constructor(
     private readonly tree: Tree,
@@ -44,23 +49,37 @@ export class ResultRules {
 
   /**
    * Whether it is an ignored file that steps must leave as they found it. That is so where a pattern names the very
-   * thing that is ignored: `node_modules/**` does, and `test/**` doesn't name `test/__pycache__`.
+   * thing that is ignored, or a directory with nothing else in it: `node_modules/**` does, and `test/**` doesn't name
+   * `test/.tmp`. A cache must be named itself, wherever it lies.
    */
   readonly isSealed = (path: string): boolean => {
-    if (!this.#isProtected(path) || this.counts(path) || this.isGuarded(path) || path === '.git/index') {
+    if (!this.#isProtected(path) || this.counts(path) || this.isGuarded(path) || gitIndex.test(path)) {
       return false;
     }
-    const ignored = this.#outermostIgnored(path);
-    return this.#guards.some(({ covers, names }) => covers(path) && ignored.some(names));
+    const directories = ancestorsOf(path);
+    const cache = directories.find(isCache);
+    const ignored = cache ?? directories.find((directory) => this.tree.ignored.has(directory, true)) ?? path;
+    const above = cache ? [] : ancestorsOf(ignored);
+    const seals = ({ covers, names }: IgnoredGuard) =>
+      covers(path) && (names(ignored) || above.some((parent) => names(parent) && this.#holdsOnlyIgnored(parent)));
+    return this.#guards.some(seals);
   };
 
-  /** With its directory, if a rule such as `data/*` ignores whatever is in that. */
-  #outermostIgnored(path: string): string[] {
-    const { ignored } = this.tree;
-    const outermost = ancestorsOf(path).find((directory) => ignored.has(directory, true)) ?? path;
-    const directory = parentOf(outermost);
-    return directory !== '' && ignored.has(`${directory}/\u0001`) ? [outermost, directory] : [outermost];
+  /** By a rule such as `data/*`, which may spare a `.gitkeep`, or because every file captured in it is. */
+  #holdsOnlyIgnored(directory: string): boolean {
+    const { entries, ignored } = this.tree;
+    if (!this.#onlyIgnored.has(directory)) {
+      const files = entries.filter(({ type, path }) => type !== 'directory' && isWithin(directory, path));
+      const areAllIgnored = files.length > 0 && files.every(({ path }) => ignored.has(path));
+      this.#onlyIgnored.set(directory, areAllIgnored || ignored.has(anyFileIn(directory)));
+    }
+    return this.#onlyIgnored.get(directory) === true;
   }
+}
+
+/** A path that stands for every file of a directory, because only a wildcard matches its name. */
+export function anyFileIn(directory: string): string {
+  return `${directory}/\u0001`;
 }
 
 interface IgnoredGuard {

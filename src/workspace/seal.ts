@@ -1,9 +1,10 @@
 import { sha256 } from '../base/digest.js';
 import { type Change, changesBetween, contentOf } from './entries.js';
+import { anyFileIn } from './result-rules.js';
 import type { RootView } from './root-view.js';
 import type { ScannedEntry } from './scan.js';
 
-/** How the ignored files that `protect` names stood when `setup`, or a check, last had its turn at them. */
+/** The state of the ignored files that `protect` names, after `setup` or a check. Those may write them, and steps not. */
 export interface Seal {
   digest: string;
   at: number;
@@ -18,15 +19,18 @@ export function sealOf(view: RootView): Seal | undefined {
 /** The paths that have changed since the seal. Its digest decides, and its time only picks the paths to name. */
 export function brokenSeal(view: RootView, differences: Change<ScannedEntry>[], seal?: Seal): string[] {
   const changes = sealedChanges(view, differences);
-  if (!seal || seal.digest === digestOf(changes)) {
-    return seal ? [] : changes.map(({ path }) => path);
+  if (!seal) {
+    return changes.map(({ path }) => path);
+  }
+  if (seal.digest === digestOf(changes)) {
+    return [];
   }
   const isNewer = ({ ctimeMs }: ScannedEntry) => ctimeMs >= seal.at;
   const written = changes.filter(({ after }) => after && isNewer(after));
-  const emptied = view.entries.filter(
-    (entry) => entry.type === 'directory' && isNewer(entry) && view.rules.isSealed(`${entry.path}/\u0001`),
+  const withDeletions = view.entries.filter(
+    (entry) => entry.type === 'directory' && isNewer(entry) && view.rules.isSealed(anyFileIn(entry.path)),
   );
-  const named = [written, emptied, changes].find((list) => list.length > 0) ?? [{ path: 'what `setup` made' }];
+  const named = [written, withDeletions, changes].find((list) => list.length > 0) ?? [{ path: 'what `setup` made' }];
   return named.map(({ path }) => path);
 }
 

@@ -59,12 +59,21 @@ test('a clean root gets `setup` after the result, and its checks still see the r
   expect(unset.occurrence).toMatchObject({ reason: 'setup_failed', message: 'Setup exited with 1 in a clean root.' });
 });
 
+test("a step's own check doesn't stand for a clean verification that never ran", async () => {
+  const host = await startHost();
+  const steps = [{ command: 'rm a.txt', checks: ['suite'] }];
+  const { task } = await host.run({ setup: 'test -e a.txt', steps, ...checking('true'), verify: 'clean' });
+  const { occurrence } = await host.ok('tasks', 'finish', task.id, '--exception-reason', 'by hand');
+  expect(occurrence.exception.missing).toEqual(['Check "suite" has not run on the result.']);
+});
+
 test('`only` lists all that may change', async () => {
   const host = await startHost();
   const source = host.workspace({ '.gitignore': '*.log\n', 'src/a': '', 'test/a': '' });
   const run = async (command) =>
     (await host.json('run', '--cwd', source, '--only', 'src/**', '--', 'sh', '-c', command)).occurrence;
   expect((await run('touch src/b build.log; rm src/a')).state).toBe('succeeded');
+  expect((await run('mkdir .pytest_cache; touch .pytest_cache/README.md')).result.changed).toBe(0);
   expect(await run('touch src/b new; rm test/a')).toMatchObject({
     reason: 'protected_changed',
     result: { protected_changes: ['new', 'test/a'] },
@@ -79,10 +88,16 @@ test('`only` lists all that may change', async () => {
 test('`protect` guards the ignored files that it names, and lets caches be written elsewhere', async () => {
   const host = await startHost();
   const source = host.workspace({
-    '.gitignore': 'node_modules\n.env*\n.cache\ndata/*\n',
+    '.gitignore': 'node_modules\n.env*\n.cache\ndata/*\n!.gitkeep\n*.key\n',
     'node_modules/a/x.test.js': '',
     'app/node_modules/b/index.js': '',
+    'app/(auth)/page.tsx': '',
+    'data/.gitkeep': '',
     'data/big': '',
+    'keys/live/a.key': '',
+    'env/pyvenv.cfg': '',
+    'service/pyvenv.cfg': '',
+    'service/app.py': '',
     'real/a': '',
     'test/a': '',
   });
@@ -93,14 +108,22 @@ test('`protect` guards the ignored files that it names, and lets caches be writt
     ['**/node_modules', 'app/node_modules/b/index.js', true],
     ['.env*', '.env.local', true],
     ['data/**', 'data/big', true],
+    ['keys/**', 'keys/live/a.key', true],
+    ['app/(auth)/**', 'app/(auth)/page.tsx', true],
+    ['**/*.py', 'service/app.py', true],
+    ['env', 'env/lib/dep.py', true],
+    ['env/**/__pycache__', 'env/lib/__pycache__/dep.pyc', true],
     ['linked/**', 'real/a', true],
     ['.git/hooks/**', '.git/hooks/pre-commit', true],
     ['test/**', 'test/__pycache__/a.pyc', false],
     ['test', 'test/.cache/a', false],
+    ['env', 'env/lib/__pycache__/dep.pyc', false],
+    ['node_modules/**', 'node_modules/.vite/vitest/results.json', false],
+    ['.git', '.git/modules/lib/index', false],
     ['**/*.test.js', 'node_modules/a/x.test.js', false],
   ];
   for (const [pattern, path, isGuarded] of cases) {
-    const plan = { ...oneStep(`mkdir -p $(dirname ${path}); echo x >> ${path}`), protect: [pattern] };
+    const plan = { ...oneStep(`mkdir -p "$(dirname '${path}')"; echo x >> '${path}'`), protect: [pattern] };
     const { result } = (await host.run(plan, source)).occurrence;
     expect(result.protected_changes, pattern).toEqual(isGuarded ? [path] : []);
   }
