@@ -64,6 +64,7 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
     home,
     ...plan.workspace,
     protect: plan.protect,
+    searchPath: plan.setup === undefined ? searchPathOf(plan, scope, environment) : undefined,
     isMirrored: scope.executor.engine !== 'process',
     environment,
     secrets: presentSecrets(core.paths.state, secretsOf(plan, scope)),
@@ -117,12 +118,16 @@ export function bindingOf(
     workspace,
     ...scope,
     environment,
-    path_targets: pathTargets(plan.env.PATH ?? scope.executor.env.PATH ?? environment.PATH, choices.path_targets),
+    path_targets: pathTargets(searchPathOf(plan, scope, environment), choices.path_targets),
     max_steps: choices.max_steps ?? plan.steps.length,
     compact: choices.compact,
     allow: choices.allow,
     daily_cap: choices.daily_cap,
   };
+}
+
+function searchPathOf(plan: Plan, { executor }: Scope, environment: Record<string, string>): string | undefined {
+  return plan.env.PATH ?? executor.env.PATH ?? environment.PATH;
 }
 
 /** How the present plan and settings differ from what was bound, field by field. Empty if they don't. */

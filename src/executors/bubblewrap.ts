@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
@@ -68,9 +68,9 @@ function mountArguments(rules: SandboxRules, confinement: Confinement): string[]
   const layout = layoutOf(rules, confinement);
   // The deeper mount goes on top, so a listed home still hides the state directory inside it.
   const mounts = [...layout].sort(([left], [right]) => left.length - right.length);
-  const links = [...(rules.readable ?? []), ...(rules.writable ?? [])]
-    .map((path) => resolve(expandHome(path)))
-    .filter((path) => realPath(path) !== path && ['hidden', 'scratch'].includes(accessTo(path, mounts)));
+  const links = listedPaths(rules).filter(
+    (path) => realPath(path) !== path && ['hidden', 'scratch'].includes(accessTo(path, mounts)),
+  );
   return [
     ...mounts.flatMap(([path, access]) => mountOf(path, access, confinement.root)),
     ...links.flatMap((path) => ['--symlink', realPath(path), path]),
@@ -84,7 +84,7 @@ function layoutOf(rules: SandboxRules, { root, hidden, mirrors = [] }: Confineme
   const resolver = rules.network ? ['/etc/resolv.conf'] : [];
   const rulesInOrder: [Access, string[]][] = [
     ['hidden', present(hidden)],
-    ['mirror', mirrors],
+    ['mirror', mirrors.filter((mirror) => !listedPaths(rules).some((path) => needsNewFile(path, mirror, root)))],
     ['scratch', present([...scratchDirectories, tmpdir(), homedir()])],
     ['readable', [...present(resolver), ...(rules.readable ?? [])]],
     ['writable', [...(rules.writable ?? []), root]],
@@ -96,6 +96,17 @@ function layoutOf(rules: SandboxRules, { root, hidden, mirrors = [] }: Confineme
     }
   }
   return existsSync(systemProfile) ? layout.set(systemProfile, 'readable') : layout;
+}
+
+function listedPaths({ readable = [], writable = [] }: SandboxRules): string[] {
+  return [...readable, ...writable].map((path) => resolve(expandHome(path)));
+}
+
+/** To show a listed file inside a mirror, bwrap would create an empty one in the root, which would count as a change. */
+function needsNewFile(listed: string, mirror: string, root: string): boolean {
+  const path = realPath(listed);
+  const isMissing = isWithin(mirror, path) && !existsSync(root + path.slice(mirror.length));
+  return isMissing && !statSync(path, { throwIfNoEntry: false })?.isDirectory();
 }
 
 function mountOf(path: string, access: Access, root: string): string[] {

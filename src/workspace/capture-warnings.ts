@@ -1,7 +1,9 @@
 import { statSync } from 'node:fs';
+import { isAbsolute, relative } from 'node:path';
 import { formatCount } from '../base/quantities.js';
+import { realPath } from '../base/state-paths.js';
 import type { Captured } from './captured.js';
-import { onDisk } from './file-names.js';
+import { isWithin, onDisk } from './file-names.js';
 import type { LeavingLink } from './links.js';
 import { pathMatcher } from './path-patterns.js';
 
@@ -56,4 +58,17 @@ export function protectWarnings({ entries }: Pick<Tree, 'entries'>, protect: str
   return protect
     .filter(matchesNothing)
     .map((pattern) => `The \`protect\` pattern ${JSON.stringify(pattern)} matches no path of the workspace.`);
+}
+
+/** A PATH entry inside the source means the root's, so its programs are lost if the capture leaves it out. */
+export function searchPathWarnings({ entries, origin, paths }: Captured, searchPath = ''): string[] {
+  const directories = new Set(searchPath.split(':').filter(isAbsolute).map(realPath));
+  return [...directories]
+    .filter((path) => isWithin(origin.source, path) && !isWithin(paths.state, path) && isDirectory(path))
+    .map((path) => relative(origin.source, path))
+    .filter((inner) => inner !== '' && !entries.some(({ path }) => path === inner))
+    .map(
+      (inner) =>
+        `${inner} is on PATH but not in the capture, so the run won't find its programs. Capture it, or make it in \`setup\`.`,
+    );
 }

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
-import { linkWarnings, mentionWarnings, protectWarnings } from './capture-warnings.js';
+import { linkWarnings, mentionWarnings, protectWarnings, searchPathWarnings } from './capture-warnings.js';
 import { Captured } from './captured.js';
 import type { FileContext } from './context.js';
 import { totalBytes, treeDigest } from './entries.js';
@@ -28,6 +28,8 @@ export interface Capture {
 interface Request extends Source {
   secrets?: Secrets;
   protect: string[];
+  /** The PATH of the run's commands, if its programs must come from the capture. */
+  searchPath?: string;
   /** The directory that the capture stands for, which is `source` unless that is a checkout of it. */
   home: string;
   /** Whether the run will find its root at that path too, so that no file can lead it to the source. */
@@ -73,6 +75,7 @@ async function captureOnce(context: FileContext, request: Request): Promise<Capt
   const captured = capturedWith(git?.facts);
   const warnings = [
     protectWarnings(captured, request.protect),
+    searchPathWarnings(captured, request.searchPath),
     request.isMirrored ? [] : mentionWarnings(captured),
     git?.warnings ?? [],
     scan.warnings,

@@ -7,6 +7,7 @@ import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath } from './entries.js';
 import { ancestorsOf, bytesOf, onDisk } from './file-names.js';
 import { unpackTree } from './provision.js';
+import { largestTextBytes } from './relocation/mentions.js';
 import { PathText } from './relocation/path-text.js';
 import { plainName } from './relocation/plain-name.js';
 import { overwrite, Relocation } from './relocation/relocation.js';
@@ -20,8 +21,6 @@ interface CleanRequest extends RootRequest {
   /** The root that the steps ran in, which files of the result may name. */
   workedIn: string;
 }
-
-const largestRewrittenBytes = 128 * 1024 * 1024;
 
 /** Makes a root of nothing but the capture and the result. */
 export function makeCleanRoot(context: FileContext, request: CleanRequest): void {
@@ -118,11 +117,11 @@ class CleanRoot {
   /** Undefined for a file that names neither the source nor the first root, or can't be rewritten. */
   #pointedHere(entry: Entry): Buffer | undefined {
     const { relocation } = this.#view;
-    if (entry.type !== 'file' || entry.size > largestRewrittenBytes) {
+    if (entry.type !== 'file' || entry.size > largestTextBytes) {
       return undefined;
     }
     const stored = this.#artifactOf(entry).read(entry);
-    if (relocation.rewrites(entry.path)) {
+    if (relocation.namesSource(entry.path)) {
       return relocation.pointAtRoot(stored);
     }
     const namesFirstRoot = this.#workedIn.spellingIn(stored) && !stored.includes(0);

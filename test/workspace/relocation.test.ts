@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { commitAll, git, writeTree } from '../support/files.ts';
+import { commitAll, git, scratchDirectory, writeTree } from '../support/files.ts';
 import { startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 import { oneStep } from '../support/plans.ts';
@@ -52,6 +52,18 @@ test('a rewritten file that a step changes comes back with the path of the sourc
   expect(readFileSync(join(source, 'out/app.pc'), 'utf8')).toBe(`prefix=${source}\nmore\n`);
 });
 
+test('a tracked file that a build writes again from its settings keeps the path of the source', async () => {
+  const host = await startHost();
+  const source = host.path('source');
+  writeTree(source, { '.gitignore': 'out\n', 'out/top': `${source}\n`, same: `${source}\n`, longer: `${source}\n` });
+  const build = 'cp out/top same; (cat out/top; echo more) > longer';
+  for (const fields of [{}, { verify: 'clean' }]) {
+    const { occurrence } = await host.run({ ...oneStep(build), acceptance: [{ command: build }], ...fields }, source);
+    expect(occurrence).toMatchObject({ state: 'succeeded', result: { changes: [{ path: 'longer' }] } });
+    expect((await host.sal('diff', occurrence.id)).stdout).toContain(` ${source}\n+more\n`);
+  }
+});
+
 test("a schedule's root stands alone, though it was staged early and the notes of its capture are lost", async () => {
   const host = await startHost();
   const cwd = host.workspace(Object.fromEntries(Array.from({ length: 70 }, (_, index) => [`file-${index}`, ''])));
@@ -84,6 +96,15 @@ test("a PATH entry inside the source means the root's", async () => {
     const { occurrence } = await host.run({ ...plan, ...fields }, source, { environment });
     expect(occurrence.message).toContain('exited with 1');
   }
+});
+
+test('a PATH entry that the capture leaves out is warned of, unless `setup` may make it', async () => {
+  const host = await startHost();
+  const source = host.workspace({ 'bin/tool': '', '.venv/bin/tool': '', '.salignore': '.venv\n' });
+  const environment = { PATH: `${source}/bin:${source}/.venv/bin:${source}/absent:${source}:${process.env.PATH}` };
+  const warningsOf = async (plan) => (await define(host, source, plan, { environment })).warnings;
+  expect(await warningsOf(oneStep('true'))).toEqual([expect.stringMatching(/^\.venv\/bin is on PATH but not in/)]);
+  expect(await warningsOf({ ...oneStep('true'), setup: 'true' })).toEqual([]);
 });
 
 test('a schedule keeps the tools of a link on PATH that went with its shell', async () => {
@@ -134,4 +155,19 @@ test("in a sandbox the root also appears at the source's path", async (context) 
     result: { changes: [{ path: 'made.txt' }] },
   });
   expect(existsSync(join(source, 'made.txt'))).toBe(false);
+});
+
+test('a file of the source that a sandbox lists leaves nothing in the root', async (context) => {
+  needs(context, 'bwrap');
+  const source = writeTree(scratchDirectory(), { '.env': 'KEY=1\n' });
+  const box = { engine: 'bubblewrap', readable: [join(source, '.env')] };
+  const host = await startHost({ settings: { executors: { box } } });
+  const plan = {
+    ...oneStep(`cat ${source}/.env`),
+    executor: 'box',
+    protect: ['.env'],
+    workspace: { exclude: ['.env'] },
+  };
+  const { occurrence } = await host.run(plan, source);
+  expect(occurrence).toMatchObject({ state: 'succeeded', result: { changed: 0, ignored_changed: 0 } });
 });

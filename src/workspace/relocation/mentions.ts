@@ -19,7 +19,7 @@ export interface Mentions {
   opaque: string[];
 }
 
-const largestTextBytes = 128 * 1024 * 1024;
+export const largestTextBytes = 128 * 1024 * 1024;
 const largestMarkerBytes = 4 * 1024 * 1024;
 
 /** Notes the files that name a source, as their bytes pass by. */

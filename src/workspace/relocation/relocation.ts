@@ -16,9 +16,10 @@ const largestRestoredBytes = 256 * 1024 * 1024;
 /** Points the generated files of a capture at a root instead of the source, and hides that from the root's result. */
 export class Relocation {
   readonly #place: string;
-  /** By path. */
-  readonly #rewritten = new Map<string, Entry>();
-  readonly #emptied = new Map<string, Entry>();
+  /** The text files that name the source, by path. Only the generated ones are rewritten. */
+  readonly #naming: Map<string, Entry>;
+  readonly #rewritten: Entry[];
+  readonly #emptied: Entry[];
   readonly #source: PathText;
 
   constructor(
@@ -26,32 +27,37 @@ export class Relocation {
     root: string,
   ) {
     const { names, text } = captured.mentions;
+    const naming = new Set(text);
     const generated = new Set(text.filter((path) => captured.ignored.mayBeGenerated(path)));
-    const entries = generated.size > 0 ? captured.entries : [];
+    const entries = text.length > 0 ? captured.entries : [];
+    const files = entries.filter(({ type }) => type === 'file');
     this.#place = plainName(captured.paths, root);
     this.#source = pathTextIn(entries, names);
-    for (const entry of entries.filter(({ type }) => type === 'file')) {
-      if (generated.has(entry.path)) {
-        this.#rewritten.set(entry.path, entry);
-      } else if (isStaleBytecode(entry.path, generated) && captured.ignored.has(entry.path)) {
-        this.#emptied.set(entry.path, entry);
-      }
-    }
+    this.#naming = indexByPath(files.filter(({ path }) => naming.has(path)));
+    this.#rewritten = files.filter(({ path }) => generated.has(path));
+    this.#emptied = files.filter(
+      ({ path }) => generated.size > 0 && isStaleBytecode(path, generated) && captured.ignored.has(path),
+    );
   }
 
   /** Rewrites the files of a fresh copy, keeping their modes and mtimes. Returns their new hashes, by path. */
   apply(directory: string): Map<string, string> {
     const hashes = new Map<string, string>();
-    for (const entry of [...this.#rewritten.values(), ...this.#emptied.values()]) {
-      const bytes = this.#emptied.has(entry.path) ? noBytes : this.pointAtRoot(this.captured.artifact.read(entry));
+    const write = (entry: Entry, bytes: Buffer) => {
       overwrite(onDisk(`${directory}/${entry.path}`), entry, bytes);
       hashes.set(entry.path, sha256(bytes));
+    };
+    for (const entry of this.#rewritten) {
+      write(entry, this.pointAtRoot(this.captured.artifact.read(entry)));
+    }
+    for (const entry of this.#emptied) {
+      write(entry, noBytes);
     }
     return hashes;
   }
 
-  rewrites(path: string): boolean {
-    return this.#rewritten.has(path);
+  namesSource(path: string): boolean {
+    return this.#naming.has(path);
   }
 
   pointAtRoot(bytes: Buffer): Buffer {
@@ -59,17 +65,19 @@ export class Relocation {
   }
 
   /**
-   * Makes a root's entries read as if nothing had been rewritten. A rewritten file that a step then changed is given
-   * the source's path back, if it is one that `isSaved`.
+   * Makes a root's entries read as if nothing had been rewritten. A file that named the source, and that a step has
+   * changed or a build has written again, is given the source's path back if it is one that `isSaved`.
    */
   undo(entries: ScannedEntry[], isSaved: (path: string) => boolean = () => false): void {
-    const present = indexByPath(this.#rewritten.size > 0 ? entries.filter(({ type }) => type === 'file') : []);
-    for (const { path, size, sha256: hash } of this.#emptied.values()) {
-      if (!isSaved(path) || present.get(path)?.size === 0) {
-        Object.assign(present.get(path) ?? {}, { size, sha256: hash });
+    const present = indexByPath(this.#naming.size > 0 ? entries.filter(({ type }) => type === 'file') : []);
+    for (const { path, size, sha256: hash } of this.#emptied) {
+      const entry = present.get(path);
+      // Bytecode that Python has compiled again is no change either, unless it is delivered.
+      if (entry && (entry.size === 0 || !isSaved(path))) {
+        Object.assign(entry, { size, sha256: hash });
       }
     }
-    for (const original of this.#rewritten.values()) {
+    for (const original of this.#naming.values()) {
       const entry = present.get(original.path);
       if (entry && entry.sha256 !== original.sha256) {
         this.#restore(entry, this.captured.artifact.read(original), isSaved(entry.path));
