@@ -15,8 +15,8 @@ if (!wanted.every((name) => known.includes(name))) {
 }
 
 // Variables such as NODE_OPTIONS and NODE_EXTRA_CA_CERTS can double the start-up time of every Node process.
-const { PATH, HOME, TMPDIR } = process.env;
-const options = { env: { PATH, HOME, TMPDIR }, stdio: 'inherit' };
+const { PATH, HOME, TMPDIR, BENCH_BASELINE } = process.env;
+const options = { env: { PATH, HOME, TMPDIR, BENCH_BASELINE }, stdio: 'inherit' };
 
 console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} × ${cpus()[0]?.model}\n`);
 console.log('| Work | sal | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|');

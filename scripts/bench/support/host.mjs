@@ -1,12 +1,14 @@
 import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { SalClient } from '../../../dist/client/index.js';
 import { removeTree } from '../../../dist/storage/durable.js';
 
 export const salPath = join(import.meta.dirname, '../../../dist/cli/sal.cjs');
+/** The command of another built checkout to compare with, such as the last release. */
+export const baseline = process.env.BENCH_BASELINE && resolve(process.env.BENCH_BASELINE, 'dist/cli/sal.cjs');
 export const run = promisify(execFile);
 
 const cleanUps = [];
@@ -28,8 +30,8 @@ export function scratch() {
 }
 
 /** A supervised daemon with full durability, on a new state directory unless one is given. */
-export async function startHost({ settings, state = join(scratch(), 'state') } = {}) {
-  const sal = (...args) => run(process.execPath, [salPath, ...args, '--state', state, '--json']);
+export async function startHost({ settings, state = join(scratch(), 'state'), program = salPath } = {}) {
+  const sal = (...args) => run(process.execPath, [program, ...args, '--state', state, '--json']);
   mkdirSync(state, { recursive: true, mode: 0o700 });
   if (settings) {
     writeFileSync(join(state, 'config.json'), JSON.stringify(settings));
