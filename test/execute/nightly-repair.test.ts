@@ -12,14 +12,19 @@ test('the nightly repair of the manual, typed as it is printed, ends in a branch
   const manual = readFileSync(join(projectRoot, 'docs/agents.md'), 'utf8');
   const [walkThrough] = /^## A nightly repair.*?(?=^## )/ms.exec(manual);
   const [plan, define, runOnce] = Array.from(walkThrough.matchAll(/^```\w+\n(.*?)^```/gms), ([, block]) => block);
-  const agent = scriptedAgent([[{ write: 'sum.js', content: repaired }, { terminal: 'git diff --stat' }]]);
+  const agent = scriptedAgent([[{ write: 'src/sum.js', content: repaired }, { terminal: 'git diff --stat' }]]);
   const host = await startHost({ settings: { agents: { claude: agent.route } } });
   const manifest = JSON.stringify({ scripts: { test: 'node test/sum.js' } });
   const npmFiles = {
     '.npmrc': 'update-notifier=false\naudit=false\noffline=true\n',
     'package-lock.json': JSON.stringify({ lockfileVersion: 3, packages: {} }),
   };
-  const files = { ...brokenSum, 'package.json': manifest, ...npmFiles, 'repair.yaml': plan };
+  const sources = {
+    ...brokenSum,
+    'src/sum.js': brokenSum['sum.js'],
+    'sum.js': "module.exports = require('./src/sum.js');",
+  };
+  const files = { ...sources, 'package.json': manifest, ...npmFiles, 'repair.yaml': plan };
   const cwd = commitAll(host.workspace(files));
   const sal = `sal() { ${shellQuote(process.execPath)} ${shellQuote(salPath)} "$@"; }`;
   const type = (lines) => execa('sh', ['-ec', `${sal}\n${lines}`], { cwd, env: host.env, extendEnv: false });
@@ -33,6 +38,6 @@ test('the nightly repair of the manual, typed as it is printed, ends in a branch
   const [{ id }] = (await host.ok('schedules', 'occurrences', 'repair')).items;
   expect((await host.wait(id)).occurrence.state).toBe('succeeded');
   expect(branches()).toBe(`sal/${id}`);
-  expect(git(cwd, 'show', `sal/${id}:sum.js`)).toBe(repaired.trim());
+  expect(git(cwd, 'show', `sal/${id}:src/sum.js`)).toBe(repaired.trim());
   expect(git(cwd, 'status', '--porcelain')).toBe('');
 });

@@ -8,4 +8,5 @@ acceptance:
   - key: suite
     command: node --test --test-reporter=spec
 deliverables: [math.js]
-protect: ["test/**"]
+only: [math.js]
+verify: clean
