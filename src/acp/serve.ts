@@ -1,4 +1,4 @@
-import { Readable, Writable } from 'node:stream';
+import { Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
@@ -12,6 +12,7 @@ import { createSession } from '../client/define-job.js';
 import { id, offset, type Page, revision } from '../protocol/method.js';
 import type { Session } from '../protocol/records.js';
 import { Conversation } from './conversation.js';
+import { pacedInput } from './paced-input.js';
 import { answerPrompt, availableCommands } from './slash-commands.js';
 import { inboxKey } from './updates.js';
 
@@ -122,7 +123,7 @@ export async function serveEditor({ client, state, ensureDaemon }: EditorOptions
       z.unknown(),
       handle((params) => acknowledge(host, validate(ackParams, params, 'request'))),
     )
-    .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream));
+    .connect(acp.ndJsonStream(Writable.toWeb(process.stdout), pacedInput(process.stdin, process.stdout)));
 
   void host.attend();
   await connection.closed;

@@ -9,8 +9,8 @@ import { startHost } from './host.ts';
  * Each turn is a list of actions; turns are counted across processes, and the last one repeats. The actions are
  * `{say}`, `{update}`, `{read}`, `{write, content}`, `{terminal, args?, cwd?, env?, background?}`,
  * `{ask: {kind, path?, command?}, granted: [actions]}`, `{together: [actions]}`, `{afterTurn: [actions]}`,
- * `{shell}` (behind the client's back), `{print}`, `{printError}`, `{exit}`, `{hang: true}`, `{fail: {code, message}}`
- * and `{end: {stopReason?, usage?}}`.
+ * `{shell}` (behind the client's back), `{print}`, `{printError}`, `{exit}`, `{hang: true}`, `{fail: {code, message}}`,
+ * `{flood: method, params, times, padding?}` and `{end: {stopReason?, usage?}}`.
  * Options: `start` (actions before it answers `initialize`), `loadSession`, and any field of a route.
  */
 export function scriptedAgent(turns, { start, loadSession, ...route } = {}) {

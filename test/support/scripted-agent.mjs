@@ -1,6 +1,7 @@
 // An ACP agent that does what a JSON script says: `node scripted-agent.mjs SCRIPT RECORD`. See `agents.ts`.
 // It speaks JSON-RPC by hand, so that it shares no code with the client that it tests and can also misbehave.
 import { execSync } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -41,6 +42,24 @@ const actions = {
   fail: (error) => Promise.reject(error),
   afterTurn: (list) => void setImmediate(() => perform(list)),
   together: (list) => Promise.all(list.map((action) => perform([action]))),
+
+  /** Sends one request a fixed number of times, and reads nothing from then on. */
+  async flood(method, { params, times, padding = 0 }) {
+    process.stdin.pause();
+    setInterval(() => {}, 60_000);
+    const request = {
+      sessionId,
+      ...params,
+      path: params?.path && resolve(params.path),
+      _meta: { pad: 'x'.repeat(padding) },
+    };
+    for (let count = 0; count < times; count++) {
+      if (!send({ id: ++lastId, method, params: request })) {
+        await once(process.stdout, 'drain');
+      }
+    }
+    await forever();
+  },
 
   async terminal(command, { args, cwd, env, outputByteLimit, background }) {
     const terminal = await served('terminal/create', { command, args, cwd, env, outputByteLimit });

@@ -9,9 +9,13 @@ import type { KnownProcess } from '../../executors/process-table.js';
 import { describeExit, type Exit, type Launch, superviseChild } from '../../executors/run-process.js';
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
 import type { AgentHost, LogStream } from './host.js';
+import { UnansweredRequests } from './unanswered.js';
 
 const messageBytes = 16 * 1024 ** 2;
-const unreadBytes = 4 * messageBytes;
+/** The most that is held of answers which the agent has not read, and likewise of requests that await theirs. */
+const backlogBytes = 4 * messageBytes;
+const mostUnreadAnswers = 2048;
+const strayLineLength = 8192;
 /** Some agents print a banner or a stray log line, and then speak ACP all the same. */
 const strayLinesInARow = 20;
 const bannerMs = 5000;
@@ -34,6 +38,9 @@ export class AgentProcess {
   readonly #exit: Promise<Exit>;
   readonly #errorLog: LogStream;
   readonly #strayLog: LogStream;
+  readonly #unanswered = new UnansweredRequests();
+  #unreadAnswers = 0;
+  #hasViolated = false;
   #stray: string[] = [];
   #hasSpoken = false;
   #bannerTimer: NodeJS.Timeout | undefined;
@@ -87,18 +94,32 @@ export class AgentProcess {
       start: (controller) => {
         const tooLong = () => this.#violation(`sent a message of more than ${messageBytes} bytes`);
         const receive = (line: string) => {
-          const message = isOpen ? this.#parse(line) : undefined;
+          const message = isOpen && !this.#hasViolated ? this.#parse(line) : undefined;
           if (message) {
+            this.#noteRequest(message, line.length);
             controller.enqueue(message);
+            // The SDK takes one message a turn, which is slower than an agent can print them.
+            if ((controller.desiredSize ?? 0) <= 0) {
+              this.#child.stdout.pause();
+            }
           }
         };
         const lines = new LineSplitter(messageBytes, receive, tooLong);
         this.#child.stdout.on('data', (bytes) => lines.push(bytes)).on('end', () => lines.push(Buffer.from('\n')));
       },
-      cancel() {
+      pull: () => void this.#child.stdout.resume(),
+      cancel: () => {
         isOpen = false;
+        this.#child.stdout.resume();
       },
     });
+  }
+
+  #noteRequest(message: AnyMessage, bytes: number): void {
+    this.#unanswered.received(message, bytes);
+    if (this.#unanswered.bytes > backlogBytes) {
+      this.#violation(`has more than ${backlogBytes} bytes of requests under way`);
+    }
   }
 
   #parse(line: string): AnyMessage | undefined {
@@ -109,7 +130,7 @@ export class AgentProcess {
       this.#stray = [];
       this.events.onMessage();
     } else if (this.#stray.length < strayLinesInARow) {
-      this.#stray.push(line);
+      this.#stray.push(line.slice(0, strayLineLength));
       this.#strayLog.write(Buffer.from(`[sal] not ACP: ${line}\n`));
       if (!this.#hasSpoken) {
         this.#bannerTimer ??= setTimeout(() => this.#giveUpOnStray(), bannerMs);
@@ -128,14 +149,17 @@ export class AgentProcess {
   }
 
   #send(message: AnyMessage): void {
-    if (this.#child.stdin.writableLength > unreadBytes) {
+    this.#unanswered.sent(message);
+    if (this.#child.stdin.writableLength > backlogBytes || this.#unreadAnswers > mostUnreadAnswers) {
       this.#violation('does not read the answers to its requests');
-    } else {
-      this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+    } else if (!this.#hasViolated) {
+      this.#unreadAnswers++;
+      this.#child.stdin.write(Buffer.from(`${JSON.stringify(message)}\n`), () => this.#unreadAnswers--);
     }
   }
 
   #violation(fault: string): void {
+    this.#hasViolated = true;
     this.events.onFailure(new AgentFailure('agent_protocol', `The agent ${fault}.`));
   }
 

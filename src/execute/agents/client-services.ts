@@ -7,6 +7,7 @@ import {
   type RequestPermissionResponse,
   type WriteTextFileRequest,
 } from '@agentclientprotocol/sdk';
+import { digestOf } from '../../base/digest.js';
 import { codeOf, messageOf } from '../../base/errors.js';
 import { shellQuote } from '../../base/shell-words.js';
 import type { Operation } from '../../protocol/approvals.js';
@@ -27,6 +28,7 @@ export class ClientServices {
   /** What the agent has leave for and has not yet done, so that asking and then doing is one question. */
   #granted: string[] = [];
   #lastQuestion: Promise<unknown> = Promise.resolve();
+  #lastRead: Promise<unknown> = Promise.resolve();
   #turn = new AbortController();
 
   constructor(
@@ -104,9 +106,23 @@ export class ClientServices {
   async #read({ path, line, limit }: ReadTextFileRequest) {
     const located = await this.#requireInside(path);
     await this.#requireLeave({ kind: 'read', title: located, command: null, paths: [located] });
-    const lines = (await readRootFile(this.host.root, located)).split(/(?<=\n)/);
+    const lines = (await this.#readInTurn(located)).split(/(?<=\n)/);
     const start = Math.max(0, (line ?? 1) - 1);
     return { content: lines.slice(start, start + (limit ?? lines.length)).join('') };
+  }
+
+  /** One file at a time, or every request under way would hold a whole file before the first answer is seen unread. */
+  #readInTurn(located: string): Promise<string> {
+    const { signal } = this.#turn;
+    const text = this.#lastRead.then(() => {
+      signal.throwIfAborted();
+      return readRootFile(this.host.root, located);
+    });
+    this.#lastRead = text.then(
+      () => {},
+      () => {},
+    );
+    return text;
   }
 
   async #write({ path, content }: WriteTextFileRequest): Promise<void> {
@@ -171,6 +187,7 @@ export class ClientServices {
   }
 }
 
+/** Digests, because a grant is kept for a whole turn, and a command may be megabytes long. */
 function grantsOf({ kind, command, paths }: Operation): string[] {
-  return command === null ? paths.map((path) => `${kind} ${path}`) : [JSON.stringify([command, paths])];
+  return command === null ? paths.map((path) => digestOf([kind, path])) : [digestOf({ command, paths })];
 }

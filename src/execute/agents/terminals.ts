@@ -7,6 +7,8 @@ import type { AgentHost, LaunchSpec, LogStream } from './host.js';
 
 const mostTerminals = 256;
 const mostOutputBytes = 256 * 1024;
+/** About what the system lets a program be given. A terminal keeps its command until it is released. */
+const longestCommand = 1024 * 1024;
 
 export interface TerminalSpec extends LaunchSpec {
   outputByteLimit?: number | null;
@@ -64,6 +66,9 @@ export class Terminals {
   create(spec: TerminalSpec): string {
     if (this.#byId.size >= mostTerminals) {
       throw new Error(`${mostTerminals} terminals are open. Release some.`);
+    }
+    if (JSON.stringify(spec).length > longestCommand) {
+      throw new Error(`A command and its variables may be at most ${longestCommand} characters.`);
     }
     const id = newId('term');
     const terminal = new Terminal(spec);

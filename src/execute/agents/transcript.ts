@@ -2,13 +2,15 @@ import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { LogStream } from './host.js';
 
 const rememberedCalls = 256;
+const rememberedLength = 32 * 1024 ** 2;
 const replyLength = 256 * 1024;
 
 /** Writes what an agent says and does to the log, and remembers its tool calls and its last words. */
 export class Transcript {
   /** Whether the agent has said and done nothing since it was refused a permission. */
   endsInRefusal = false;
-  readonly #calls = new Map<string, ToolCallUpdate>();
+  readonly #calls = new Map<string, { call: ToolCallUpdate; length: number }>();
+  #callsLength = 0;
   #reply = '';
   #isMidLine = false;
   #isReplyOver = false;
@@ -38,7 +40,7 @@ export class Transcript {
   /** A request for permission may leave out whatever the announcement of its tool call has said. */
   complete(update: ToolCallUpdate): ToolCallUpdate {
     const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
-    return { ...this.#calls.get(update.toolCallId), ...Object.fromEntries(given), toolCallId: update.toolCallId };
+    return { ...this.#calls.get(update.toolCallId)?.call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
   }
 
   note(line: string): void {
@@ -69,7 +71,7 @@ export class Transcript {
   }
 
   #noteCall(update: ToolCallUpdate): void {
-    const earlier = this.#calls.get(update.toolCallId);
+    const earlier = this.#calls.get(update.toolCallId)?.call;
     const { toolCallId, kind, title, status, ...call } = this.complete(update);
     const isOver = status === 'completed' || status === 'failed';
     if (!earlier || isOver || earlier.title !== title) {
@@ -77,13 +79,26 @@ export class Transcript {
     }
     this.#isReplyOver ||= !earlier;
     this.endsInRefusal &&= earlier !== undefined;
-    this.#calls.delete(toolCallId);
+    this.#forget(toolCallId);
     if (!isOver) {
-      this.#calls.set(toolCallId, { ...call, toolCallId, kind, title, status });
+      this.#remember({ ...call, toolCallId, kind, title, status });
     }
-    const [oldest] = this.#calls.keys();
-    if (oldest !== undefined && this.#calls.size > rememberedCalls) {
-      this.#calls.delete(oldest);
+  }
+
+  #remember(call: ToolCallUpdate): void {
+    const { length } = JSON.stringify(call);
+    this.#calls.set(call.toolCallId, { call, length });
+    this.#callsLength += length;
+    for (const oldest of this.#calls.keys()) {
+      if (this.#calls.size <= rememberedCalls && this.#callsLength <= rememberedLength) {
+        return;
+      }
+      this.#forget(oldest);
     }
+  }
+
+  #forget(toolCallId: string): void {
+    this.#callsLength -= this.#calls.get(toolCallId)?.length ?? 0;
+    this.#calls.delete(toolCallId);
   }
 }
