@@ -1,4 +1,5 @@
 import { protocolVersion, version } from '../base/installation.js';
+import { isolate } from '../base/isolate.js';
 import type { Core } from '../core/core.js';
 import { readEvents } from '../core/events.js';
 import type { Handlers } from '../core/handlers.js';
@@ -20,14 +21,17 @@ const recentShown = 8;
 
 export function daemonHandlers(core: Core, lifetime: Lifetime): Handlers<typeof daemonMethods> {
   const schema = schemaOf(core.ledger.database);
-  const status = (): DaemonStatus => ({
-    pid: process.pid,
-    supervisor_pid: process.connected ? process.ppid : null,
-    ready: core.readiness.ready && !lifetime.isStopping,
-    reason: core.readiness.reason ?? (lifetime.isStopping ? 'stopping' : null),
-    schema,
-    version,
-  });
+  const status = (): DaemonStatus => {
+    isolate('Looking at the ledger', () => core.ledger.checkFiles());
+    return {
+      pid: process.pid,
+      supervisor_pid: process.connected ? process.ppid : null,
+      ready: core.readiness.ready && !lifetime.isStopping,
+      reason: core.readiness.reason ?? (lifetime.isStopping ? 'stopping' : null),
+      schema,
+      version,
+    };
+  };
   return {
     hello: ({ protocol }) => ({
       protocol: Math.min(protocol, protocolVersion),

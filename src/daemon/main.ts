@@ -1,4 +1,5 @@
 import { SalError } from '../base/errors.js';
+import { isolate } from '../base/isolate.js';
 import { statePaths } from '../base/state-paths.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { tellParent } from '../base/tell-parent.js';
@@ -9,11 +10,15 @@ import { hangMs } from '../supervisor/hang-watch.js';
 import { assemble } from './assemble.js';
 import type { Lifetime } from './daemon-handlers.js';
 import { Dispatcher } from './dispatch.js';
-import { listen } from './listen.js';
+import { Ground } from './ground.js';
+import { Listener } from './listen.js';
 import { openCore } from './open-core.js';
 
 /** Until the daemon is up there is nothing to wind down, and recovery makes an exit at any point safe. */
 let stop = (_now: boolean): void => process.exit(0);
+
+/** The supervisor's ping wakes even an idle daemon, so looking at its files then costs no timer and no watch. */
+let onPing = (): void => {};
 
 const tell: (message: DaemonMessage) => Promise<unknown> = tellParent;
 
@@ -29,14 +34,22 @@ async function serve(): Promise<void> {
   const core = await openCore(statePaths(process.argv[2]), launcher);
   void tell({ type: 'worker', workerId: core.workerId });
   core.signals.on('group', (leader, isRunning) => tell({ type: 'group', leader, isRunning }));
+  const ground = new Ground(core);
+  core.readiness.onLost(() => ground.leaveIfGone());
   const runner = new Runner(core);
   const lifetime: Lifetime = { isStopping: false, running: () => runner.activeCount, stop: (now) => stop(now) };
   const { duties, handlers } = assemble(core, runner, lifetime);
   for (const duty of duties) {
     await duty.start();
   }
-  const server = await listen(core.paths, new Dispatcher(core, handlers));
+  const listener = new Listener(core.paths, new Dispatcher(core, handlers));
+  await listener.listen();
+  onPing = () => {
+    ground.check();
+    void listener.mend();
+  };
   stop = async (now) => {
+    ground.leaveIfGone();
     lifetime.isStopping = true;
     const { stopGraceMs, killGraceMs } = core.settings.current;
     const graceMs = now ? 0 : stopGraceMs;
@@ -45,7 +58,7 @@ async function serve(): Promise<void> {
     await Promise.all(duties.map((duty) => duty.stop(graceMs)));
     // One more turn, for the replies that the last commits have made due.
     await new Promise((resolve) => setImmediate(resolve));
-    server.close();
+    listener.close();
     core.ledger.close();
     process.exit(0);
   };
@@ -67,6 +80,7 @@ process.on('SIGTERM', () => stop(false));
 process.on('message', (message: SupervisorMessage) => {
   if (message.type === 'ping') {
     void tell({ type: 'pong' });
+    isolate('Looking at the state directory', onPing);
   } else if (message.type === 'stop') {
     stop(message.now);
   } else {

@@ -13,6 +13,8 @@ export interface SupervisorStatus {
   hint: string | null;
   restarts: number;
   updated_at: number;
+  /** Tells a status from one that was copied or moved here with its directory. Older builds leave it out. */
+  directory?: string;
 }
 
 let self: KnownProcess | undefined;
@@ -27,10 +29,19 @@ export function readSupervisorStatus(paths: StatePaths): SupervisorStatus | unde
   }
 }
 
-/** The same, only if that supervisor still runs. */
+/** The same, only if that supervisor still runs, and is not that of a directory which this one was copied from. */
 export function liveSupervisorStatus(paths: StatePaths): SupervisorStatus | undefined {
   const status = readSupervisorStatus(paths);
-  return status && isAlive(status.supervisor) ? status : undefined;
+  return status && (status.directory ?? paths.state) === paths.state && isAlive(status.supervisor) ? status : undefined;
+}
+
+/** Whether a live supervisor has heard its daemon open the socket, and that daemon is still alive. */
+export function isDaemonServing(paths: StatePaths): boolean {
+  const status = liveSupervisorStatus(paths);
+  if (!status?.daemon_pid || !['running', 'not_ready'].includes(status.state)) {
+    return false;
+  }
+  return isAlive({ pid: status.daemon_pid, identity: status.daemon_identity });
 }
 
 export function writeSupervisorStatus(
@@ -44,6 +55,7 @@ export function writeSupervisorStatus(
     version: 1,
     supervisor: self,
     state,
+    directory: paths.state,
     ...unknown,
     ...known,
     updated_at: Date.now(),

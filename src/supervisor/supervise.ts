@@ -7,6 +7,7 @@ import { isAlive } from '../executors/process-table.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
 import { isStorageFailure, makeDirectory } from '../storage/durable.js';
 import { tryLock } from '../storage/lock.js';
+import { PinnedFile } from '../storage/pinned-file.js';
 import { DaemonLife } from './daemon-life.js';
 import { appendToHostLog } from './host-log.js';
 import { showStatus, startHeartbeat } from './notify-systemd.js';
@@ -27,8 +28,9 @@ const orphanGraceMs = 5000;
 /** Keeps a daemon running until it is asked to stop. SIGTERM and SIGINT let steps finish; a second one doesn't. */
 export async function supervise(paths: StatePaths, hooks: SupervisorHooks = {}): Promise<void> {
   takeStateDirectory(paths);
+  const lock = new PinnedFile(paths.supervisorLock);
   await endOrphan(paths);
-  await new Supervisor(paths, hooks).run();
+  await new Supervisor(paths, hooks, lock).run();
 }
 
 function takeStateDirectory({ state, supervisorLock }: StatePaths): void {
@@ -72,6 +74,8 @@ class Supervisor {
   constructor(
     private readonly paths: StatePaths,
     private readonly hooks: SupervisorHooks,
+    /** Once its name leads elsewhere, the log and the status may be another supervisor's, and are left alone. */
+    private readonly lock: PinnedFile,
   ) {
     for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
       process.on(signal, () => this.#requestStop(this.#stopRequest.signal.aborted));
@@ -82,6 +86,7 @@ class Supervisor {
 
   async run(): Promise<void> {
     for (let quickDeaths = 0; !this.#stopRequest.signal.aborted; this.#restarts++) {
+      await this.#requireStateDirectory();
       const started = performance.now();
       const life = new DaemonLife(this.paths, this.#log, (message) => this.#hear(message));
       this.#life = life;
@@ -107,8 +112,16 @@ class Supervisor {
     await this.#record('stopped');
   }
 
+  /** A daemon would make the directory anew, and begin a ledger that knows no spent key. */
+  async #requireStateDirectory(): Promise<void> {
+    if (!this.lock.isInPlace) {
+      const message = `${this.lock.path} was removed, moved or replaced, so no daemon is started in its place.`;
+      await this.#giveUp('refused', new SalError('not_ready', message, 'Put the directory back, and start again.'));
+    }
+  }
+
   async #giveUp(state: 'refused' | 'crash_loop', error: SalError): Promise<never> {
-    if (state === 'crash_loop') {
+    if (state === 'crash_loop' && this.lock.isInPlace) {
       appendToHostLog(this.paths.hostLog, error.message);
     }
     await this.#record(state, error.message, error.hint);
@@ -139,14 +152,18 @@ class Supervisor {
   }
 
   readonly #log = (text: string): void => {
-    appendToHostLog(this.paths.hostLog, text);
+    if (this.lock.isInPlace) {
+      appendToHostLog(this.paths.hostLog, text);
+    }
     this.hooks.onLog?.(printableLines(text));
   };
 
   #record(state: SupervisorStatus['state'], reason: string | null = null, hint: string | null = null) {
     this.#state = state;
     const { pid: daemon_pid = null, identity: daemon_identity = null } = this.#life?.process ?? {};
-    writeSupervisorStatus(this.paths, state, { daemon_pid, daemon_identity, reason, hint, restarts: this.#restarts });
+    if (this.lock.isInPlace) {
+      writeSupervisorStatus(this.paths, state, { daemon_pid, daemon_identity, reason, hint, restarts: this.#restarts });
+    }
     const isServing = state === 'running' || state === 'not_ready';
     const words = state === 'running' ? 'ready' : state.replace('_', ' ');
     return showStatus(reason ? `${words}: ${reason}` : words, ...(isServing ? ['READY=1'] : []));
