@@ -27,7 +27,7 @@ export async function create(cli: Context, out?: string): Promise<void> {
 
 /** The copy is made by this process, so it has the caller's rights, and the daemon is never held up. */
 export async function takeBackup(cli: Context, request: BackupRequest): Promise<Backup> {
-  const { paths } = cli;
+  const paths = cli.ownPaths;
   requireLedger(paths);
   // Without a daemon that answers, nothing is being pruned.
   await cli.query('backup.hold', {}).catch(() => {});
@@ -36,7 +36,7 @@ export async function takeBackup(cli: Context, request: BackupRequest): Promise<
 }
 
 export function list(cli: Context, offset: number): void {
-  const backups = listBackups(cli.paths, (message) => cli.warn([message]));
+  const backups = listBackups(cli.ownPaths, (message) => cli.warn([message]));
   const page = pageOf(backups, offset);
   const empty = 'The state directory has no backups. Those taken with --out are not listed.';
   cli.printPage(page, empty, ['TAKEN', 'REASON', 'SCHEMA', 'SIZE', 'PATH'], (backup) => [
@@ -56,10 +56,10 @@ export function verify(cli: Context, given: string): void {
 export async function restore(cli: Context, given: string, yes: boolean): Promise<void> {
   const path = locate(cli, given);
   if (!yes) {
-    const preview = previewRestore(cli.paths, path);
+    const preview = previewRestore(cli.ownPaths, path);
     await confirm(cli, `Restoring ${path} would forget ${describeForgotten(preview.restore)}`, preview);
   }
-  const restored = restoreBackup(cli.paths, path);
+  const restored = restoreBackup(cli.ownPaths, path);
   cli.warn([...gapsOf(restored.backup), ...schemaWarnings(restored.backup)]);
   cli.print(restored, ({ restore }) =>
     sections(

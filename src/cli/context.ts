@@ -3,6 +3,7 @@ import { SalError } from '../base/errors.js';
 import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatBytes } from '../base/quantities.js';
 import { type StatePaths, statePaths } from '../base/state-paths.js';
+import { requireAccess } from '../client/access.js';
 import { SalClient } from '../client/client.js';
 import { type Cell, paint, table } from '../display/format.js';
 import type { Page } from '../protocol/method.js';
@@ -26,6 +27,7 @@ export class Context {
   /** Set when Ctrl-C came too late to withdraw a request. */
   wasInterrupted = false;
   readonly #options: CommonOptions;
+  readonly #timers: NodeJS.Timeout[] = [];
   #isShowingProgress = false;
   #phase: string | undefined;
 
@@ -35,6 +37,12 @@ export class Context {
     this.paths = statePaths(this.#options.state);
     this.client = new SalClient({ state: this.paths.state });
     this.json = this.#options.json ?? false;
+  }
+
+  /** The paths, for a command that reads or writes the state directory itself. Another user's is refused. */
+  get ownPaths(): StatePaths {
+    requireAccess(this.paths.state);
+    return this.paths;
   }
 
   query<Name extends QueryName>(name: Name, params: Params<Name>): Promise<Result<Name>> {
@@ -70,6 +78,17 @@ export class Context {
   printPage<Item>(page: Page<Item>, empty: string, headings: string[], row: (item: Item) => Cell[]): void {
     const more = page.next_offset === null ? '' : `\n\nFor more, add --offset ${page.next_offset}.`;
     this.print(page, ({ items }) => (items.length === 0 ? empty : table(headings, items.map(row)) + more));
+  }
+
+  /** Does something later, unless the command has ended by then. */
+  after(delayMs: number, act: () => void): void {
+    this.#timers.push(setTimeout(act, delayMs));
+  }
+
+  end(): void {
+    this.#timers.forEach(clearTimeout);
+    this.clearProgress();
+    this.client.end();
   }
 
   /** Words for a person, on standard error. */
@@ -120,8 +139,7 @@ export function action<Args extends unknown[]>(handler: (cli: Context, ...args: 
     try {
       await handler(cli, ...(args as Args));
     } finally {
-      cli.clearProgress();
-      cli.client.close();
+      cli.end();
     }
   };
 }

@@ -27,7 +27,7 @@ export interface ResetOptions {
 }
 
 export function migrate(cli: Context, { status, dryRun }: MigrateOptions): void {
-  const { paths } = cli;
+  const paths = cli.ownPaths;
   const before = schemaStatus(paths);
   const isDue = before.pending.length > 0;
   if (isDue && !status && !dryRun) {
@@ -86,13 +86,13 @@ async function resetData(cli: Context, project: string | undefined, yes: boolean
 
 async function resetHard(cli: Context, yes: boolean): Promise<void> {
   if (!yes) {
-    withDaemonStopped(cli.paths, () => {});
+    withDaemonStopped(cli.ownPaths, () => {});
     await confirm(
       cli,
       `This would forget every job, schedule and queue entry, and all plugin storage, in ${cli.paths.state}.`,
     );
   }
-  const { backup, reset } = resetLedger(cli.paths);
+  const { backup, reset } = resetLedger(cli.ownPaths);
   cli.warn([
     ...(backup ? gapsOf(backup) : ['No backup was taken, because the ledger is missing or corrupt.']),
     ...(reset.has_all_keys ? [] : ['Not every spent key could be read, so a key that is used again may run again.']),

@@ -5,6 +5,7 @@ import { type LogOptions, readOccurrenceLog, waitForOccurrence } from '../client
 import { describeOutcome } from '../display/runs.js';
 import type { Attempt, RunRecords } from '../protocol/records.js';
 import type { Context } from './context.js';
+import { explainWait } from './explain-wait.js';
 
 const lineFeed = 0x0a;
 
@@ -61,6 +62,7 @@ export async function followRun(cli: Context, id: string, skipAttempts = 0): Pro
   if (cli.wasInterrupted) {
     detach();
   }
+  explainWait(cli, id);
   if (!cli.json) {
     await showLog(cli, id, process.stdout, { follow: true, skipAttempts });
   }

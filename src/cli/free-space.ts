@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
+import { isDenied } from '../client/access.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { storageMethods } from '../protocol/storage.js';
 import type { Context } from './context.js';
@@ -13,7 +14,8 @@ export async function freeSpace<Name extends keyof typeof storageMethods | 'db.r
   try {
     await cli.client.hello();
   } catch (error) {
-    if (!(error instanceof SalError && error.code === 'unreachable' && existsSync(cli.paths.state))) {
+    const isDown = error instanceof SalError && error.code === 'unreachable' && !isDenied(error);
+    if (!isDown || !existsSync(cli.paths.state)) {
       throw error;
     }
     return (await import('../daemon/offline.js')).serveOffline(cli.paths, name, params);

@@ -1,6 +1,5 @@
 import type { Duplex } from 'node:stream';
 import { SalError, withdrawn } from '../base/errors.js';
-import { protocolVersion, version } from '../base/installation.js';
 import { limits } from '../base/limits.js';
 import { formatBytes } from '../base/quantities.js';
 import { statePaths } from '../base/state-paths.js';
@@ -136,12 +135,12 @@ export class SalClient {
       channel.close();
     }, helloTimeoutMs);
     try {
-      const hello = await channel.request('hello', JSON.stringify({ protocol: protocolVersion, version }));
+      const hello = await channel.greet();
       return { channel, hello: hello as Hello };
     } catch (error) {
       channel.close();
       // A daemon that is dying takes connections to its last moment, and drops them.
-      const details = { absent: !isSilent };
+      const details = { absent: !isSilent, silent: isSilent };
       const silence = new SalError('unreachable', 'The daemon did not answer.', 'See `sal daemon status`.', details);
       throw error instanceof ReplyLost ? silence : error;
     } finally {

@@ -1,6 +1,7 @@
 import { SalError } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import type { Attempt, RunRecords } from '../protocol/records.js';
+import { isDenied } from './access.js';
 import type { CallOptions, SalClient } from './client.js';
 
 /** How long a follower waits for a supervisor to bring the daemon back. */
@@ -16,7 +17,8 @@ export async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
       return await ask();
     } catch (error) {
       deadline ??= performance.now() + reconnectMs;
-      if (!(error instanceof SalError && error.code === 'unreachable') || performance.now() > deadline) {
+      const mayPass = error instanceof SalError && error.code === 'unreachable' && !isDenied(error);
+      if (!mayPass || performance.now() > deadline) {
         throw error;
       }
       await new Promise((resolve) => setTimeout(resolve, reconnectEveryMs));

@@ -61,7 +61,7 @@ export async function startService(installation: Installation, { note }: StopOpt
       throw failureSince(paths, since) ?? error;
     }
   }
-  await awaitDaemon(paths, since);
+  await awaitDaemon(paths, since, note);
 }
 
 /** The daemon is asked first, because only it knows how long its steps may take. It then exits 0, and stays down. */

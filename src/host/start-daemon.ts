@@ -14,11 +14,11 @@ export interface StartOptions {
 export async function startDaemon(paths: StatePaths, { mayStartService, note }: StartOptions): Promise<void> {
   const installation = installationFor(paths);
   if (!installation) {
-    return startInBackground(paths);
+    return startInBackground(paths, process.env, note);
   }
   const { serviceOf } = await import('./unit-file.js');
   if (liveSupervisorStatus(paths) || serviceOf(installation).state().active) {
-    return awaitDaemon(paths, Date.now());
+    return awaitDaemon(paths, Date.now(), note);
   }
   if (!mayStartService) {
     const message = `The service for ${paths.state} is ${statusWhenDown(paths).reason?.replace(/\.?$/, '.')}`;

@@ -98,7 +98,7 @@ async function test(cli: Context, name: string): Promise<void> {
     process.once(signal, () => interrupted.abort(new SalError('internal', 'The test was interrupted.')));
   }
   cli.showProgress({ phase: `Asking ${name}`, done: 0, total: null });
-  const outcome = await testRoute(cli.paths.state, route, interrupted.signal);
+  const outcome = await testRoute(cli.ownPaths.state, route, interrupted.signal);
   cli.print({ agent: { name, ...route }, test: outcome }, ({ test: { ok, reason, message, output } }) =>
     printableLines(
       ok ? `${name} works. ${message}` : sections(output.trim(), `${name} failed (${reason}). ${message}`),
@@ -125,11 +125,11 @@ function splitVariable(assignment: string): [string, string] {
 
 async function routes(cli: Context): Promise<Record<string, AgentRoute>> {
   const { readSettings } = await import('../../core/settings/settings-file.js');
-  return readSettings(cli.paths.settings).agents;
+  return readSettings(cli.ownPaths.settings).agents;
 }
 
 async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<void> {
   const { setSetting } = await import('../../core/settings/edit-settings.js');
-  setSetting(cli.paths.settings, ['agents', name], route);
+  setSetting(cli.ownPaths.settings, ['agents', name], route);
   await tellDaemon(cli);
 }

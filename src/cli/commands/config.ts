@@ -15,7 +15,7 @@ export function addConfig(program: Command): void {
     .description('Change a setting. Give a list or a group as JSON')
     .action(
       action(async (cli, key: string, value: string) => {
-        (await editor()).setTypedSetting(cli.paths.settings, key, value);
+        (await editor()).setTypedSetting(cli.ownPaths.settings, key, value);
         await tellDaemon(cli);
         await printSetting(cli, key);
       }),
@@ -31,9 +31,9 @@ export function addConfig(program: Command): void {
         }
         const { resetSetting, resetAllSettings } = await editor();
         if (key === undefined) {
-          resetAllSettings(cli.paths.settings);
+          resetAllSettings(cli.ownPaths.settings);
         } else {
-          resetSetting(cli.paths.settings, key);
+          resetSetting(cli.ownPaths.settings, key);
         }
         await tellDaemon(cli);
         cli.print({ reset: { key: key ?? null } }, () => `Reset ${printable(key ?? 'every setting')}.`);
@@ -45,7 +45,7 @@ export function addConfig(program: Command): void {
     .description('Print every setting in force')
     .action(
       action(async (cli) => {
-        const settings = (await editor()).listSettings(cli.paths.settings);
+        const settings = (await editor()).listSettings(cli.ownPaths.settings);
         const rows = Object.entries(settings).map(([key, value]) => [key, spell(value)]);
         cli.print({ settings }, () => table(['KEY', 'VALUE'], rows));
       }),
@@ -58,7 +58,7 @@ export async function tellDaemon(cli: Context): Promise<void> {
 }
 
 async function printSetting(cli: Context, key: string): Promise<void> {
-  const value = (await editor()).getSetting(cli.paths.settings, key);
+  const value = (await editor()).getSetting(cli.ownPaths.settings, key);
   cli.print({ setting: { key, value } }, () => printable(spell(value)));
 }
 

@@ -42,7 +42,7 @@ export function addDaemon(program: Command): void {
 async function printStatus(cli: Context): Promise<void> {
   const { daemon } = await cli.query('daemon.status', {}).catch(async (error) => {
     if (error instanceof SalError && error.code === 'unreachable') {
-      return { daemon: (await control()).statusWhenDown(cli.paths) };
+      return { daemon: (await control()).statusWhenDown(cli.paths, error) };
     }
     throw error;
   });

@@ -98,7 +98,7 @@ function addLogs(host: Command): void {
       action(async (cli, options: { prefix?: string; lines: number; follow?: boolean }) => {
         const { findInstallation } = await import('../../host/placement.js');
         const { readHostLog } = await import('../../host/read-host-log.js');
-        const paths = options.prefix ? statePaths(findInstallation(options).state) : cli.paths;
+        const paths = options.prefix ? statePaths(findInstallation(options).state) : cli.ownPaths;
         for await (const lines of readHostLog(paths.hostLog, options)) {
           for (const line of lines) {
             cli.print({ line }, () => printableLines(line));

@@ -4,6 +4,7 @@ import { describeOutcome } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
 import { requireDaemonInSight } from '../ensure-daemon.js';
+import { explainWait } from '../explain-wait.js';
 import { commandPastLimit, exitByOutcome, followRun, showLog } from '../follow-run.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';
@@ -18,6 +19,9 @@ export function addOccurrenceCommands(program: Command): void {
     .action(
       action(async (cli, id: string, { follow }: { follow?: boolean }) => {
         await requireDaemonInSight(cli);
+        if (follow) {
+          explainWait(cli, id);
+        }
         await (cli.json ? streamLog(cli, id, follow) : showLog(cli, id, process.stdout, { follow }));
       }),
     );
@@ -28,6 +32,7 @@ export function addOccurrenceCommands(program: Command): void {
     .action(
       action(async (cli, id: string) => {
         await requireDaemonInSight(cli);
+        explainWait(cli, id);
         const records = await waitForOccurrence(cli.client, id, { onProgress: cli.showProgress });
         const pastLimit = await commandPastLimit(cli, records);
         cli.print(records, ({ occurrence }) => describeOutcome(occurrence, pastLimit));

@@ -52,7 +52,7 @@ export function addOutbox(program: Command): void {
 
 async function openOutbox(cli: Context): Promise<Outbox> {
   const { Outbox } = await import('../../client/outbox.js');
-  return new Outbox(cli.paths.state);
+  return new Outbox(cli.ownPaths.state);
 }
 
 async function deliver(cli: Context, outbox: Outbox, entry: OutboxEntry, takeover?: boolean) {

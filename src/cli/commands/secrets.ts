@@ -17,7 +17,7 @@ export function addSecrets(program: Command): void {
         const { setSecret, secretLimits } = await secretsFile();
         const value = process.stdin.isTTY ? await askUnseen(name) : await readPiped(secretLimits.bytes);
         const secret = { name, updated_at: Date.now() };
-        setSecret(cli.paths.state, name, value, secret.updated_at);
+        setSecret(cli.ownPaths.state, name, value, secret.updated_at);
         cli.print({ secret }, () => `Set ${name}. A plan gets it with \`secrets: [${name}]\`.`);
       }),
     );
@@ -26,7 +26,7 @@ export function addSecrets(program: Command): void {
     .description('List the names of the secrets')
     .action(
       action(async (cli, { offset }: { offset?: number }) => {
-        const stored = (await secretsFile()).readSecrets(cli.paths.state);
+        const stored = (await secretsFile()).readSecrets(cli.ownPaths.state);
         const items = Array.from(stored, ([name, { updated_at }]) => ({ name, updated_at }));
         const newestFirst = items.sort((left, right) => right.updated_at - left.updated_at);
         const empty = 'No secrets. Add one with `sal secrets set NAME`.';
@@ -41,7 +41,7 @@ export function addSecrets(program: Command): void {
     .description('Remove a secret')
     .action(
       action(async (cli, name: string) => {
-        (await secretsFile()).removeSecret(cli.paths.state, name);
+        (await secretsFile()).removeSecret(cli.ownPaths.state, name);
         cli.print({ removed: { name } }, () => `Removed ${name}.`);
       }),
     );

@@ -26,7 +26,7 @@ export function addStorageCommands(program: Command): void {
     .action(
       action(async (cli) => {
         const { measureUsage } = await import('../../upkeep/retention/usage.js');
-        cli.print({ usage: measureUsage(cli.paths) }, ({ usage }) => describeUsage(usage));
+        cli.print({ usage: measureUsage(cli.ownPaths) }, ({ usage }) => describeUsage(usage));
       }),
     );
 
@@ -55,9 +55,9 @@ export function addStorageCommands(program: Command): void {
         const { examine } = await import('../../upkeep/doctor/examine.js');
         const daemon = await cli.query('daemon.status', {}).then(
           (reply) => reply.daemon,
-          async () => (await import('../../host/daemon-control.js')).statusWhenDown(cli.paths),
+          async (error) => (await import('../../host/daemon-control.js')).statusWhenDown(cli.paths, error),
         );
-        const findings = await examine(cli.paths, daemon);
+        const findings = await examine(cli.ownPaths, daemon);
         const ok = findings.every(({ severity }) => severity !== 'error');
         cli.print({ ok, findings }, () => findings.map(describeFinding).join('\n'));
         process.exitCode = ok ? 0 : 1;
