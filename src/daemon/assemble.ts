@@ -19,6 +19,7 @@ import { scheduleHandlers } from '../triggers/schedules/handlers.js';
 import { afterRestore } from '../upkeep/backup/after-restore.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
 import { Notifier } from '../upkeep/notify/notifier.js';
+import { FailureCloser } from '../upkeep/retention/close-failures.js';
 import { Retention } from '../upkeep/retention/retention.js';
 import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 
@@ -36,6 +37,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...scheduleDuties(core),
     notifier,
     retention,
+    new FailureCloser(core),
     ...queue.duties,
   ];
   const handlers: Handlers<Methods> = {

@@ -9,6 +9,7 @@ import { ledgerRemedy } from '../../storage/read-ledger.js';
 import { checkArtifact } from '../backup/copy-files.js';
 import { referencedArtifacts } from '../backup/databases.js';
 import { mountedTrees } from '../retention/reclaim.js';
+import { checkStoppedRoots } from './check-stopped-roots.js';
 import { fault, fine, someOf, type Verdict, warning } from './finding.js';
 
 export function checkLedger(database: Database.Database): Verdict[] {
@@ -74,6 +75,7 @@ export function checkRoots(paths: StatePaths, database: Database.Database): Verd
   const lost = published.all().flatMap(({ id, root }) => (existsSync(root) ? [] : [id]));
   const problems = [
     ...Array.from(mountedTrees({ paths }).values(), ({ message, hint }) => warning(message, hint ?? '')),
+    ...checkStoppedRoots(paths, database),
     stray.length > 0 &&
       warning(
         `Stray roots, which have no record: ${someOf(stray)}.`,
