@@ -132,8 +132,15 @@ test('directories 3,000 deep stop a run with their cause, and its root can be re
 
 test("a state directory that is also a person's own loses none of their files", async () => {
   const host = createHost();
-  const mine = ['tmp/notes.txt', 'tmp/backup_202401011200/a', 'cache/pip/wheel', 'logs/today.log', 'roots/carrot'];
-  writeTree(host.state, Object.fromEntries([...mine, 'tmp/root_abcdefghjkmn/half'].map((path) => [path, ''])));
+  const mine = [
+    ...['tmp/notes.txt', 'tmp/backup_202401011200/a', 'cache/pip/wheel', 'logs/today.log', 'roots/carrot'],
+    ...['queue/todo.md', 'plugin-data/notes.txt', 'scans/page.json', 'artifacts/vase', 'backups/photos/a'],
+  ];
+  const leftOver = ['tmp/root_abcdefghjkmn/half', 'queue/ent_abcdefghjkmn.md'];
+  writeTree(host.state, Object.fromEntries([...mine, ...leftOver].map((path) => [path, ''])));
+  for (const path of [...mine, ...leftOver]) {
+    fs.utimesSync(join(host.state, path), 1e9, 1e9);
+  }
 
   await host.ok('daemon', 'start');
   const { occurrence } = await host.run(oneStep('touch new'));
@@ -141,8 +148,9 @@ test("a state directory that is also a person's own loses none of their files", 
   const saved = join(host.state, `tmp/${patch}.patch`);
   expect(fs.existsSync(saved)).toBe(true);
   await host.restart(() => host.ok('prune', '--older-than', '0s'));
+  await host.ok('queue', 'prune');
+  await host.ok('db', 'reset', '--data', '--yes');
 
-  expect(mine.filter((path) => !fs.existsSync(join(host.state, path)))).toEqual([]);
-  expect(fs.existsSync(join(host.state, 'tmp/root_abcdefghjkmn'))).toBe(false);
+  expect([...mine, ...leftOver].filter((path) => fs.existsSync(join(host.state, path)))).toEqual(mine);
   expect(fs.existsSync(saved)).toBe(false);
 });

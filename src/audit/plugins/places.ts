@@ -28,6 +28,15 @@ export function jobFile(state: string, entryId: string): string {
   return join(state, 'queue', `${entryId}.md`);
 }
 
+/** The state directory may also be a person's own, so only files with sal's names are ever removed from it. */
+export function isJobFile(name: string): boolean {
+  return /^ent_[0-9a-z]{12}\.md$/.test(name);
+}
+
+export function isStorageFile(path: string): boolean {
+  return /\.[0-9a-f]{24}\.db(-wal|-shm|-journal)?$/.test(path);
+}
+
 export function storageFile(state: string, project: string, pluginId: string): string {
   return join(pluginPlaces(state).storage, `${encodeURIComponent(pluginId)}.${projectKey(project)}.db`);
 }

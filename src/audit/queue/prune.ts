@@ -5,7 +5,7 @@ import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { settleAttention } from '../../core/inbox/items.js';
 import { reportFailure } from '../../core/report.js';
-import { jobFile, pluginPlaces } from '../plugins/places.js';
+import { isJobFile, jobFile, pluginPlaces } from '../plugins/places.js';
 
 const dayMs = 86_400_000;
 const mostAtOnce = 500;
@@ -50,7 +50,7 @@ function forgetUnused({ ledger }: Core): void {
 async function removeOrphans({ paths, ledger }: Core): Promise<void> {
   const directory = pluginPlaces(paths.state).jobFiles;
   for await (const { name } of existsSync(directory) ? await opendir(directory) : []) {
-    if (!ledger.get('SELECT 1 FROM queue_entries WHERE id = ?', basename(name, '.md'))) {
+    if (isJobFile(name) && !ledger.get('SELECT 1 FROM queue_entries WHERE id = ?', basename(name, '.md'))) {
       const stats = await stat(join(directory, name)).catch(() => undefined);
       if (stats?.isFile() && Date.now() - stats.mtimeMs > orphanAgeMs) {
         await rm(join(directory, name), { force: true });

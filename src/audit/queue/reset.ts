@@ -5,7 +5,7 @@ import type { Core } from '../../core/core.js';
 import { settleAttention } from '../../core/inbox/items.js';
 import { removeTree, syncPath } from '../../storage/durable.js';
 import { listDirectory } from '../../storage/list-directory.js';
-import { jobFile, pluginPlaces, projectKey } from '../plugins/places.js';
+import { isStorageFile, jobFile, pluginPlaces, projectKey } from '../plugins/places.js';
 
 /* Without a project, each of these acts on all of them. */
 
@@ -64,7 +64,7 @@ function deleteSome(core: Core, newest: number, project?: string): string[] {
 
 export async function dropPluginStorage(core: Core, project?: string): Promise<void> {
   const { storage } = pluginPlaces(core.paths.state);
-  await removeFiles(core, filesOf(storage, project));
+  await removeFiles(core, filesOf(storage, project).filter(isStorageFile));
   if (existsSync(storage)) {
     syncPath(storage);
   }
