@@ -12,6 +12,7 @@ import { PathText } from './relocation/path-text.js';
 import { plainName } from './relocation/plain-name.js';
 import { overwrite, Relocation } from './relocation/relocation.js';
 import { type RootRequest, type RootView, viewRoot } from './root-view.js';
+import type { ScannedEntry } from './scan.js';
 import { requireSpace } from './size-budget.js';
 import { unpackEntry } from './unpack.js';
 
@@ -75,10 +76,12 @@ class CleanRoot {
 
   /** From what the result says to what is there. */
   differences(): Change[] {
-    const { captured, entries, rules } = this.#view;
-    const isOnlyPointedHere = ({ before, after }: Change) => {
+    const { captured, entries, rules, relocation } = this.#view;
+    const isOnlyPointedHere = ({ before, after }: Change<ScannedEntry>) => {
       const bytes = before && after && before.mode === after.mode && this.#pointedHere(before);
-      return bytes && sha256(bytes) === after.sha256;
+      return (
+        bytes && (after.content ? relocation.pointAtRoot(after.content).equals(bytes) : sha256(bytes) === after.sha256)
+      );
     };
     return changesBetween(withResult(captured.entries, this.#result?.manifest), entries)
       .filter(({ path }) => rules.counts(path) || rules.isGuarded(path))
@@ -121,11 +124,12 @@ class CleanRoot {
       return undefined;
     }
     const stored = this.#artifactOf(entry).read(entry);
-    if (relocation.namesSource(entry.path)) {
-      return relocation.pointAtRoot(stored);
+    if (stored.includes(0)) {
+      return undefined;
     }
-    const namesFirstRoot = this.#workedIn.spellingIn(stored) && !stored.includes(0);
-    return namesFirstRoot ? this.#workedIn.replace(stored, this.#place) : undefined;
+    const moved = this.#workedIn.replace(stored, this.#place);
+    const pointed = relocation.mayNameSource(entry.path) ? relocation.pointAtRoot(moved) : moved;
+    return pointed.equals(stored) ? undefined : pointed;
   }
 
   #artifactOf({ path }: Entry): Artifact {

@@ -45,9 +45,6 @@ export function viewRoot(
   const digest = rootDigest(entries);
   const relocation = new Relocation(captured, root);
   relocation.undo(entries, rules.counts);
-  confineLinks(
-    root,
-    entries.filter(({ target }) => target?.startsWith('/')),
-  );
+  confineLinks(root, entries);
   return { captured, rules, relocation, digest, entries };
 }

@@ -31,6 +31,7 @@ test('a patched dependency is in every summary, and fails a clean verification',
 test.for([
   ['a script that names the first root', 'echo true > deps/lib.sh; echo "sh $PWD/deps/lib.sh" > main.sh'],
   ['a link into the first root', 'echo true > deps/lib.sh; ln -sf $PWD/deps/lib.sh main.sh'],
+  ['a relative link to there', 'echo true > deps/lib.sh; ln -sf ../../roots/$SAL_OCCURRENCE_ID/deps/lib.sh main.sh'],
   ['a build that looks up to date', 'echo false > main.sh; touch -d 2001-01-01 main.sh'],
 ])('%s does not help a clean verification pass', async ([, command]) => {
   const host = await startHost();

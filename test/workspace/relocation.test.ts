@@ -64,6 +64,22 @@ test('a tracked file that a build writes again from its settings keeps the path 
   }
 });
 
+test("a file that a step makes from a rewritten one names the source in the result, and the root in a check's eyes", async () => {
+  const host = await startHost();
+  for (const fields of [{}, { verify: 'clean' }]) {
+    const source = host.path('source');
+    writeTree(source, { '.gitignore': 'out\n', 'out/top': `${source}\n`, tracked: '' });
+    const acceptance = [{ command: 'grep -x "$SAL_ROOT" copy && grep -x "$SAL_ROOT" tracked' }];
+    const { occurrence } = await host.run({ ...oneStep('tee copy tracked < out/top'), acceptance, ...fields }, source);
+    expect(occurrence.state, occurrence.message).toBe('succeeded');
+    await host.ok('apply', occurrence.id);
+    expect(['copy', 'tracked'].map((path) => readFileSync(join(source, path), 'utf8'))).toEqual([
+      `${source}\n`,
+      `${source}\n`,
+    ]);
+  }
+});
+
 test("a schedule's root stands alone, though it was staged early and the notes of its capture are lost", async () => {
   const host = await startHost();
   const cwd = host.workspace(Object.fromEntries(Array.from({ length: 70 }, (_, index) => [`file-${index}`, ''])));

@@ -6,7 +6,7 @@ import { bytesOf, onDisk } from '../file-names.js';
 import { readSteadily, readWhole } from '../read-steadily.js';
 import type { ScannedEntry } from '../scan.js';
 import { secondsOf } from '../unpack.js';
-import { pathTextIn } from './mentions.js';
+import { largestTextBytes, pathTextIn } from './mentions.js';
 import { PathText } from './path-text.js';
 import { plainName } from './plain-name.js';
 
@@ -21,6 +21,7 @@ export class Relocation {
   readonly #rewritten: Entry[];
   readonly #emptied: Entry[];
   readonly #source: PathText;
+  readonly #root: PathText;
 
   constructor(
     private readonly captured: Captured,
@@ -33,6 +34,7 @@ export class Relocation {
     const files = entries.filter(({ type }) => type === 'file');
     this.#place = plainName(captured.paths, root);
     this.#source = pathTextIn(entries, names);
+    this.#root = new PathText([this.#place, root]);
     this.#naming = indexByPath(files.filter(({ path }) => naming.has(path)));
     this.#rewritten = files.filter(({ path }) => generated.has(path));
     this.#emptied = files.filter(
@@ -56,8 +58,9 @@ export class Relocation {
     return hashes;
   }
 
-  namesSource(path: string): boolean {
-    return this.#naming.has(path);
+  /** Whether a file of a result may hold the source's path where the root had its own. */
+  mayNameSource(path: string): boolean {
+    return this.#naming.has(path) || this.#rewritten.length > 0;
   }
 
   pointAtRoot(bytes: Buffer): Buffer {
@@ -83,6 +86,24 @@ export class Relocation {
         this.#restore(entry, this.captured.artifact.read(original), isSaved(entry.path));
       }
     }
+    if (this.#rewritten.length > 0) {
+      this.#restoreDerived([...present.values()], isSaved);
+    }
+  }
+
+  /** A step can carry the root's path from a rewritten file into any other, as `cp build/compile_commands.json .` does. */
+  #restoreDerived(files: ScannedEntry[], isSaved: (path: string) => boolean): void {
+    const captured = indexByPath(this.captured.entries);
+    const isWritten = ({ path, sha256: hash }: Entry) => captured.get(path)?.sha256 !== hash && !this.#naming.has(path);
+    for (const entry of files.filter(
+      (file) => isWritten(file) && file.size <= largestTextBytes && isSaved(file.path),
+    )) {
+      const bytes = readWhole(entry);
+      if (!bytes.includes(0) && this.#root.spellingIn(bytes)) {
+        entry.content = this.#root.replace(bytes, bytesOf(this.captured.origin.source));
+        readSteadily(entry);
+      }
+    }
   }
 
   #restore(entry: ScannedEntry, original: Buffer, isSaved: boolean): void {
@@ -90,7 +111,7 @@ export class Relocation {
       entry.content = original;
     } else if (isSaved && entry.size <= largestRestoredBytes) {
       const spelling = this.#source.spellingIn(original) ?? bytesOf(this.captured.origin.source);
-      entry.content = new PathText([this.#place]).replace(readWhole(entry), spelling);
+      entry.content = this.#root.replace(readWhole(entry), spelling);
     }
     if (entry.content) {
       readSteadily(entry);
