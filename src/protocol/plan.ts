@@ -57,6 +57,11 @@ const taskLimits = z.strictObject({
   verification_runs: positive.default(32),
 });
 
+/** Read as a name, `!src/keys` would match nothing, and leave open what it was meant to close. */
+const allowedPath = innerPath.refine(
+  (path) => !/^!(?!\()/.test(path),
+  "can't be negated; list exceptions under `protect`",
+);
 const patterns = z.array(innerPath).max(256).default([]);
 
 /** A plan as it is written. `plan` adds the keys that were left out, and the checks across fields. */
@@ -73,7 +78,7 @@ export const planFile = z.strictObject({
   deliverables: patterns,
   protect: patterns,
   /** All that may change. */
-  only: z.array(innerPath).max(256).optional(),
+  only: z.array(allowedPath).max(256).optional(),
   verify: z.literal('clean', 'must be "clean", or be left out').optional(),
   env: z.record(variableName, word).default({}),
   secrets: secretNames.optional(),

@@ -127,8 +127,9 @@ class CleanRoot {
     if (stored.includes(0)) {
       return undefined;
     }
-    const moved = this.#workedIn.replace(stored, this.#place);
-    const pointed = relocation.mayNameSource(entry.path) ? relocation.pointAtRoot(moved) : moved;
+    const pointed = relocation.mayNameSource(entry.path)
+      ? relocation.pointAtRoot(stored)
+      : this.#workedIn.replace(stored, this.#place);
     return pointed.equals(stored) ? undefined : pointed;
   }
 

@@ -89,9 +89,13 @@ class Comparison {
   }
 
   #requireNotCaptured(path: string, spelling: string): void {
-    if (this.saved.base.manifest.entries.some((entry) => entry.path === spelling)) {
+    if (this.#isCaptured(spelling)) {
       throw sameNameOnDisk(this.source, path, spelling);
     }
+  }
+
+  #isCaptured(path: string): boolean {
+    return this.saved.base.manifest.entries.some((entry) => entry.path === path);
   }
 
   #judgeAbsent({ before, after }: Change): Verdict {
@@ -100,8 +104,15 @@ class Comparison {
 
   /** A file can take a directory's place only if the result deletes all that the directory holds. */
   #judgeDirectory({ location }: ScannedEntry, path: string): Verdict {
-    const isDeleted = (entry: { path: string }) => this.#deleted.has(entry.path);
-    return isDeleted({ path }) && scanTree(location, {}, path).every(isDeleted) ? 'pending' : 'conflict';
+    if (!this.#deleted.has(path)) {
+      return 'conflict';
+    }
+    const [kept] = scanTree(location, {}, path).filter((entry) => !this.#deleted.has(entry.path));
+    if (kept && this.#isCaptured(kept.path)) {
+      const message = `The result replaces the directory ${path}, which holds the ignored ${kept.path}. Nothing was written.`;
+      throw new SalError('conflict', message, 'Move the ignored files out of it, and apply again.', { paths: [path] });
+    }
+    return kept ? 'conflict' : 'pending';
   }
 
   #judgePresent({ before, after }: Change, present: ScannedEntry): Verdict {

@@ -30,8 +30,10 @@ export class ResultRules {
     private readonly patterns: ResultPatterns,
   ) {
     const protect = patterns.protect.flatMap((pattern) => throughLinks(pattern, tree.entries));
+    const isNamed = pathMatcher(protect);
+    const linked = protect.length > 0 ? linkedFiles(tree, isNamed) : new Set();
     this.isDeliverable = pathMatcher(patterns.deliverables);
-    this.#isProtected = pathMatcher(protect);
+    this.#isProtected = (path) => isNamed(path) || linked.has(path);
     this.#mayChange = pathMatcher(patterns.only ?? ['.']);
     this.#guards = protect.map(ignoredGuard);
   }
@@ -95,6 +97,16 @@ function ignoredGuard(pattern: string): IgnoredGuard {
 
 function leadingParts(pattern: string): string[] {
   return [...ancestorsOf(pattern), pattern];
+}
+
+/**
+ * The files that protected links lead to, since a write through a link changes nothing at the link's own path. Links
+ * that a tool made are passed over: those in `node_modules/.bin` lead to the very files that a step is to edit.
+ */
+function linkedFiles(tree: Tree, isProtected: PathTest): Set<string> {
+  const allLinks = tree.entries.filter(({ target }) => target !== undefined);
+  const links = allLinks.filter(({ path }) => isProtected(path) && !tree.ignored.mayBeGenerated(path));
+  return new Set(links.flatMap(({ path }) => throughLinks(path, allLinks)));
 }
 
 /** A pattern that begins with a captured link also stands for the place where that link leads. */

@@ -80,6 +80,7 @@ test('`only` lists all that may change', async () => {
     result: { protected_changes: ['new', 'test/a'] },
   });
   expect((await host.run({ ...oneStep('touch new'), only: [] }, source)).occurrence.reason).toBe('protected_changed');
+  await expect(host.run({ ...oneStep('true'), only: ['src', '!src/a'] }, source)).rejects.toThrow("can't be negated");
   for (const needing of [{ only: ['src'] }, { verify: 'clean' }]) {
     const params = { cwd: source, name: 'here', source: 'in-place', plan: { ...oneStep('true'), ...needing } };
     await expect(host.client.mutate('schedules.add', params)).rejects.toThrow('needs a capture');
@@ -128,6 +129,16 @@ test('`protect` guards the ignored files that it names, and lets caches be writt
     const { result } = (await host.run(plan, source)).occurrence;
     expect(result.protected_changes, pattern).toEqual(isGuarded ? [path] : []);
   }
+});
+
+test('`protect` guards the files that its links lead to, unless a tool made the links', async () => {
+  const host = await startHost();
+  const source = host.workspace({ 'shared/a.py': '', 'lib/cli.js': '', 'test/b': '', 'node_modules/.bin/b': '' });
+  symlinkSync('a.py', join(source, 'shared/alias.py'));
+  symlinkSync('../shared/alias.py', join(source, 'test/conftest.py'));
+  symlinkSync('../../lib/cli.js', join(source, 'node_modules/.bin/cli'));
+  const plan = { ...oneStep('echo x | tee test/conftest.py lib/cli.js'), protect: ['test/**', 'node_modules'] };
+  expect((await host.run(plan, source)).occurrence.result.protected_changes).toEqual(['shared/a.py']);
 });
 
 test('`setup` and checks may fill a protected ignored directory, and steps may not change what they made', async () => {
