@@ -1,8 +1,8 @@
 import { charge } from '../drafts/tasks.js';
 import type { Check } from '../protocol/plan.js';
+import { Halt } from '../runs/halt.js';
 import { verificationsSpent } from '../runs/progression.js';
 import { runCommand } from './commands.js';
-import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 
 export interface FailedCheck {

@@ -10,9 +10,9 @@ import type { KnownProcess } from '../executors/process-table.js';
 import { argvOf, describeExit, type Launch, runProcess } from '../executors/run-process.js';
 import { searchPath } from '../executors/search-path.js';
 import type { Command } from '../protocol/plan.js';
+import { Halt } from '../runs/halt.js';
 import { plainName, providePlainNames } from '../workspace/relocation/plain-name.js';
 import { CommandOutput } from './command-output.js';
-import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 import type { Run } from './run.js';
 

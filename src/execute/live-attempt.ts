@@ -2,9 +2,9 @@ import { Stopwatch } from '../base/stopwatch.js';
 import { reportFailure } from '../core/report.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { recordProcesses, recordRuntime } from '../runs/attempts.js';
+import { Halt } from '../runs/halt.js';
 import { type Action, runtimeSpent } from '../runs/progression.js';
 import type { NewReceipt } from '../runs/receipts.js';
-import { Halt } from './halt.js';
 import type { Run } from './run.js';
 
 /** Most commands are over by then, and are spared a commit. Until then, the attempt's marker finds them. */

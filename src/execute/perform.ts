@@ -1,7 +1,7 @@
 import type { Step } from '../protocol/plan.js';
+import { Halt } from '../runs/halt.js';
 import { runChecks } from './checks.js';
 import { type CommandOutcome, type CommandSpec, runCommand } from './commands.js';
-import { Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 import { verifyClean } from './verify-clean.js';
 

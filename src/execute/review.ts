@@ -1,5 +1,5 @@
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
-import { Halt } from './halt.js';
+import { Halt } from '../runs/halt.js';
 import type { Run } from './run.js';
 
 /** An agent's word is no evidence, so without a check only a person can call its work a success. */

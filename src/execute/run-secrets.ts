@@ -1,9 +1,9 @@
 import { SalError } from '../base/errors.js';
 import { Masker, maskText, spellingsOf } from '../base/masking.js';
+import { Halt } from '../runs/halt.js';
 import { noteGiven } from '../storage/given-secrets.js';
 import { RunLog } from '../storage/run-log.js';
 import { readSecrets, secretValues } from '../storage/secrets-file.js';
-import { Halt } from './halt.js';
 
 /** Hands secrets to the commands of one run, and keeps their values out of what the run records. */
 export class RunSecrets {

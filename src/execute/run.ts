@@ -4,13 +4,13 @@ import { getJob } from '../drafts/jobs.js';
 import { getTask, limitsOf } from '../drafts/tasks.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
+import type { Slot } from '../runs/claim/slots.js';
+import { Halt } from '../runs/halt.js';
 import { logDirectory } from '../runs/log-directory.js';
 import type { Allowance } from '../runs/progression.js';
+import { RunRoot } from '../runs/root/run-root.js';
 import { type Admitted, getOccurrence } from '../runs/store.js';
-import { Halt } from './halt.js';
-import { RunRoot } from './run-root.js';
 import { MaskedLog, RunSecrets } from './run-secrets.js';
-import type { Slot } from './slots.js';
 
 /** An occurrence, for as long as this worker is taking it forward. */
 export class Run {

@@ -4,13 +4,13 @@ import type { Core } from '../core/core.js';
 import type { Duty } from '../core/handlers.js';
 import { reportFailure } from '../core/report.js';
 import type { Occurrence } from '../protocol/records.js';
+import { type Slot, Slots } from '../runs/claim/slots.js';
+import { drainCancelled } from '../runs/drain.js';
+import { Halt } from '../runs/halt.js';
+import { recoverAttempts } from '../runs/recover.js';
 import { findOccurrence, requireAdmitted, transition, unresolvedIn } from '../runs/store.js';
-import { drainCancelled } from './drain-cancelled.js';
 import { drive } from './drive.js';
-import { Halt } from './halt.js';
-import { recoverAttempts } from './recover-attempts.js';
 import { Run } from './run.js';
-import { type Slot, Slots } from './slots.js';
 
 interface Active {
   abort: AbortController;

@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { newId } from '../base/ids.js';
 import { reportFailure } from '../core/report.js';
 import { writeFiles } from '../core/required-files.js';
+import { blockingAs, Halt } from '../runs/halt.js';
 import { runChecks, runChecksIn } from './checks.js';
 import { runCommand } from './commands.js';
-import { blockingAs, Halt } from './halt.js';
 import type { LiveAttempt } from './live-attempt.js';
 
 const where = ' in a clean root';

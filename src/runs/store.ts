@@ -9,7 +9,7 @@ import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState, RunResult } from '../protocol/records.js';
 import type { CheckOutputs } from '../workspace/check-outputs.js';
 import type { Seal } from '../workspace/seal.js';
-import { updateAttention } from './attention.js';
+import { updateAttention } from './life/attention.js';
 
 export type OccurrenceRow = Omit<Occurrence, 'result' | 'exception'> & Record<'result' | 'exception', string | null>;
 

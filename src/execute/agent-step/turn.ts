@@ -12,11 +12,11 @@ import {
   rounded,
 } from '../../runs/agent-limits.js';
 import { addDailyUse, dailyUse } from '../../runs/daily-use.js';
+import { Halt } from '../../runs/halt.js';
 import { insertTurn, type Turn, updateTurn } from '../../runs/turns.js';
 import { getDefinition } from '../../triggers/schedules/definitions.js';
 import type { Conversation, TurnEnd } from '../agents/conversation.js';
 import type { Measure, TurnUsage, UsageMeter } from '../agents/usage-meter.js';
-import { Halt } from '../halt.js';
 import type { LiveAttempt } from '../live-attempt.js';
 import type { Run } from '../run.js';
 

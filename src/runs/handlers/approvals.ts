@@ -3,8 +3,8 @@ import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { readPage } from '../../core/pages.js';
 import type { approvalMethods } from '../../protocol/approvals.js';
+import { decideApproval, getApproval, toApproval } from '../approvals/approvals.js';
 import { getOccurrence } from '../store.js';
-import { decideApproval, getApproval, toApproval } from './approvals.js';
 
 export function approvalHandlers(core: Core): Handlers<typeof approvalMethods> {
   return {

@@ -2,12 +2,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
+import { cancellationWith, recoverEffect } from '../execute/connectors/outcome.js';
 import type { Occurrence } from '../protocol/records.js';
-import { attemptsOf, endAttempt } from '../runs/attempts.js';
-import { effectOf } from '../runs/effects.js';
-import { getOccurrence, transition } from '../runs/store.js';
-import { cancellationWith, recoverEffect } from './connectors/outcome.js';
+import { attemptsOf, endAttempt } from './attempts.js';
+import { effectOf } from './effects.js';
 import { endLeftovers, freezeAsItStands } from './leftovers.js';
+import { getOccurrence, transition } from './store.js';
 
 const sweepAgainMs = 10_000;
 

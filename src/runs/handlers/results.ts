@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
-import { SalError } from '../base/errors.js';
-import { limits } from '../base/limits.js';
-import type { Core } from '../core/core.js';
-import { recordEvent } from '../core/events.js';
-import type { Handlers } from '../core/handlers.js';
-import { getJob } from '../drafts/jobs.js';
-import type { resultMethods } from '../protocol/jobs.js';
-import { type Admitted, getOccurrence, requireAdmitted } from '../runs/store.js';
-import { freezeAsItStands } from './leftovers.js';
+import { SalError } from '../../base/errors.js';
+import { limits } from '../../base/limits.js';
+import type { Core } from '../../core/core.js';
+import { recordEvent } from '../../core/events.js';
+import type { Handlers } from '../../core/handlers.js';
+import { getJob } from '../../drafts/jobs.js';
+import type { resultMethods } from '../../protocol/jobs.js';
+import { freezeAsItStands } from '../leftovers.js';
+import { type Admitted, getOccurrence, requireAdmitted } from '../store.js';
 
 const patchKeptMs = 600_000;
 const noChanges = 'empty';

@@ -1,18 +1,18 @@
-import { limits } from '../base/limits.js';
-import type { Core } from '../core/core.js';
-import type { Call, Handlers } from '../core/handlers.js';
-import type { LogPage, occurrenceMethods } from '../protocol/jobs.js';
-import type { Progress } from '../protocol/records.js';
-import { attemptsOf, isMidAttempt } from '../runs/attempts.js';
-import { cancelOccurrence } from '../runs/cancel.js';
-import { effectOf } from '../runs/effects.js';
-import { logDirectory } from '../runs/log-directory.js';
-import { getOccurrence, listOccurrences } from '../runs/store.js';
-import { runRecords } from '../runs/views.js';
-import { readLog } from '../storage/run-log.js';
-import { continueReservation } from '../triggers/schedules/controls.js';
-import { continueTask } from './recovery-controls.js';
-import { retry } from './retry.js';
+import { limits } from '../../base/limits.js';
+import type { Core } from '../../core/core.js';
+import type { Call, Handlers } from '../../core/handlers.js';
+import type { LogPage, occurrenceMethods } from '../../protocol/jobs.js';
+import type { Progress } from '../../protocol/records.js';
+import { readLog } from '../../storage/run-log.js';
+import { retry } from '../../triggers/retry.js';
+import { continueReservation } from '../../triggers/schedules/controls.js';
+import { attemptsOf, isMidAttempt } from '../attempts.js';
+import { cancelOccurrence } from '../cancel.js';
+import { effectOf } from '../effects.js';
+import { logDirectory } from '../log-directory.js';
+import { getOccurrence, listOccurrences } from '../store.js';
+import { runRecords } from '../views.js';
+import { continueTask } from './recovery.js';
 
 export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethods> {
   return {

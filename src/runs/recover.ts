@@ -1,11 +1,11 @@
 import type { Core } from '../core/core.js';
 import { reportFailure } from '../core/report.js';
+import { recoverEffect } from '../execute/connectors/outcome.js';
 import type { Occurrence } from '../protocol/records.js';
-import { attemptsOf, endAttempt } from '../runs/attempts.js';
-import { describeAction } from '../runs/progression.js';
-import { transition, unresolvedIn } from '../runs/store.js';
-import { recoverEffect } from './connectors/outcome.js';
+import { attemptsOf, endAttempt } from './attempts.js';
 import { endLeftovers } from './leftovers.js';
+import { describeAction } from './progression.js';
+import { transition, unresolvedIn } from './store.js';
 
 /** At start-up: what an earlier worker dispatched and never settled is interrupted, and the rest resumes. */
 export async function recoverAttempts(core: Core): Promise<void> {

@@ -1,8 +1,8 @@
-import { describeIgnoredChanges } from '../base/ignored-changes.js';
-import type { Core } from '../core/core.js';
-import { raiseAttention, settleAttention } from '../core/inbox/items.js';
-import { getTaskRow } from '../drafts/tasks.js';
-import type { Occurrence } from '../protocol/records.js';
+import { describeIgnoredChanges } from '../../base/ignored-changes.js';
+import type { Core } from '../../core/core.js';
+import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import { getTaskRow } from '../../drafts/tasks.js';
+import type { Occurrence } from '../../protocol/records.js';
 
 /** Keeps the inbox item of an occurrence in step with its state. */
 export function updateAttention(core: Core, occurrence: Occurrence, remedies?: string[]): void {

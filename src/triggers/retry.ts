@@ -11,9 +11,9 @@ import type { Binding, Occurrence } from '../protocol/records.js';
 import { cancelOccurrence } from '../runs/cancel.js';
 import { requireUnpublished } from '../runs/effects.js';
 import { getOccurrence, isAdmitted, requireAdmitted } from '../runs/store.js';
-import { accepted, defineJob, triggerJob } from '../triggers/one-shot.js';
-import { recordReservation, requireVacancy, reservationOf, reserve } from '../triggers/schedules/reservations.js';
 import { hasArtifact } from '../workspace/artifacts.js';
+import { accepted, defineJob, triggerJob } from './one-shot.js';
+import { recordReservation, requireVacancy, reservationOf, reserve } from './schedules/reservations.js';
 
 /** Cancels an occurrence and, once nothing of it runs, starts a fresh one from the same capture. */
 export async function retry(core: Core, call: Call, occurrenceId: string): Promise<Accepted> {

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
-import type { Core } from '../core/core.js';
-import { writeFiles } from '../core/required-files.js';
-import { originOf } from '../drafts/binding.js';
-import { getJob } from '../drafts/jobs.js';
-import { secretsOf } from '../drafts/prove-scope.js';
-import type { Binding, Occurrence, Progress, RunResult } from '../protocol/records.js';
-import { attemptsOf } from '../runs/attempts.js';
-import { logDirectory } from '../runs/log-directory.js';
-import { type RootRecord, recordRoot, rootRecordOf } from '../runs/store.js';
-import { retiredSecrets } from '../storage/given-secrets.js';
-import { presentSecrets } from '../storage/secrets-file.js';
-import type { RootRequest } from '../workspace/root-view.js';
-import { blockingAs, Halt } from './halt.js';
+import type { Core } from '../../core/core.js';
+import { writeFiles } from '../../core/required-files.js';
+import { originOf } from '../../drafts/binding.js';
+import { getJob } from '../../drafts/jobs.js';
+import { secretsOf } from '../../drafts/prove-scope.js';
+import type { Binding, Occurrence, Progress, RunResult } from '../../protocol/records.js';
+import { retiredSecrets } from '../../storage/given-secrets.js';
+import { presentSecrets } from '../../storage/secrets-file.js';
+import type { RootRequest } from '../../workspace/root-view.js';
+import { attemptsOf } from '../attempts.js';
+import { blockingAs, Halt } from '../halt.js';
+import { logDirectory } from '../log-directory.js';
+import { type RootRecord, recordRoot, rootRecordOf } from '../store.js';
 
 const freshMs = 250;
 

@@ -1,28 +1,21 @@
-import { SalError } from '../base/errors.js';
-import type { Core } from '../core/core.js';
-import type { Call, Handlers } from '../core/handlers.js';
-import { requireUnchangedScope } from '../drafts/binding.js';
-import { getJob } from '../drafts/jobs.js';
-import { advanceTask, requireNotCancelled, type StoredTask } from '../drafts/tasks.js';
-import type { Extensions } from '../protocol/records.js';
-import type { recoveryMethods } from '../protocol/tasks.js';
-import { addInstruction } from '../runs/added-instructions.js';
-import { attemptsOf, isMidAttempt } from '../runs/attempts.js';
-import { requireNoEffect, requireSettledEffect } from '../runs/effects.js';
-import { nextAction, shortfalls, spentLimit } from '../runs/progression.js';
-import { receiptsOf, voidReceipts } from '../runs/receipts.js';
-import {
-  type Admitted,
-  alreadyResolved,
-  occurrenceOfTask,
-  recordRoot,
-  rootRecordOf,
-  transition,
-} from '../runs/store.js';
-import { controlTask } from '../runs/task-handlers.js';
-import { taskRecords } from '../runs/views.js';
-import { freezeAsItStands, requireNoLeftovers } from './leftovers.js';
-import { allowanceOf } from './run.js';
+import { SalError } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import type { Call, Handlers } from '../../core/handlers.js';
+import { requireUnchangedScope } from '../../drafts/binding.js';
+import { getJob } from '../../drafts/jobs.js';
+import { advanceTask, requireNotCancelled, type StoredTask } from '../../drafts/tasks.js';
+import { allowanceOf } from '../../execute/run.js';
+import type { Extensions } from '../../protocol/records.js';
+import type { recoveryMethods } from '../../protocol/tasks.js';
+import { addInstruction } from '../added-instructions.js';
+import { attemptsOf, isMidAttempt } from '../attempts.js';
+import { requireNoEffect, requireSettledEffect } from '../effects.js';
+import { freezeAsItStands, requireNoLeftovers } from '../leftovers.js';
+import { nextAction, shortfalls, spentLimit } from '../progression.js';
+import { receiptsOf, voidReceipts } from '../receipts.js';
+import { type Admitted, alreadyResolved, occurrenceOfTask, recordRoot, rootRecordOf, transition } from '../store.js';
+import { taskRecords } from '../views.js';
+import { controlTask } from './tasks.js';
 
 interface Target {
   task_id: string;

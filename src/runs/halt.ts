@@ -1,6 +1,6 @@
 import { SalError } from '../base/errors.js';
-import type { Shortfall, SpentLimit } from '../runs/progression.js';
-import type { Transition } from '../runs/store.js';
+import type { Shortfall, SpentLimit } from './progression.js';
+import type { Transition } from './store.js';
 
 /** Thrown, or given as the reason of an abort, to stop a run in a given state. */
 export class Halt extends Error {

@@ -3,10 +3,10 @@ import type { Core } from '../core/core.js';
 import { getJob } from '../drafts/jobs.js';
 import { sweep } from '../executors/sweep.js';
 import type { Occurrence } from '../protocol/records.js';
-import { attemptsOf, processesOf } from '../runs/attempts.js';
-import { isAdmitted } from '../runs/store.js';
+import { attemptsOf, processesOf } from './attempts.js';
 import { Halt } from './halt.js';
-import { RunRoot } from './run-root.js';
+import { RunRoot } from './root/run-root.js';
+import { isAdmitted } from './store.js';
 
 /** Ends what is left of an occurrence's last attempt. Returns the pids that survive. */
 export async function endLeftovers(core: Core, occurrenceId: string): Promise<number[]> {

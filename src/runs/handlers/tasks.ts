@@ -1,13 +1,20 @@
-import { requireRevision, SalError } from '../base/errors.js';
-import type { Core } from '../core/core.js';
-import { taskHistory } from '../core/events.js';
-import type { Call, Handlers } from '../core/handlers.js';
-import { getSession } from '../drafts/sessions.js';
-import { advanceTask, createTask, getTask, getTaskRow, requireNotCancelled, type StoredTask } from '../drafts/tasks.js';
-import type { taskMethods } from '../protocol/tasks.js';
-import { cancelOccurrence, cancelTask } from './cancel.js';
-import { alreadyResolved, occurrenceOfTask } from './store.js';
-import { taskRecords } from './views.js';
+import { requireRevision, SalError } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
+import { taskHistory } from '../../core/events.js';
+import type { Call, Handlers } from '../../core/handlers.js';
+import { getSession } from '../../drafts/sessions.js';
+import {
+  advanceTask,
+  createTask,
+  getTask,
+  getTaskRow,
+  requireNotCancelled,
+  type StoredTask,
+} from '../../drafts/tasks.js';
+import type { taskMethods } from '../../protocol/tasks.js';
+import { cancelOccurrence, cancelTask } from '../cancel.js';
+import { alreadyResolved, occurrenceOfTask } from '../store.js';
+import { taskRecords } from '../views.js';
 
 /** A task that the caller may change, at the revision that the caller saw, if it names one. */
 export function controlTask(core: Core, call: Call, taskId: string, revision?: number): StoredTask {
