@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
+const quick = 'test/**/*.quick.test.ts';
 const installs = 'test/host/package.test.ts';
 
 const isLong = ({ moduleId }) => /\/(host-\w+|torture|storage-faults|db-reset)\.test\.ts$/.test(moduleId);
@@ -23,7 +24,11 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 240_000,
     projects: [
-      { extends: true, test: { name: 'sal', include: ['test/**/*.test.ts'], exclude: [installs, '**/node_modules'] } },
+      { extends: true, test: { name: 'quick', include: [quick], exclude: ['**/node_modules'] } },
+      {
+        extends: true,
+        test: { name: 'sal', include: ['test/**/*.test.ts'], exclude: [quick, installs, '**/node_modules'] },
+      },
       // Alone, because a global install from git has two npm processes fill one directory. Under load they collide.
       { extends: true, test: { name: 'installs', include: [installs], sequence: { groupOrder: 1 } } },
     ],

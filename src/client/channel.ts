@@ -26,7 +26,7 @@ const longestReplyBytes = 256 * 1024 * 1024;
 /** Silence is counted in ticks, so that a client which was suspended, or slept with its host, has missed only one. */
 const tickMs = 10_000;
 const silentTicksWhenHung = 3;
-const greeting = JSON.stringify({ protocol: protocolVersion, version });
+const greeting = JSON.stringify({ protocol: protocolVersion, version, inside: process.env.SAL_OCCURRENCE_ID });
 
 /** One connection to a daemon, over any stream: requests out, and their replies back in any order. */
 export class Channel {

@@ -5,8 +5,6 @@ import type { Wakeups } from '../base/wakeups.js';
 import type { Launcher } from '../executors/launcher.js';
 import type { OutputPipes } from '../executors/output-pipes.js';
 import type { KnownProcess } from '../executors/process-table.js';
-import type { Approval } from '../protocol/approvals.js';
-import type { InboxItem } from '../protocol/inbox.js';
 import type { Occurrence, Progress } from '../protocol/records.js';
 import type { Ledger } from '../storage/ledger.js';
 import type { Readiness } from '../storage/readiness.js';
@@ -15,21 +13,20 @@ import type { Controllers } from './controllers.js';
 import type { Holds } from './holds.js';
 import type { LiveSettings } from './settings/settings-file.js';
 
-/** How one part of the daemon learns of another's changes without importing it. */
+/** How one part of the daemon learns of another's changes without importing it. None is sent inside a transaction. */
 export interface Signals {
-  /** Inside the transaction that changed its state or resolved it, so a listener's writes commit with it. */
+  /** A change of its state has committed. */
   occurrence: [occurrence: Occurrence];
-  /** Inside the transaction that opened or reopened it. */
-  attention: [item: InboxItem];
-  /** Inside the transaction that asked for it or ended it. */
-  approval: [approval: Approval];
-  /** Inside a transaction that changed when a definition is next due. */
+  /** A notification was queued. */
+  notification: [];
+  /** An approval was asked for, or ended. */
+  approval: [];
+  /** When a definition is next due has changed. */
   definition: [];
-  /** Outside any transaction. */
   settings: [];
-  /** Outside any transaction: how far the provisioning of a root has got. */
+  /** How far the provisioning of a root has got. */
   progress: [occurrenceId: string, progress: Progress];
-  /** Outside any transaction: a process group began, or all of it ended. */
+  /** A process group began, or all of it ended. */
   group: [leader: KnownProcess, isRunning: boolean];
 }
 
@@ -47,6 +44,8 @@ export interface Core {
   /** Only a supervised daemon has one. */
   launcher?: Launcher;
   signals: EventEmitter<Signals>;
+  /** Inside the write in which a schedule's run stops: keeps that schedule in step. */
+  tellSchedule(occurrence: Occurrence): void;
   /** The topics are `events`, and the id of each occurrence for its events and output. */
   wakeups: Wakeups;
   workerId: string;

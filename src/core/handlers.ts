@@ -9,6 +9,8 @@ export interface Call {
   signal: AbortSignal;
   /** Aborts when no reply can reach the client any more. It is for the work of queries: a mutation goes on. */
   gone: AbortSignal;
+  /** The run whose step sent the request, as the client tells it. */
+  inside?: string;
   /** Lets `withdraw` stop this mutation, which must have no effect before its commit. The signal aborts then. */
   withdrawable(): AbortSignal;
   /** Returns whether a request with that id is under way. */

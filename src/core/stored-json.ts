@@ -10,9 +10,13 @@ export type Column<Value> = (text: string | null) => Value | undefined;
 
 /** A shape names what readers rely on. The value comes back as it was stored, with any fields that a newer build added. */
 export function column<Value>(shape: z.ZodType): Column<Value> {
+  const ofNull = shape.safeParse(null).success ? (null as Value) : undefined;
   return (text) => {
+    if (text === null) {
+      return ofNull;
+    }
     try {
-      const value = JSON.parse(text ?? 'null');
+      const value = JSON.parse(text);
       return shape.safeParse(value).success ? value : undefined;
     } catch {
       return undefined;
@@ -69,6 +73,7 @@ export const stored = {
   workspace: column<BoundWorkspace | null>(workspace.nullable()),
   result: column<RunResult | null>(result.nullable()),
   exception: column<Occurrence['exception']>(z.object({ reason: text, missing: texts }).nullable()),
+  failure: column<Occurrence['failure']>(z.object({ reason: text, message: text.nullable() }).nullable()),
   checkOutputs: column<Record<string, string> | null>(z.record(text, text).nullable()),
   processes: column<{ pid: number; identity: string | null }[]>(
     z.array(z.object({ pid: z.int().min(2), identity: text.nullable() })),

@@ -5,7 +5,7 @@ import { inboxHandlers } from '../core/inbox/handlers.js';
 import { sessionHandlers } from '../drafts/session-handlers.js';
 import { effectHandlers } from '../execute/connectors/handlers.js';
 import { EffectLookups } from '../execute/connectors/lookups.js';
-import type { Runner } from '../execute/runner.js';
+import { Runner } from '../execute/runner.js';
 import type { Methods } from '../protocol/methods.js';
 import { ApprovalLapse } from '../runs/approvals/lapse.js';
 import { approvalHandlers } from '../runs/handlers/approvals.js';
@@ -14,8 +14,11 @@ import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
 import { taskHandlers } from '../runs/handlers/tasks.js';
 import { jobHandlers } from '../triggers/job-handlers.js';
-import { scheduleDuties } from '../triggers/schedules/duties.js';
+import { restartHandlers } from '../triggers/restart-handlers.js';
+import { scheduleTemplates } from '../triggers/schedules/admission.js';
 import { scheduleHandlers } from '../triggers/schedules/handlers.js';
+import { Scheduler } from '../triggers/schedules/scheduler.js';
+import { Staging } from '../triggers/schedules/staging.js';
 import { afterRestore } from '../upkeep/backup/after-restore.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
 import { Notifier } from '../upkeep/notify/notifier.js';
@@ -24,7 +27,9 @@ import { Retention } from '../upkeep/retention/retention.js';
 import { daemonHandlers, type Lifetime } from './daemon-handlers.js';
 
 /** The daemon's parts. All of them listen for signals before the first duty starts, and duties start in order. */
-export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
+export function assemble(core: Core, lifetime: Lifetime) {
+  const staging = new Staging(core);
+  const runner = new Runner(core, scheduleTemplates(core, staging));
   const notifier = new Notifier(core);
   const retention = new Retention(core);
   const lookups = new EffectLookups(core);
@@ -34,7 +39,7 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     runner,
     new ApprovalLapse(core),
     lookups,
-    ...scheduleDuties(core),
+    new Scheduler(core, staging),
     notifier,
     retention,
     new FailureCloser(core),
@@ -46,7 +51,8 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...taskHandlers(core),
     ...jobHandlers(core),
     ...recoveryHandlers(core),
-    ...occurrenceHandlers(core),
+    ...occurrenceHandlers(core, runner.claims),
+    ...restartHandlers(core),
     ...resultHandlers(core),
     ...scheduleHandlers(core),
     ...inboxHandlers(core),
@@ -57,5 +63,5 @@ export function assemble(core: Core, runner: Runner, lifetime: Lifetime) {
     ...approvalHandlers(core),
     ...effectHandlers(core, lookups),
   };
-  return { duties, handlers };
+  return { duties, handlers, runner };
 }

@@ -20,6 +20,7 @@ export class Connection {
   readonly #backlog: string[] = [];
   #inFlight = 0;
   #isGreeted = false;
+  #inside: string | undefined;
 
   constructor(
     private readonly socket: Socket,
@@ -91,7 +92,11 @@ export class Connection {
       const error = new SalError('invalid_input', 'A request is an object with jsonrpc "2.0", an id and a method.');
       return this.#refuse(id, error, rpcCodes.request);
     }
-    this.#isGreeted ||= message.method === 'hello';
+    if (message.method === 'hello') {
+      const { inside } = Object(message.params);
+      this.#isGreeted = true;
+      this.#inside = typeof inside === 'string' ? inside : undefined;
+    }
     if (!this.#isGreeted) {
       return this.#refuse(id, new SalError('invalid_input', 'A connection opens with `hello`.'), rpcCodes.request);
     }
@@ -99,6 +104,7 @@ export class Connection {
       const result = await this.dispatcher.dispatch(message.method, message.params ?? {}, {
         signal: this.#closed.signal,
         gone: this.#gone.signal,
+        inside: this.#inside,
         progress: (progress) => {
           if (!this.socket.writableNeedDrain) {
             this.#send({ method: 'progress', params: { id, ...progress } });

@@ -9,7 +9,7 @@ import type { Delivery } from '../protocol/method.js';
 import { type MethodName, type Methods, methods } from '../protocol/methods.js';
 import { forgottenFingerprint } from '../upkeep/backup/restore-note.js';
 
-export type Caller = Pick<Call, 'signal' | 'gone' | 'progress'>;
+export type Caller = Pick<Call, 'signal' | 'gone' | 'progress' | 'inside'>;
 
 type Handler = (params: unknown, call: Call) => unknown;
 

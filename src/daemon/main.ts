@@ -3,7 +3,6 @@ import { isolate } from '../base/isolate.js';
 import { statePaths } from '../base/state-paths.js';
 import { Stopwatch } from '../base/stopwatch.js';
 import { tellParent } from '../base/tell-parent.js';
-import { Runner } from '../execute/runner.js';
 import { Launcher } from '../executors/launcher.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { hangMs } from '../supervisor/hang-watch.js';
@@ -36,9 +35,8 @@ async function serve(): Promise<void> {
   core.signals.on('group', (leader, isRunning) => tell({ type: 'group', leader, isRunning }));
   const ground = new Ground(core);
   core.readiness.onLost(() => ground.leaveIfGone());
-  const runner = new Runner(core);
   const lifetime: Lifetime = { isStopping: false, running: () => runner.activeCount, stop: (now) => stop(now) };
-  const { duties, handlers } = assemble(core, runner, lifetime);
+  const { duties, handlers, runner } = assemble(core, lifetime);
   for (const duty of duties) {
     await duty.start();
   }

@@ -20,6 +20,7 @@ import { Ledger } from '../storage/ledger.js';
 import { tryLock } from '../storage/lock.js';
 import { Readiness } from '../storage/readiness.js';
 import { leftInScratch } from '../storage/scratch.js';
+import { followOccurrence } from '../triggers/schedules/advance.js';
 import { prepareLedger } from '../upkeep/backup/prepare-ledger.js';
 import { deliver, notReadyItem, type Sender } from '../upkeep/notify/deliver.js';
 import { FileThreads } from '../workspace/file-threads.js';
@@ -52,7 +53,7 @@ export function createCore(paths: StatePaths): Core {
   const sender = createSender(paths);
   const readiness = new Readiness();
   const ledger = new Ledger(openStorage(paths, readiness), readiness, paths.daemonLock);
-  return {
+  const core: Core = {
     ...sender,
     ledger,
     readiness,
@@ -61,7 +62,9 @@ export function createCore(paths: StatePaths): Core {
     files: new FileThreads(paths, () => sender.settings.current.workspace),
     wakeups: new Wakeups(),
     epoch: ledger.get<{ value: string }>(`SELECT value FROM meta WHERE name = 'epoch'`)?.value ?? '',
+    tellSchedule: (occurrence) => followOccurrence(core, occurrence),
   };
+  return core;
 }
 
 function createSender(paths: StatePaths): Sender {

@@ -30,8 +30,10 @@ export function paint(text: string, colour?: Colour, stream: NodeJS.WriteStream 
   return isWanted ? `\x1b[${colours[colour]}m${text}\x1b[0m` : text;
 }
 
-export function stateCell({ state, reason }: { state: string; reason?: string | null }) {
-  return { text: reason ? `${state} (${reason})` : state, colour: stateColours[state] };
+export function stateCell(run: { state: string; reason?: string | null; failure?: { reason: string } | null }) {
+  const { state, reason, failure } = run;
+  const why = [reason, failure && `had failed: ${failure.reason}`].filter(Boolean).join('; ');
+  return { text: why ? `${state} (${why})` : state, colour: stateColours[failure ? 'failed' : state] };
 }
 
 export function formatTime(milliseconds: number | null): string {

@@ -5,6 +5,7 @@ import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
+import { remediesFor } from '../runs/life/reasons.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
 import { usageFields } from './usage.js';
 
@@ -18,27 +19,25 @@ export function occurrenceRow(occurrence: Occurrence): Cell[] {
 
 /** What a person would most likely type next. `pastLimit` is the command that gets past the limit that blocks it. */
 export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[] {
-  const { id, state, reason, result, resolved_at, task_id } = occurrence;
+  const { id, state, reason, result, resolved_at } = occurrence;
   const changes = result?.artifact ? [`sal diff ${id}`] : [];
   if (resolved_at !== null) {
     return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
   }
+  const remedies = remediesFor(reason, occurrence);
   if (reason === 'outcome_unknown') {
-    return [`sal logs ${id}`, `sal effects resolve ${id} --happened`, `sal effects resolve ${id} --not-happened`];
+    return remedies;
   }
   if (state !== 'failed' && state !== 'blocked' && state !== 'waiting') {
     return [`sal logs ${id} -f`, `sal cancel ${id}`];
   }
-  if (reason === 'approval') {
-    return ['sal approvals list', `sal cancel ${id}`];
-  }
-  if (reason === 'review') {
-    const accept = `sal tasks finish ${task_id} --exception-reason reviewed`;
-    return [...changes, accept, `sal continue ${id} --text TEXT`, `sal cancel ${id}`];
-  }
-  const goOn = pastLimit ?? `sal continue ${id}${reason === 'limit' ? ' --extend LIMIT=VALUE' : ''}`;
-  const resume = reason === 'scope_changed' || reason === 'not_published' ? [] : [goOn];
-  return [...changes, ...resume, `sal retry ${id}`, `sal cancel ${id}`];
+  const goOn = `sal continue ${id}`;
+  const ways = remedies
+    .filter((command) => !/^sal (logs|diff) /.test(command))
+    .map((command) =>
+      reason === 'limit' && command === goOn ? (pastLimit ?? `${goOn} --extend LIMIT=VALUE`) : command,
+    );
+  return [...changes, ...ways, `sal cancel ${id}`];
 }
 
 /** A few lines on how a run stands. */
@@ -61,10 +60,12 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Name: occurrence.name,
       State: stateCell(occurrence),
       Message: occurrence.message,
+      Failure: occurrence.failure?.message,
       Ignored: describeIgnoredChanges(result),
       Missing: exception?.missing.join(' '),
       Key: occurrence.key,
       Schedule: occurrence.definition_id,
+      'Retry of': occurrence.retry_of,
       Session: occurrence.session_id,
       Job: occurrence.job_id,
       Task: task && `${task.id}, revision ${task.revision}`,

@@ -44,7 +44,7 @@ export function definitionRow({ id, name, status, schedule, next_slot, recent, h
 
 /** One mark for each run, oldest first. */
 function outcomeStrip(recent: Outcome[]): string {
-  return recent.reduce((later, { state }) => (marks[state] ?? '>') + later, '');
+  return recent.reduce((later, { state, failure }) => (marks[failure ? 'failed' : state] ?? '>') + later, '');
 }
 
 function holderCell(holder: Outcome): Cell {

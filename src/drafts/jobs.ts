@@ -7,6 +7,8 @@ import { recordEvent } from '../core/events.js';
 import { damagedRecord, stored } from '../core/stored-json.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
+import { createSession } from './sessions.js';
+import { createTask, getTaskRow, markCancelled } from './tasks.js';
 
 export interface StoredJob {
   id: string;
@@ -49,6 +51,12 @@ export function createJob(core: Core, taskId: string, binding: Binding, name = d
   return job;
 }
 
+/** A fresh task and job for a binding, in a fresh session unless one is given. */
+export function defineJob(core: Core, binding: Binding, name?: string, sessionId?: string): StoredJob {
+  const taskId = createTask(core, sessionId ?? createSession(core, binding.workspace.source), binding.plan);
+  return createJob(core, taskId, binding, name);
+}
+
 export function getJobRow({ ledger }: Core, id: string): JobRow {
   const row = ledger.get<JobRow>('SELECT * FROM jobs WHERE id = ?', id);
   if (!row) {
@@ -75,4 +83,16 @@ export function setJobStatus(core: Core, job: Omit<StoredJob, 'binding'>, status
   const sql = 'UPDATE jobs SET status = ?, revision = revision + 1 WHERE id = ? AND revision = ?';
   core.ledger.run(sql, status, job.id, job.revision);
   recordEvent(core, `job.${status}`, { task_id: job.task_id }, { job_id: job.id, revision: job.revision + 1 });
+}
+
+/** Takes back a task's grant, and cancels its job. */
+export function cancelTask(core: Core, taskId: string): void {
+  const task = getTaskRow(core, taskId);
+  if (task.cancelled_at === null) {
+    markCancelled(core, task);
+  }
+  const job = jobOfTask(core, taskId);
+  if (job && job.status !== 'cancelled') {
+    setJobStatus(core, job, 'cancelled');
+  }
 }

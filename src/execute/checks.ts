@@ -1,6 +1,7 @@
 import { charge } from '../drafts/tasks.js';
 import type { Check } from '../protocol/plan.js';
 import { Halt } from '../runs/halt.js';
+import { atLimit } from '../runs/life/outcomes.js';
 import { verificationsSpent } from '../runs/progression.js';
 import { runCommand } from './commands.js';
 import type { LiveAttempt } from './live-attempt.js';
@@ -74,7 +75,7 @@ function chargeVerification({ run }: LiveAttempt): void {
   const { limits, charges } = run.allowance();
   const spent = verificationsSpent(limits, charges);
   if (spent) {
-    throw Halt.atLimit(run.occurrence.id, spent);
+    throw new Halt(atLimit(spent));
   }
   charge(run.core, run.occurrence.task_id, 'verification_runs', 1);
   run.root.record();

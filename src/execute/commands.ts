@@ -62,7 +62,7 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   const tail = output.end();
   stopwatch?.pause();
   if (exit.survivors.length > 0) {
-    throw Halt.blocked('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
+    throw Halt.for('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
   }
   if (leader) {
     attempt.processEnded(leader);
@@ -84,7 +84,7 @@ export function launchOf(attempt: LiveAttempt, spec: CommandSpec): Launch {
     providePlainNames(run.core.paths);
     return confine(launch, run.binding.executor, confinementOfRun(run, root));
   } catch (error) {
-    throw Halt.blocked('executor_unavailable', messageOf(error));
+    throw Halt.for('executor_unavailable', messageOf(error));
   }
 }
 
@@ -92,7 +92,7 @@ export function launchOf(attempt: LiveAttempt, spec: CommandSpec): Launch {
 export async function requireWorkingExecutor(run: Run): Promise<void> {
   await proveExecutor(run.binding.executor, confinementOfRun(run, run.root.path)).catch((error) => {
     run.requireGrant();
-    throw Halt.blocked('executor_unavailable', messageOf(error));
+    throw Halt.for('executor_unavailable', messageOf(error));
   });
 }
 

@@ -3,6 +3,7 @@ import { reportFailure } from '../core/report.js';
 import type { KnownProcess } from '../executors/process-table.js';
 import { recordProcesses, recordRuntime } from '../runs/attempts.js';
 import { Halt } from '../runs/halt.js';
+import { atLimit } from '../runs/life/outcomes.js';
 import { type Action, runtimeSpent } from '../runs/progression.js';
 import type { NewReceipt } from '../runs/receipts.js';
 import type { Run } from './run.js';
@@ -32,7 +33,7 @@ export class LiveAttempt {
     const outOfTime = new AbortController();
     this.signal = AbortSignal.any([run.signal, outOfTime.signal]);
     this.stopwatch = new Stopwatch(limits.runtime_ms - (charges.runtime_ms ?? 0), () =>
-      outOfTime.abort(Halt.atLimit(run.occurrence.id, runtimeSpent(limits))),
+      outOfTime.abort(new Halt(atLimit(runtimeSpent(limits)))),
     );
     this.#checkpoint = this.#checkpointAfter(checkpointEveryMs);
   }

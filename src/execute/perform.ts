@@ -1,45 +1,57 @@
 import type { Step } from '../protocol/plan.js';
-import { Halt } from '../runs/halt.js';
+import { completed, type Outcome, type Trouble, trouble } from '../runs/life/outcomes.js';
 import { runChecks } from './checks.js';
 import { type CommandOutcome, type CommandSpec, runCommand } from './commands.js';
 import type { LiveAttempt } from './live-attempt.js';
 import { verifyClean } from './verify-clean.js';
 
-/** Does the work of an attempt. It returns if the attempt completed, and otherwise throws a `Halt`. */
-export async function perform(attempt: LiveAttempt): Promise<void> {
-  const { action, run } = attempt;
-  if (action.kind === 'step') {
-    await performStep(attempt, action.step);
-  } else if (action.kind === 'verify') {
-    await (run.plan.verify === 'clean' ? verifyClean(attempt) : runChecks(attempt, run.plan.acceptance));
-  } else {
-    const outcome = await changeRoot(attempt, { command: run.plan[action.kind] ?? [] });
-    if (action.kind === 'when' && outcome.code === 1) {
-      throw new Halt({
-        state: 'skipped',
-        reason: 'when',
-        message: 'The `when` condition exited with 1.',
-        resolved: true,
-      });
-    }
-    requireSuccess(outcome, `${action.kind}_failed`, action.kind === 'when' ? 'The `when` condition' : 'Setup');
-    if (action.kind === 'setup') {
-      await run.root.seal();
-    }
-  }
+/** Does the work of an attempt, and returns what came of it. */
+export function perform(attempt: LiveAttempt): Promise<Outcome> {
+  const { action } = attempt;
+  return action.kind === 'step' ? performStep(attempt, action.step) : performers[action.kind](attempt);
 }
 
-async function performStep(attempt: LiveAttempt, step: Step): Promise<void> {
+const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => Promise<Outcome>> = {
+  async setup(attempt) {
+    const ended = await changeRoot(attempt, { command: attempt.run.plan.setup ?? [] });
+    if (ended.code !== 0) {
+      return failure(ended, 'setup_failed', 'Setup');
+    }
+    await attempt.run.root.seal();
+    return completed;
+  },
+
+  async when(attempt) {
+    const ended = await changeRoot(attempt, { command: attempt.run.plan.when ?? [] });
+    if (ended.code === 1) {
+      return { kind: 'not_needed' };
+    }
+    return ended.code === 0 ? completed : failure(ended, 'when_failed', 'The `when` condition');
+  },
+
+  /** The checks leave receipts, which are judged with the rest of the evidence. */
+  async verify(attempt) {
+    const { plan } = attempt.run;
+    if (plan.verify === 'clean') {
+      return verifyClean(attempt);
+    }
+    await runChecks(attempt, plan.acceptance);
+    return completed;
+  },
+};
+
+async function performStep(attempt: LiveAttempt, step: Step): Promise<Outcome> {
   if (step.command === undefined) {
     const { performAgentStep } = await import('./agent-step/step.js');
     return performAgentStep(attempt, step);
   }
-  requireSuccess(await changeRoot(attempt, { ...step, command: step.command }), 'step_failed', `Step "${step.key}"`);
-  const checks = attempt.run.plan.acceptance.filter((check) => step.checks.includes(check.key));
-  const failures = checks.length > 0 ? await runChecks(attempt, checks) : [];
-  if (failures.length > 0) {
-    throw Halt.failed('check_failed', `After step "${step.key}": ${failures.map(({ message }) => message).join(' ')}`);
+  const ended = await changeRoot(attempt, { ...step, command: step.command });
+  if (ended.code !== 0) {
+    return failure(ended, 'step_failed', `Step "${step.key}"`);
   }
+  const checks = attempt.run.plan.acceptance.filter((check) => step.checks.includes(check.key));
+  const messages = checks.length > 0 ? (await runChecks(attempt, checks)).map(({ message }) => message) : [];
+  return messages.length > 0 ? trouble('check_failed', `After step "${step.key}": ${messages.join(' ')}`) : completed;
 }
 
 async function changeRoot(attempt: LiveAttempt, spec: CommandSpec): Promise<CommandOutcome> {
@@ -49,8 +61,6 @@ async function changeRoot(attempt: LiveAttempt, spec: CommandSpec): Promise<Comm
   return outcome;
 }
 
-function requireSuccess({ code, timedOut, description }: CommandOutcome, reason: string, subject: string): void {
-  if (code !== 0) {
-    throw Halt.failed(timedOut ? 'timeout' : reason, `${subject} ${description}.`);
-  }
+function failure({ timedOut, description }: CommandOutcome, reason: Trouble['reason'], subject: string): Trouble {
+  return trouble(timedOut ? 'timeout' : reason, `${subject} ${description}.`);
 }

@@ -34,7 +34,7 @@ export class RunSecrets {
       return values;
     } catch (caught) {
       const { message, hint } = SalError.from(caught);
-      throw Halt.blocked('secret_missing', `${message} ${hint ?? ''}`.trim());
+      throw Halt.for('secret_missing', `${message} ${hint ?? ''}`.trim());
     }
   }
 

@@ -1,11 +1,14 @@
 import type { Core } from '../core/core.js';
 import { describeScopeChanges, scopeChanges } from '../drafts/binding.js';
 import { getJob } from '../drafts/jobs.js';
-import { getTask, limitsOf } from '../drafts/tasks.js';
+import { getTask } from '../drafts/tasks.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
+import { allowanceOf } from '../runs/allowance.js';
+import type { Claim } from '../runs/claim/claim.js';
 import type { Slot } from '../runs/claim/slots.js';
 import { Halt } from '../runs/halt.js';
+import { cancelled } from '../runs/life/outcomes.js';
 import { logDirectory } from '../runs/log-directory.js';
 import type { Allowance } from '../runs/progression.js';
 import { RunRoot } from '../runs/root/run-root.js';
@@ -14,20 +17,26 @@ import { MaskedLog, RunSecrets } from './run-secrets.js';
 
 /** An occurrence, for as long as this worker is taking it forward. */
 export class Run {
+  readonly occurrence: Admitted;
+  /** Aborts, with a `Halt`, on cancellation and when the daemon can't wait any longer. */
+  readonly signal: AbortSignal;
+  readonly slot: Slot;
   readonly binding: Binding;
   readonly root: RunRoot;
   readonly secrets: RunSecrets;
   readonly log: MaskedLog;
 
+  /** `root` is given if admission has just published it. */
   constructor(
     readonly core: Core,
-    readonly occurrence: Admitted,
-    /** Aborts, with a `Halt`, on cancellation and when the daemon can't wait any longer. */
-    readonly signal: AbortSignal,
-    readonly slot: Slot,
+    { occurrence, signal, slot, discarded }: Claim & { occurrence: Admitted },
+    root?: RunRoot,
   ) {
+    this.occurrence = occurrence;
+    this.signal = signal;
+    this.slot = slot;
     this.binding = getJob(core, occurrence.job_id).binding;
-    this.root = new RunRoot(core, occurrence, this.binding);
+    this.root = root ?? new RunRoot(core, occurrence, this.binding, discarded);
     const { maxBytes } = core.settings.current.logs;
     this.secrets = new RunSecrets(core.paths.state, logDirectory(core, occurrence.id));
     this.log = new MaskedLog(this.secrets, logDirectory(core, occurrence.id), maxBytes, () =>
@@ -53,17 +62,11 @@ export class Run {
     this.signal.throwIfAborted();
     const task = getTask(this.core, this.occurrence.task_id);
     if (task.cancelled_at !== null) {
-      throw Halt.cancelled();
+      throw new Halt(cancelled);
     }
     const changes = scopeChanges(this.binding, task.plan, this.core.settings.current);
     if (changes.length > 0) {
-      throw Halt.blocked('scope_changed', describeScopeChanges(changes));
+      throw Halt.for('scope_changed', describeScopeChanges(changes));
     }
   }
-}
-
-export function allowanceOf(core: Core, taskId: string, binding: Binding): Allowance {
-  const task = getTask(core, taskId);
-  const maxSteps = task.extensions.max_steps ?? binding.max_steps;
-  return { plan: binding.plan, limits: limitsOf(task), charges: task.charges, maxSteps };
 }

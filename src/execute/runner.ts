@@ -1,37 +1,46 @@
 import { crashPoint } from '../base/crash-points.js';
-import { messageOf } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import type { Duty } from '../core/handlers.js';
 import { reportFailure } from '../core/report.js';
 import type { Occurrence } from '../protocol/records.js';
-import { type Slot, Slots } from '../runs/claim/slots.js';
+import { admit, type Templates } from '../runs/claim/admit.js';
+import type { Claim } from '../runs/claim/claim.js';
+import { Claims } from '../runs/claim/claims.js';
+import type { Slot } from '../runs/claim/slots.js';
 import { drainCancelled } from '../runs/drain.js';
-import { Halt } from '../runs/halt.js';
-import { recoverAttempts } from '../runs/recover.js';
-import { findOccurrence, requireAdmitted, transition, unresolvedIn } from '../runs/store.js';
+import { Halt, orStop } from '../runs/halt.js';
+import { apply } from '../runs/life/apply.js';
+import { cancelled } from '../runs/life/outcomes.js';
+import { awaitsDrain } from '../runs/life/states.js';
+import { recoverRuns } from '../runs/recover.js';
+import { getOccurrence, isAdmitted, unresolvedIn } from '../runs/store.js';
 import { drive } from './drive.js';
 import { Run } from './run.js';
 
+/** A run that this worker is driving or draining. */
 interface Active {
-  abort: AbortController;
-  done: Promise<void>;
-  isDraining: boolean;
+  /** As of its last committed change. */
+  occurrence: Occurrence;
+  /** A run that is being drained has none. */
+  slot?: Slot;
+  halt: AbortController;
+  discard: AbortController;
+  done?: Promise<void>;
 }
 
-/** Starts queued occurrences as slots come free, and carries out cancellations. It acts only on committed changes. */
+/** Takes runs forward as they get slots, and carries out cancellations. It acts only on committed changes. */
 export class Runner implements Duty {
+  readonly claims: Claims;
   readonly #active = new Map<string, Active>();
-  readonly #slots: Slots;
   #isOpen = false;
 
-  constructor(private readonly core: Core) {
-    this.#slots = new Slots(
-      () => core.settings.current.concurrency,
-      () => this.#startQueued(),
-    );
-    core.signals.on('occurrence', (occurrence) => core.ledger.afterCommit(() => this.#changed(occurrence)));
-    core.signals.on('settings', () => this.#slots.offer());
-    core.readiness.onLost((reason) => this.#interruptAll(`The daemon lost readiness: ${reason}.`));
+  constructor(
+    private readonly core: Core,
+    private readonly templates: Templates,
+  ) {
+    this.claims = new Claims(core, { mayClaim: () => this.#mayGrant, start: (id, slot) => this.#start(id, slot) });
+    core.signals.on('occurrence', (occurrence) => this.#changed(occurrence));
+    core.readiness.onLost((reason) => this.#interrupt(`The daemon lost readiness: ${reason}.`));
   }
 
   get activeCount(): number {
@@ -39,26 +48,20 @@ export class Runner implements Duty {
   }
 
   async start(): Promise<void> {
-    await recoverAttempts(this.core).catch((error) => {
-      if (this.core.readiness.ready) {
-        throw error;
-      }
-    });
+    await recoverRuns(this.core);
     this.#isOpen = true;
     for (const occurrence of unresolvedIn(this.core, 'cancelled')) {
-      this.#drain(occurrence);
+      this.#drainIfDue(occurrence);
     }
-    this.#startQueued();
+    this.claims.load();
   }
 
   async stop(graceMs: number): Promise<void> {
     this.#isOpen = false;
     const message = 'The daemon was stopped during this attempt, which may have done part of its work.';
-    const deadline = setTimeout(() => this.#interruptAll(message), graceMs);
-    // A run that waits for a person would only use up the grace.
-    for (const { id } of unresolvedIn(this.core, 'waiting')) {
-      this.#active.get(id)?.abort.abort(Halt.blocked('interrupted', message));
-    }
+    const deadline = setTimeout(() => this.#interrupt(message), graceMs);
+    // A run that waits for a person would only use up the grace, and one whose root is being made loses nothing.
+    this.#interrupt(message, ({ state }) => state !== 'running' && state !== 'cancelled');
     await Promise.all(Array.from(this.#active.values(), (active) => active.done));
     clearTimeout(deadline);
   }
@@ -68,68 +71,78 @@ export class Runner implements Duty {
   }
 
   #changed(occurrence: Occurrence): void {
-    if (occurrence.state === 'queued') {
-      this.#startQueued();
-    } else if (occurrence.state === 'cancelled' && occurrence.resolved_at === null) {
-      crashPoint('cancel-committed');
-      const active = this.#active.get(occurrence.id);
-      if (!active) {
-        this.#drain(occurrence);
-      } else if (!active.isDraining) {
-        active.abort.abort(Halt.cancelled());
+    if (occurrence.state === 'reserved' || awaitsDrain(occurrence)) {
+      crashPoint(occurrence.state === 'reserved' ? 'reservation-committed' : 'cancel-committed');
+    }
+    const active = this.#active.get(occurrence.id);
+    if (!active) {
+      this.claims.follow(occurrence);
+      this.#drainIfDue(occurrence);
+      return;
+    }
+    active.occurrence = occurrence;
+    if (occurrence.state === 'cancelled' && active.slot) {
+      active.halt.abort(new Halt(cancelled));
+    }
+    if (occurrence.reason === 'discarded') {
+      active.discard.abort(new Halt(cancelled));
+    }
+  }
+
+  #start(id: string, slot: Slot): void {
+    this.#track(getOccurrence(this.core, id), slot, async (claim) => {
+      // A run that can't even be set up is blocked, or it would be started again and again.
+      const stop = await orStop(this.core, id, this.#takeForward({ ...claim, slot }));
+      if (stop) {
+        await this.core.ledger.write(() => apply(this.core, id, { type: 'halted', stop }));
       }
-    }
+    });
   }
 
-  #startQueued(): void {
-    const free = this.#mayGrant ? this.#slots.free : 0;
-    const queued = free > 0 ? unresolvedIn(this.core, 'queued', free + this.#active.size) : [];
-    for (const occurrence of queued.filter(({ id }) => !this.#active.has(id)).slice(0, free)) {
-      const slot = this.#slots.take();
-      this.#track(occurrence, false, (signal) => this.#drive(occurrence, signal, slot), slot);
-    }
-  }
-
-  async #drive(occurrence: Occurrence, signal: AbortSignal, slot: Slot): Promise<void> {
+  async #takeForward(claim: Claim): Promise<undefined> {
     const { core } = this;
-    try {
-      await drive(new Run(core, requireAdmitted(occurrence), signal, slot), () => this.#mayGrant);
-    } catch (error) {
-      // Left as it is, it would be started again at once, and fail again.
-      reportFailure(`Running ${occurrence.id}`, error);
-      await core.ledger.write(() => {
-        if (['queued', 'running'].includes(findOccurrence(core, occurrence.id)?.state ?? '')) {
-          transition(core, occurrence.id, { state: 'blocked', reason: 'internal_error', message: messageOf(error) });
-        }
-      });
+    const root = isAdmitted(claim.occurrence) ? undefined : await admit(core, claim, this.templates);
+    const occurrence = this.#active.get(claim.occurrence.id)?.occurrence ?? claim.occurrence;
+    if (occurrence.state === 'queued' && isAdmitted(occurrence)) {
+      await drive(new Run(core, { ...claim, occurrence }, root), () => this.#mayGrant);
     }
   }
 
-  #drain(occurrence: Occurrence): void {
-    if (this.#mayGrant) {
-      this.#track(occurrence, true, (signal) => drainCancelled(this.core, occurrence, signal));
+  #drainIfDue(occurrence: Occurrence): void {
+    if (this.#mayGrant && awaitsDrain(occurrence)) {
+      this.#track(occurrence, undefined, (claim) => drainCancelled(this.core, claim));
     }
   }
 
-  #track({ id }: Occurrence, isDraining: boolean, work: (signal: AbortSignal) => Promise<void>, slot?: Slot): void {
-    const abort = new AbortController();
-    const done = work(abort.signal)
-      .catch((error) => reportFailure(`Settling ${id}`, error))
-      .then(() => {
-        this.#active.delete(id);
-        const present = findOccurrence(this.core, id);
-        if (!isDraining && present?.state === 'cancelled' && present.resolved_at === null) {
-          this.#drain(present);
-        }
-        slot?.release();
-        this.#startQueued();
-      });
-    this.#active.set(id, { abort, done, isDraining });
+  #track(occurrence: Occurrence, slot: Slot | undefined, work: (claim: Omit<Claim, 'slot'>) => Promise<void>): void {
+    const active: Active = { occurrence, slot, halt: new AbortController(), discard: new AbortController() };
+    if (occurrence.reason === 'discarded') {
+      active.discard.abort(new Halt(cancelled));
+    }
+    this.#active.set(occurrence.id, active);
+    const began = performance.now();
+    active.done = work({ occurrence, signal: active.halt.signal, discarded: active.discard.signal })
+      .catch((error) => reportFailure(`Settling ${occurrence.id}`, error))
+      .then(() => this.#letGo(active, active.occurrence !== occurrence, performance.now() - began))
+      .catch((error) => reportFailure(`Releasing ${occurrence.id}`, error));
   }
 
-  #interruptAll(message: string): void {
-    for (const { abort } of this.#active.values()) {
-      abort.abort(Halt.blocked('interrupted', message));
+  #letGo({ occurrence, slot }: Active, hasMoved: boolean, tookMs: number): void {
+    this.#active.delete(occurrence.id);
+    // A drain that has failed would fail again, so it waits for the next start or the next word of an operator.
+    if (slot || hasMoved) {
+      this.#drainIfDue(occurrence);
+    }
+    if (slot) {
+      this.claims.release(occurrence, slot, { hasMoved, tookMs });
+    } else {
+      this.claims.follow(occurrence);
+    }
+  }
+
+  #interrupt(message: string, isChosen = (_occurrence: Occurrence) => true): void {
+    for (const { halt } of [...this.#active.values()].filter(({ occurrence }) => isChosen(occurrence))) {
+      halt.abort(Halt.for('interrupted', message));
     }
   }
 }

@@ -27,7 +27,8 @@ export const daemonMethods = {
   /** The one method that tolerates unknown fields, so that a newer client can always open a connection. */
   hello: {
     ...query({}).returns<Hello>(),
-    params: z.object({ protocol: z.int().min(1), version: z.string().optional() }),
+    /** `inside` is the run whose step the client is, if it is one. */
+    params: z.object({ protocol: z.int().min(1), version: z.string().optional(), inside: z.string().optional() }),
   },
   'daemon.status': query({}).returns<{ daemon: DaemonStatus }>(),
   'daemon.overview': query({}).returns<Overview>(),

@@ -106,9 +106,13 @@ export interface Occurrence {
   task_id: string | null;
   job_id: string | null;
   definition_id: string | null;
+  /** The run that `sal retry` made this one from. */
+  retry_of: string | null;
   result: RunResult | null;
   /** Why an operator finished it, and the evidence that was missing. */
   exception: { reason: string; missing: string[] } | null;
+  /** Of a cancelled run: why it had failed or was blocked. */
+  failure: { reason: string; message: string | null } | null;
   created_at: number;
   started_at: number | null;
   ended_at: number | null;

@@ -52,7 +52,7 @@ export type Schedule = z.output<typeof schedule>;
 export type OnFailure = z.output<typeof onFailure>;
 export type DefinitionStatus = z.output<typeof status>;
 
-export type Outcome = Pick<Occurrence, 'id' | 'key' | 'state' | 'reason' | 'created_at' | 'resolved_at'>;
+export type Outcome = Pick<Occurrence, 'id' | 'key' | 'state' | 'reason' | 'failure' | 'created_at' | 'resolved_at'>;
 
 export interface Definition {
   id: string;

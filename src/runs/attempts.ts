@@ -1,4 +1,3 @@
-import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { stored } from '../core/stored-json.js';
@@ -24,16 +23,16 @@ export function attemptsOf({ ledger }: Core, occurrenceId: string): Attempt[] {
 }
 
 /** Whether an attempt is under way. An occurrence that waits in the middle of one goes on by itself. */
-export function isMidAttempt(core: Core, occurrenceId: string): boolean {
-  return attemptsOf(core, occurrenceId).at(-1)?.state === 'dispatched';
+export function isMidAttempt({ ledger }: Core, occurrenceId: string): boolean {
+  const sql = `SELECT 1 FROM attempts WHERE occurrence_id = ? AND state = 'dispatched'`;
+  return ledger.get(sql, occurrenceId) !== undefined;
 }
 
 export function dispatchAttempt(
   core: Core,
   owner: Owner,
-  work: Pick<Attempt, 'kind' | 'step_key' | 'log_offset'>,
-): string {
-  const id = newId('att');
+  { id, ...work }: Pick<Attempt, 'id' | 'kind' | 'step_key' | 'log_offset'>,
+): void {
   core.ledger.run(
     `INSERT INTO attempts (id, occurrence_id, worker_id, kind, step_key, state, log_offset, started_at)
      VALUES (?, ?, ?, ?, ?, 'dispatched', ?, ?)`,
@@ -47,7 +46,6 @@ export function dispatchAttempt(
   );
   const data = { attempt_id: id, worker_id: core.workerId, kind: work.kind, step_key: work.step_key };
   recordEvent(core, 'attempt.dispatched', { task_id: owner.task_id, occurrence_id: owner.id }, data);
-  return id;
 }
 
 /** Brings an attempt's running time up to date, and charges its task with the difference. */

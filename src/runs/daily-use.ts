@@ -1,5 +1,6 @@
 import { localTime } from '../base/local-time.js';
 import type { Core } from '../core/core.js';
+import type { Occurrence } from '../protocol/records.js';
 import type { Amounts } from './agent-limits.js';
 
 /** More than one, so that setting the clock back doesn't open a spent day again. */
@@ -8,6 +9,12 @@ const keptMs = 7 * 86_400_000;
 /** The calendar day in the host's time zone. */
 function dayOf(at: number): string {
   return localTime(at).slice(0, 10);
+}
+
+/** Whose daily cap a run counts against. A successor carries on the day's use of the schedule that it replaced. */
+export function capScope({ ledger }: Core, { id, definition_id }: Pick<Occurrence, 'id' | 'definition_id'>): string {
+  const sql = 'SELECT lineage_id FROM definitions WHERE id = ?';
+  return ledger.get<{ lineage_id: string }>(sql, definition_id)?.lineage_id ?? id;
 }
 
 export function dailyUse({ ledger }: Core, scope: string, at: number): Partial<Amounts> {

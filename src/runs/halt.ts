@@ -1,47 +1,44 @@
-import { SalError } from '../base/errors.js';
-import type { Shortfall, SpentLimit } from './progression.js';
-import type { Transition } from './store.js';
+import { messageOf, SalError } from '../base/errors.js';
+import type { Core } from '../core/core.js';
+import { reportFailure } from '../core/report.js';
+import { type Stop, type Trouble, trouble } from './life/outcomes.js';
 
-/** Thrown, or given as the reason of an abort, to stop a run in a given state. */
+/**
+ * Cuts work short from outside it: it is the reason of an abort, or is thrown by a grant that is refused. What the
+ * work itself comes to is returned, as an `Outcome`.
+ */
 export class Halt extends Error {
-  constructor(readonly transition: Transition) {
-    super(transition.message ?? transition.state);
+  constructor(readonly stop: Stop) {
+    super(stop.kind === 'trouble' ? stop.message : 'The run was cancelled.');
   }
 
-  static failed(reason: string, message: string): Halt {
-    return new Halt({ state: 'failed', reason, message });
+  static for(reason: Trouble['reason'], message: string): Halt {
+    return new Halt(trouble(reason, message));
   }
+}
 
-  static blocked(reason: string, message: string, remedies?: string[]): Halt {
-    return new Halt({ state: 'blocked', reason, message, remedies });
-  }
-
-  static atLimit(occurrenceId: string, { message, extension }: SpentLimit): Halt {
-    return Halt.blocked('limit', message, [`sal continue ${occurrenceId} --extend ${extension}`]);
-  }
-
-  static cancelled(): Halt {
-    return new Halt({ state: 'cancelled' });
-  }
-
-  /** The verdict on a run whose evidence is all in. */
-  static verdict([first, ...rest]: Shortfall[]): Halt {
-    if (!first) {
-      return new Halt({ state: 'succeeded', resolved: true });
+/** The value of some work, or what stopped it. */
+export async function orStop<T>(core: Core, occurrenceId: string, work: Promise<T>): Promise<T | Stop> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof Halt) {
+      return error.stop;
     }
-    return Halt.failed(first.reason, [first, ...rest].map((shortfall) => shortfall.message).join(' '));
+    reportFailure(`Running ${occurrenceId}`, error);
+    return trouble(core.readiness.ready ? 'internal_error' : 'interrupted', messageOf(error));
   }
 }
 
 /** Any failure but that of storage, which stops the whole daemon, stops this run alone. */
-export async function blockingAs<T>(reason: string, work: Promise<T>): Promise<T> {
+export async function blockingAs<T>(reason: Trouble['reason'], work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (caught) {
     if (caught instanceof Halt) {
       throw caught;
     }
-    const error = SalError.from(caught);
-    throw error.code === 'not_ready' ? error : Halt.blocked(reason, error.message);
+    const { code, message, hint } = SalError.from(caught);
+    throw code === 'not_ready' ? caught : Halt.for(reason, hint ? `${message} ${hint}` : message);
   }
 }

@@ -31,8 +31,14 @@ export async function requireNoLeftovers(core: Core, occurrenceId: string): Prom
 }
 
 /** The root of an occurrence that is not running, with what it holds now as its result. Nothing is recorded. */
-export async function freezeAsItStands(core: Core, occurrence: Occurrence): Promise<RunRoot | undefined> {
-  const root = isAdmitted(occurrence) ? new RunRoot(core, occurrence, getJob(core, occurrence.job_id).binding) : null;
+export async function freezeAsItStands(
+  core: Core,
+  occurrence: Occurrence,
+  signal?: AbortSignal,
+): Promise<RunRoot | undefined> {
+  const root = isAdmitted(occurrence)
+    ? new RunRoot(core, occurrence, getJob(core, occurrence.job_id).binding, signal)
+    : null;
   if (!root?.exists) {
     return undefined;
   }

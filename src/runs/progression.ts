@@ -20,16 +20,6 @@ export function nextAction(plan: Plan, attempts: Tried[]): Action {
   return step ? { kind: 'step', step, index } : { kind: 'verify' };
 }
 
-export function describeAction({ kind, step_key }: Pick<Attempt, 'kind' | 'step_key'>): string {
-  return {
-    setup: 'setup',
-    when: 'the `when` condition',
-    step: `step "${step_key}"`,
-    verify: 'verification',
-    effect: 'the connector',
-  }[kind];
-}
-
 export function stepStates(plan: Plan, attempts: Tried[]): Task['steps'] {
   return plan.steps.map(({ key }) => {
     const state = attempts.findLast((attempt) => attempt.step_key === key && !attempt.reopened_at)?.state ?? 'pending';

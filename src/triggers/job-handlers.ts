@@ -9,7 +9,16 @@ import { captureOptions } from '../core/required-files.js';
 import { stored } from '../core/stored-json.js';
 import { bind, requireUnchangedScope } from '../drafts/binding.js';
 import { blankBinding } from '../drafts/blanks.js';
-import { createJob, getJob, getJobRow, type JobRow, jobOfTask, type StoredJob, setJobStatus } from '../drafts/jobs.js';
+import {
+  createJob,
+  defineJob,
+  getJob,
+  getJobRow,
+  type JobRow,
+  jobOfTask,
+  type StoredJob,
+  setJobStatus,
+} from '../drafts/jobs.js';
 import { proveScope } from '../drafts/prove-scope.js';
 import { getSession, sourceDirectory } from '../drafts/sessions.js';
 import { getTask, getTaskRow, requireNotCancelled } from '../drafts/tasks.js';
@@ -18,7 +27,7 @@ import { cancelOccurrence } from '../runs/cancel.js';
 import { controlTask } from '../runs/handlers/tasks.js';
 import { occurrenceOfTask } from '../runs/store.js';
 import { jobRecords, jobView, taskRecords } from '../runs/views.js';
-import { accepted, defineJob, triggerJob } from './one-shot.js';
+import { accepted, triggerJob } from './one-shot.js';
 import { hasSpentKey, occurrenceOfKey, spentKey } from './spent-keys.js';
 
 export function jobHandlers(core: Core): Handlers<typeof jobMethods> {

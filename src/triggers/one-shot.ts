@@ -1,16 +1,15 @@
 import { SalError } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import type { Core } from '../core/core.js';
-import { createJob, type StoredJob, setJobStatus } from '../drafts/jobs.js';
-import { createSession } from '../drafts/sessions.js';
-import { createTask, getTaskRow } from '../drafts/tasks.js';
+import { type StoredJob, setJobStatus } from '../drafts/jobs.js';
+import { getTaskRow } from '../drafts/tasks.js';
 import type { Accepted } from '../protocol/jobs.js';
-import type { Binding, Occurrence } from '../protocol/records.js';
-import { createOccurrence, type NewOccurrence } from '../runs/store.js';
+import type { Occurrence } from '../protocol/records.js';
+import { createOccurrence, type NewOccurrence } from '../runs/life/apply.js';
 import { jobOf } from '../runs/views.js';
 import { type LogicalKey, spendKey } from './spent-keys.js';
 
-type Identity = Partial<Pick<NewOccurrence, 'id' | 'definition_id'>>;
+type Identity = Pick<NewOccurrence, 'definition_id' | 'retry_of'>;
 
 /** Spends the key, consumes the job and queues its one occurrence, whose grant is the binding's step bound. */
 export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, identity: Identity = {}): Occurrence {
@@ -28,12 +27,6 @@ export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, iden
   });
   spendKey(core, logical, occurrence.id);
   return occurrence;
-}
-
-/** A fresh task and job for a binding, in a fresh session unless one is given. */
-export function defineJob(core: Core, binding: Binding, name?: string, sessionId?: string): StoredJob {
-  const taskId = createTask(core, sessionId ?? createSession(core, binding.workspace.source), binding.plan);
-  return createJob(core, taskId, binding, name);
 }
 
 export function accepted(core: Core, occurrence: Occurrence, duplicate: boolean, warnings: string[] = []): Accepted {

@@ -1,64 +1,68 @@
+import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { limits } from '../base/limits.js';
 import type { Core } from '../core/core.js';
 import type { Call } from '../core/handlers.js';
 import { bindingOf, resolveScope } from '../drafts/binding.js';
-import { getJob } from '../drafts/jobs.js';
+import { defineJob, getJob } from '../drafts/jobs.js';
 import { getTask } from '../drafts/tasks.js';
 import type { Accepted } from '../protocol/jobs.js';
 import type { Binding, Occurrence } from '../protocol/records.js';
-import { cancelOccurrence } from '../runs/cancel.js';
-import { requireUnpublished } from '../runs/effects.js';
-import { getOccurrence, isAdmitted, requireAdmitted } from '../runs/store.js';
+import { apply } from '../runs/life/apply.js';
+import { recordReservation, reservationOf } from '../runs/reservations.js';
+import { findOccurrence, getOccurrence, isAdmitted, requireAdmitted, successorOf } from '../runs/store.js';
 import { hasArtifact } from '../workspace/artifacts.js';
-import { accepted, defineJob, triggerJob } from './one-shot.js';
-import { recordReservation, requireVacancy, reservationOf, reserve } from './schedules/reservations.js';
+import { accepted, triggerJob } from './one-shot.js';
+import { requireVacancy, reserve } from './schedules/reservations.js';
 
-/** Cancels an occurrence and, once nothing of it runs, starts a fresh one from the same capture. */
-export async function retry(core: Core, call: Call, occurrenceId: string): Promise<Accepted> {
-  const occurrence = getOccurrence(core, occurrenceId);
-  const { id, session_id, definition_id } = occurrence;
-  call.control(session_id);
-  const startAfresh = freshStart(core, occurrence);
-  await core.ledger.write(() => {
-    requireUnpublished(core, id);
-    if (definition_id) {
-      requireVacancy(core, definition_id, id);
+/**
+ * Cancels a run and accepts its one successor, from the same capture, in one commit. The successor starts once nothing
+ * of its predecessor runs, and the reply waits for that.
+ */
+export async function retry(core: Core, call: Call, id: string): Promise<Accepted> {
+  const reply = await call.commit(() => {
+    const earlier = successorOf(core, id);
+    if (earlier) {
+      const warning = `${id} was retried already, as ${earlier.id}. To run it once more, retry that one.`;
+      return accepted(core, earlier, true, [warning]);
     }
-    const present = getOccurrence(core, id);
-    if (present.resolved_at === null) {
-      cancelOccurrence(core, present, 'Cancelled for a retry.');
-    }
+    const occurrence = getOccurrence(core, id);
+    call.control(occurrence.session_id);
+    requirePredecessorResolved(core, occurrence);
+    core.ledger.afterCommit(() => crashPoint('retry-committed'));
+    apply(core, id, { type: 'retried' });
+    crashPoint('retry-uncommitted');
+    return accepted(core, startAfresh(core, occurrence), false);
   });
-  const isResolved = () => getOccurrence(core, id).resolved_at !== null;
-  if (!(await core.wakeups.until(id, { ms: limits.waitMs, signal: call.signal }, isResolved, Boolean))) {
-    core.readiness.require();
-    throw new SalError('conflict', `${id} is cancelled, but not yet resolved.`, 'Retry it again once it is.');
-  }
-  return call.commit(() => accepted(core, startAfresh(), false));
+  const isOver = () => !core.readiness.ready || getOccurrence(core, id).resolved_at !== null;
+  await core.wakeups.until(id, { ms: limits.waitMs, signal: call.signal }, isOver, Boolean);
+  return reply;
 }
 
-/** Returns what the commit does. A reservation that never had a job is reserved again from its template. */
-function freshStart(core: Core, occurrence: Occurrence): () => Occurrence {
+/** A successor waits only for its own predecessor, so a third run could overlap the first. */
+function requirePredecessorResolved(core: Core, { id, retry_of }: Occurrence): void {
+  if (retry_of !== null && findOccurrence(core, retry_of)?.resolved_at === null) {
+    const message = `${id} has not started, because ${retry_of} is cancelled but not yet resolved.`;
+    throw new SalError('conflict', message, `See \`sal status ${retry_of}\`.`);
+  }
+}
+
+/** A reservation that never had a job is reserved again from its template. */
+function startAfresh(core: Core, occurrence: Occurrence): Occurrence {
   const { id, name, definition_id } = occurrence;
   const { isTest } = reservationOf(core, id);
-  if (definition_id && !isAdmitted(occurrence)) {
-    return () => reserve(core, requireVacancy(core, definition_id), newId('retry'), isTest);
+  const definition = definition_id === null ? undefined : requireVacancy(core, definition_id, id);
+  if (definition && !isAdmitted(occurrence)) {
+    return reserve(core, definition, newId('retry'), { isTest, retryOf: id });
   }
   const { job_id, task_id } = requireAdmitted(occurrence);
-  const binding = rebind(core, getJob(core, job_id).binding, task_id);
-  return () => {
-    if (definition_id) {
-      requireVacancy(core, definition_id);
-    }
-    const job = defineJob(core, binding, name);
-    const fresh = triggerJob(core, job, { scope: `job:${job.id}`, key: newId('retry') }, { definition_id });
-    if (definition_id) {
-      recordReservation(core, fresh.id, isTest);
-    }
-    return fresh;
-  };
+  const job = defineJob(core, rebind(core, getJob(core, job_id).binding, task_id), name);
+  const fresh = triggerJob(core, job, { scope: `job:${job.id}`, key: newId('retry') }, { definition_id, retry_of: id });
+  if (definition) {
+    recordReservation(core, fresh.id, isTest);
+  }
+  return fresh;
 }
 
 /** A retry is a new definition by an operator, so it takes the task's plan and the settings as they are now. */

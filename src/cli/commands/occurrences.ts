@@ -83,6 +83,7 @@ export function addOccurrenceCommands(program: Command): void {
     .action(
       action(async (cli, occurrence_id: string, { detach }: { detach?: boolean }) => {
         const reply = await cli.mutate('occurrences.retry', { occurrence_id });
+        cli.warn(reply.warnings);
         if (detach) {
           cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
         } else {

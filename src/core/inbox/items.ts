@@ -5,6 +5,7 @@ import type { InboxItem } from '../../protocol/inbox.js';
 import type { Core } from '../core.js';
 import { recordEvent } from '../events.js';
 import { stored } from '../stored-json.js';
+import { queueNotification } from './notifications.js';
 
 export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action'> & {
   seq: number;
@@ -59,7 +60,7 @@ export function raiseAttention(core: Core, attention: Attention): void {
   );
   const item = getItem(core, values.id);
   recordItemEvent(core, earlier ? 'inbox.reopened' : 'inbox.opened', item);
-  core.signals.emit('attention', item);
+  queueNotification(core, item);
 }
 
 export function settleAttention(core: Core, sourceKey: string): void {

@@ -1,9 +1,9 @@
 import { digestOf } from '../../base/digest.js';
 import { recordEvent } from '../../core/events.js';
-import { settleAttention } from '../../core/inbox/items.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
-import { decideApproval, getApproval, requestApproval, summarize } from '../../runs/approvals/approvals.js';
-import { transition } from '../../runs/store.js';
+import { decideApproval, requestApproval } from '../../runs/approvals/approvals.js';
+import { getApproval, summarize } from '../../runs/approvals/records.js';
+import { apply } from '../../runs/life/apply.js';
 import { decide, type Rules } from '../agents/policy.js';
 import type { LiveAttempt } from '../live-attempt.js';
 
@@ -99,7 +99,7 @@ export class AgentPermits {
     const state = await this.#withoutSlot(() => this.#answerTo(id, AbortSignal.any([signal, this.attempt.signal])));
     await core.ledger.write(() => {
       run.requireGrant();
-      transition(core, occurrence.id, { state: 'running' });
+      apply(core, occurrence.id, { type: 'resumed' });
     });
     return state;
   }
@@ -110,11 +110,8 @@ export class AgentPermits {
     while (stateNow() === 'pending' && !signal.aborted) {
       await core.wakeups.next(occurrence.id, 3_600_000, signal);
     }
-    return core.ledger.write(() => {
-      // The run may wait on for a slot, but no longer for a person.
-      settleAttention(core, `occurrence:${occurrence.id}`);
-      return stateNow() === 'pending' ? decideApproval(core, id, 'void').state : stateNow();
-    });
+    const giveUp = () => (stateNow() === 'pending' ? decideApproval(core, id, 'void').state : stateNow());
+    return stateNow() === 'pending' ? core.ledger.write(giveUp) : stateNow();
   }
 
   async #withoutSlot<T>(wait: () => Promise<T>): Promise<T> {

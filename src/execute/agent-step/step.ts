@@ -8,7 +8,9 @@ import type { Step } from '../../protocol/plan.js';
 import { addedInstructions } from '../../runs/added-instructions.js';
 import { attemptsOf } from '../../runs/attempts.js';
 import { Halt } from '../../runs/halt.js';
-import { describeAction, verificationsSpent } from '../../runs/progression.js';
+import { describeAction } from '../../runs/life/messages.js';
+import { atLimit, completed, type Outcome, type Trouble, trouble } from '../../runs/life/outcomes.js';
+import { verificationsSpent } from '../../runs/progression.js';
 import { receiptsOf } from '../../runs/receipts.js';
 import { lastTurn } from '../../runs/turns.js';
 import { type Conversation, converse } from '../agents/conversation.js';
@@ -28,20 +30,19 @@ import { requireRoomForTurn, takeTurn } from './turn.js';
 const defaultMaxTurns = 3;
 const longestMessage = 2000;
 
-/** Has the plan's agent take turns at a step until its checks pass. Otherwise it throws a `Halt`. */
-export async function performAgentStep(attempt: LiveAttempt, step: Step): Promise<void> {
+/** Has the plan's agent take turns at a step until its checks pass. */
+export async function performAgentStep(attempt: LiveAttempt, step: Step): Promise<Outcome> {
   const { run } = attempt;
   run.requireGrant();
   requireRoomForTurn(run);
   const role = await roleOf(run, step);
   try {
-    await new AgentStep(attempt, step, role).perform();
+    return await new AgentStep(attempt, step, role).perform();
   } catch (error) {
     if (error instanceof AgentFailure) {
-      const halt = error.reason === 'processes_survive' ? Halt.blocked : Halt.failed;
       // Masked before it is cut, so that no part of a secret stays.
       const message = run.secrets.mask(error.message).slice(0, longestMessage).toWellFormed();
-      throw halt(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
+      return trouble(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
     }
     throw error;
   }
@@ -84,21 +85,21 @@ class AgentStep {
     this.#route = agent;
     this.#stopwatch = new Stopwatch(step.timeout_ms, () => {
       const message = `Step "${step.key}" timed out after ${formatDuration(step.timeout_ms ?? 0)}.`;
-      this.#timeout.abort(Halt.failed('timeout', message));
+      this.#timeout.abort(Halt.for('timeout', message));
     });
     const checks = plan.acceptance.map(({ command }) => commandText(command));
     this.#rules = { policy, allow, checks, role: role && rolePatterns(role) };
     this.#permits = new AgentPermits(attempt, this.#rules, [attempt.stopwatch, this.#stopwatch]);
   }
 
-  async perform(): Promise<void> {
+  async perform(): Promise<Outcome> {
     const { core, occurrence, binding, root } = this.#run;
     const startedAt = Date.now();
     try {
       const history = await this.#history();
       const last = binding.compact ? undefined : lastTurn(core, occurrence.task_id);
       const earlier = last && { id: last.agent_session, costUsd: last.session_cost_usd };
-      await converse(this.#host(), (conversation) => this.#takeTurns(conversation, history, startedAt), earlier);
+      return await converse(this.#host(), (conversation) => this.#takeTurns(conversation, history, startedAt), earlier);
     } finally {
       this.#stopwatch.pause();
       // The agent was alive until now, so the result that its checks saw may not be the last word.
@@ -106,7 +107,7 @@ class AgentStep {
     }
   }
 
-  async #takeTurns(conversation: Conversation, history: History | undefined, startedAt: number): Promise<void> {
+  async #takeTurns(conversation: Conversation, history: History | undefined, startedAt: number): Promise<Outcome> {
     const { plan, log, root } = this.#run;
     const { checks, max_turns = defaultMaxTurns } = this.step;
     const ownChecks = plan.acceptance.filter((check) => checks.includes(check.key));
@@ -126,18 +127,23 @@ class AgentStep {
       const failures = ownChecks.length > 0 ? await runChecks(this.attempt, ownChecks) : [];
       const hasCheckedWork = ownChecks.length > 0 && Boolean(root.result?.changed);
       if (failures.length === 0 && (!cutShort || hasCheckedWork)) {
-        return;
+        return completed;
       }
       if (turn >= max_turns) {
-        throw this.#outOfTurns(turn, failures, cutShort);
+        return this.#outOfTurns(turn, failures, cutShort);
       }
-      this.#requireVerificationLeft();
+      // A turn that could not be checked would be paid for in vain.
+      const { limits, charges } = this.#run.allowance();
+      const spent = verificationsSpent(limits, charges);
+      if (spent) {
+        return atLimit(spent);
+      }
       prompt = repairPrompt(failures, this.#permits.refusals);
       this.#permits.forgetRefusals();
     }
   }
 
-  #outOfTurns(turns: number, failures: FailedCheck[], cutShort?: string): Halt {
+  #outOfTurns(turns: number, failures: FailedCheck[], cutShort?: string): Trouble {
     const { lastRefusal } = this.#permits;
     const sentences = [
       `After ${formatCount(turns, 'turn')} of step "${this.step.key}":`,
@@ -145,16 +151,7 @@ class AgentStep {
       cutShort && `The last turn was cut short by ${cutShort}.`,
       lastRefusal && `A request of the agent's was ${lastRefusal}`,
     ];
-    return Halt.failed(failures.length > 0 ? 'check_failed' : 'agent_unfinished', sentences.filter(Boolean).join(' '));
-  }
-
-  /** A turn that could not be checked would be paid for in vain. */
-  #requireVerificationLeft(): void {
-    const { limits, charges } = this.#run.allowance();
-    const spent = verificationsSpent(limits, charges);
-    if (spent) {
-      throw Halt.atLimit(this.#run.occurrence.id, spent);
-    }
+    return trouble(failures.length > 0 ? 'check_failed' : 'agent_unfinished', sentences.filter(Boolean).join(' '));
   }
 
   #firstPrompt(history?: History): string {
@@ -219,6 +216,6 @@ async function roleOf({ core, binding }: Run, { role }: Step): Promise<Role | un
   try {
     return role === undefined ? undefined : await readRole(core, binding.workspace, role);
   } catch (error) {
-    throw Halt.blocked('role_unreadable', SalError.from(error).message);
+    throw Halt.for('role_unreadable', SalError.from(error).message);
   }
 }

@@ -11,10 +11,10 @@ import {
   remaining,
   rounded,
 } from '../../runs/agent-limits.js';
-import { addDailyUse, dailyUse } from '../../runs/daily-use.js';
+import { addDailyUse, capScope, dailyUse } from '../../runs/daily-use.js';
 import { Halt } from '../../runs/halt.js';
+import { atLimit } from '../../runs/life/outcomes.js';
 import { insertTurn, type Turn, updateTurn } from '../../runs/turns.js';
-import { getDefinition } from '../../triggers/schedules/definitions.js';
 import type { Conversation, TurnEnd } from '../agents/conversation.js';
 import type { Measure, TurnUsage, UsageMeter } from '../agents/usage-meter.js';
 import type { LiveAttempt } from '../live-attempt.js';
@@ -175,7 +175,7 @@ class TurnAccount {
       charge(core, occurrence.task_id, name, amounts[name]);
     }
     if (binding.daily_cap) {
-      addDailyUse(core, capScope(this.#run), this.#charged.started_at, amounts);
+      addDailyUse(core, capScope(core, occurrence), this.#charged.started_at, amounts);
     }
   }
 
@@ -193,14 +193,9 @@ function amountToCharge(reserved: number, measure: Measure | undefined, isOver: 
   return { amount: isUsable ? Math.min(measure.amount, largestAmount) : reserved, basis };
 }
 
-function capScope({ core, occurrence: { id, definition_id } }: Run): string {
-  // A successor carries on the day's use of the schedule that it replaced.
-  return definition_id ? getDefinition(core, definition_id).lineage_id : id;
-}
-
 function roomToday(run: Run, at: number): Amounts {
   const cap = run.binding.daily_cap;
-  return remaining(cap ?? {}, cap ? dailyUse(run.core, capScope(run), at) : {});
+  return remaining(cap ?? {}, cap ? dailyUse(run.core, capScope(run.core, run.occurrence), at) : {});
 }
 
 function roomOf(run: Run, at: number): Amounts {
@@ -214,8 +209,8 @@ function limitHalt(run: Run, name: AgentLimit, at: number, uncharged = 0): Halt 
   const { limits, charges } = run.allowance();
   if (roomToday(run, at)[name] < remaining(limits, charges)[name]) {
     const cap = `${name}=${run.binding.daily_cap?.[name]}`;
-    return Halt.blocked('limit', `The daily cap of ${cap} is used up. The run can be continued tomorrow.`);
+    return Halt.for('limit', `The daily cap of ${cap} is used up. The run can be continued tomorrow.`);
   }
   const total = { [name]: (charges[name] ?? 0) + uncharged };
-  return Halt.atLimit(run.occurrence.id, agentLimitSpent(name, limits, total));
+  return new Halt(atLimit(agentLimitSpent(name, limits, total)));
 }

@@ -1,10 +1,7 @@
 import { digestOf } from '../../base/digest.js';
 import { commandText } from '../../base/shell-words.js';
-import type { Core } from '../../core/core.js';
-import type { Approval, Operation } from '../../protocol/approvals.js';
+import type { Operation } from '../../protocol/approvals.js';
 import { requestApproval } from '../../runs/approvals/approvals.js';
-import { getOccurrence, transition } from '../../runs/store.js';
-import { closeIfAsked } from '../../triggers/schedules/controls.js';
 import { branchOf, type Publication } from './connector-call.js';
 
 export function askToPublish(publication: Publication): void {
@@ -19,20 +16,6 @@ export function isApproved(publication: Publication): boolean {
                WHERE occurrence_id = ? AND attempt_id IS NULL AND state = 'approved' AND operation_digest = ?`;
   const { core, occurrence } = publication;
   return core.ledger.get(sql, occurrence.id, digestOf(operationOf(publication))) !== undefined;
-}
-
-/** Inside the write that answered it. */
-export function followAnswer(core: Core, { id, occurrence_id, attempt_id, state, operation }: Approval): void {
-  if (attempt_id !== null || operation.kind !== 'publish') {
-    return;
-  }
-  if (state === 'approved') {
-    transition(core, occurrence_id, { state: 'queued' });
-  } else if (state === 'denied' || state === 'expired') {
-    const message = `Nothing was published: the approval ${id} ${state === 'denied' ? 'was denied' : 'expired'}.`;
-    const end = { state: 'failed', reason: 'approval_denied', message } as const;
-    transition(core, occurrence_id, closeIfAsked(core, getOccurrence(core, occurrence_id), end));
-  }
 }
 
 function operationOf(publication: Publication): Operation {

@@ -2,10 +2,11 @@ import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import type { Effect, EffectRecords, effectMethods } from '../../protocol/effects.js';
+import { connectorFacts } from '../../runs/connector-facts.js';
 import { alreadySettled, getEffect, listEffects, recordFinding } from '../../runs/effects.js';
+import { apply } from '../../runs/life/apply.js';
 import { getOccurrence } from '../../runs/store.js';
 import { type EffectLookups, requireConnectorDead } from './lookups.js';
-import { concludeEffect, connectorOf, hasLookup } from './outcome.js';
 
 export function effectHandlers(core: Core, lookups: EffectLookups): Handlers<typeof effectMethods> {
   return {
@@ -22,7 +23,11 @@ export function effectHandlers(core: Core, lookups: EffectLookups): Handlers<typ
         return await call.commit(() => {
           const detail = `${unknownEffect(core, call, effect_id).detail} An operator settled it.`;
           const state = happened ? 'happened' : 'not_happened';
-          return recordsOf(core, concludeEffect(core, effect.id, { state, settled_by: 'operator', detail }));
+          apply(core, effect.occurrence_id, {
+            type: 'effect_found',
+            finding: { state, settled_by: 'operator', detail },
+          });
+          return recordsOf(core, getEffect(core, effect.id));
         });
       } finally {
         lookups.startDue();
@@ -32,12 +37,12 @@ export function effectHandlers(core: Core, lookups: EffectLookups): Handlers<typ
     'effects.lookup': ({ effect_id }, call) =>
       call.commit(() => {
         const { id, occurrence_id, connector, detail } = unknownEffect(core, call, effect_id);
-        if (!hasLookup(connectorOf(core, getOccurrence(core, occurrence_id)))) {
+        if (!connectorFacts(core, getOccurrence(core, occurrence_id))?.hasLookup) {
           const hint = `Use \`sal effects resolve ${id} --happened\` or \`--not-happened\`.`;
           throw new SalError('conflict', `The connector "${connector}" was bound with no lookup.`, hint);
         }
         core.ledger.afterCommit(() => lookups.startDue());
-        return recordsOf(core, recordFinding(core, id, { state: 'unknown', looking_up: true, detail }));
+        return recordsOf(core, recordFinding(core, occurrence_id, { state: 'unknown', looking_up: true, detail }));
       }),
   };
 }

@@ -8,12 +8,11 @@ import { sweep } from '../../executors/sweep.js';
 import { connector as connectorSchema, type Effect } from '../../protocol/effects.js';
 import { effectsToLookUp, type Finding, getEffect } from '../../runs/effects.js';
 import { requireNoLeftovers } from '../../runs/leftovers.js';
+import { apply } from '../../runs/life/apply.js';
 import { logDirectory } from '../../runs/log-directory.js';
-import { getOccurrence, requireAdmitted, unresolvedIn } from '../../runs/store.js';
+import { getOccurrence, requireAdmitted } from '../../runs/store.js';
 import { MaskedLog, RunSecrets } from '../run-secrets.js';
-import { followAnswer } from './approval.js';
 import { type CallOutcome, ConnectorCall, type Publication } from './connector-call.js';
-import { concludeEffect, doubtRestored } from './outcome.js';
 
 const lookupsAtOnce = 4;
 
@@ -23,19 +22,14 @@ export class EffectLookups implements Duty {
   #isOpen = false;
 
   constructor(private readonly core: Core) {
-    core.signals.on('approval', (approval) => followAnswer(core, approval));
     core.signals.on('occurrence', ({ reason }) => {
       if (reason === 'outcome_unknown') {
-        core.ledger.afterCommit(() => this.startDue());
+        this.startDue();
       }
     });
   }
 
-  async start(): Promise<void> {
-    const { core } = this;
-    const restored = unresolvedIn(core, 'blocked').filter(({ reason }) => reason === 'restored');
-    const doubts = restored.map((occurrence) => core.ledger.write(() => doubtRestored(core, occurrence)));
-    await Promise.all(doubts).catch((error) => reportFailure('Marking restored effects as unknown', error));
+  start(): void {
     this.#isOpen = true;
     this.startDue();
   }
@@ -89,7 +83,7 @@ async function lookUp(core: Core, effect: Effect, signal: AbortSignal): Promise<
   );
   await core.ledger.write(() => {
     if (!signal.aborted && getEffect(core, effect.id).looking_up) {
-      concludeEffect(core, effect.id, finding);
+      apply(core, effect.occurrence_id, { type: 'effect_found', finding });
     }
   });
 }

@@ -1,23 +1,20 @@
 import { crashPoint } from '../../base/crash-points.js';
 import { messageOf } from '../../base/errors.js';
+import { newId } from '../../base/ids.js';
 import { reportFailure } from '../../core/report.js';
 import type { KnownProcess } from '../../executors/process-table.js';
-import { type AttemptEnd, attemptsOf, dispatchAttempt, endAttempt, recordProcesses } from '../../runs/attempts.js';
-import { dispatchEffect, type Finding } from '../../runs/effects.js';
+import { type AttemptEnd, attemptsOf, recordProcesses } from '../../runs/attempts.js';
+import { hasLookup } from '../../runs/connector-facts.js';
+import { type Finding, getEffect } from '../../runs/effects.js';
 import { blockingAs } from '../../runs/halt.js';
+import { apply } from '../../runs/life/apply.js';
 import { nextAction, shortfalls } from '../../runs/progression.js';
 import { receiptsOf } from '../../runs/receipts.js';
-import { getOccurrence, requireAdmitted, transition } from '../../runs/store.js';
-import { needsReview } from '../review.js';
+import { getOccurrence, requireAdmitted } from '../../runs/store.js';
 import type { Run } from '../run.js';
+import { mustPublish } from '../verdict.js';
 import { askToPublish, isApproved } from './approval.js';
 import { type CallOutcome, ConnectorCall, type Publication } from './connector-call.js';
-import { concludeEffect, unknownOutcome } from './outcome.js';
-
-/** Whether success must wait for a connector. `git-branch` has nothing to do for an empty diff. */
-export function mustPublish({ binding: { connector }, plan, root }: Run): boolean {
-  return connector !== undefined && !needsReview(plan) && !(connector.builtin && !root.result?.artifact);
-}
 
 /** Read from the evidence, so that a run which was stopped or asked for approval goes on from here. */
 export function isReadyToPublish(run: Run): boolean {
@@ -68,22 +65,18 @@ async function callOnce(run: Run, publication: Publication, call: ConnectorCall)
   const markers = { SAL_ATTEMPT_ID: attemptId, SAL_EFFECT_ID: effectId };
   const outcome = await call.run('command', { signal: run.signal, markers, onStart }).catch(lostTrack);
   crashPoint('effect-unsettled');
-  await core.ledger.write(() => {
-    endAttempt(core, occurrence, attemptId, attemptEnd(run, outcome));
-    concludeEffect(core, effectId, findingOf(publication, outcome));
-  });
+  const finding = findingOf(publication, outcome);
+  await core.ledger.write(() =>
+    apply(core, occurrence.id, { type: 'effect_found', finding, attemptEnd: attemptEnd(run, outcome) }),
+  );
 }
 
 function dispatch(run: Run) {
   const { core, occurrence, binding, log } = run;
   run.requireGrant();
-  if (getOccurrence(core, occurrence.id).state !== 'running') {
-    transition(core, occurrence.id, { state: 'running' });
-  }
-  return {
-    attemptId: dispatchAttempt(core, occurrence, { kind: 'effect', step_key: null, log_offset: log.end }),
-    effectId: dispatchEffect(core, occurrence.id, binding.connector?.name ?? '').id,
-  };
+  const attempt = { id: newId('att'), kind: 'effect', step_key: null, log_offset: log.end } as const;
+  apply(core, occurrence.id, { type: 'dispatched', attempt, connector: binding.connector?.name ?? '' });
+  return { attemptId: attempt.id, effectId: getEffect(core, occurrence.id).id };
 }
 
 function lostTrack(error: unknown): CallOutcome {
@@ -104,5 +97,7 @@ function findingOf({ connector }: Publication, { code, neverStarted, description
     return { state: 'happened', settled_by: 'connector', detail: lastLine || null };
   }
   const detail = `The connector ${description}${lastLine ? ` (${lastLine})` : ''}.`;
-  return neverStarted ? { state: 'not_happened', settled_by: 'connector', detail } : unknownOutcome(connector, detail);
+  return neverStarted
+    ? { state: 'not_happened', settled_by: 'connector', detail }
+    : { state: 'unknown', looking_up: hasLookup(connector), detail };
 }

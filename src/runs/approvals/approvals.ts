@@ -1,108 +1,18 @@
-import { digestOf } from '../../base/digest.js';
-import { notFound, SalError } from '../../base/errors.js';
-import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
-import { recordEvent } from '../../core/events.js';
-import { stored } from '../../core/stored-json.js';
-import type { Approval, Operation } from '../../protocol/approvals.js';
-import { getOccurrence, transition } from '../store.js';
+import type { Approval } from '../../protocol/approvals.js';
+import { apply } from '../life/apply.js';
+import { type Answer, type ApprovalRequest, recordDecision, recordRequest } from './records.js';
 
-export type ApprovalRow = Omit<Approval, 'operation'> & { seq: number; operation: string };
-
-export interface ApprovalRequest {
-  occurrence_id: string;
-  /** Left out by an asker that is outside any attempt. Its approval then outlasts a restart. */
-  attempt_id?: string;
-  operation: Operation;
-  /** Without it, the approval never expires. */
-  timeoutMs?: number;
-}
-
-const summaryLength = 400;
-const storedInputLength = 32 * 1024;
-
-/**
- * Inside a write: asks, and leaves the occurrence `waiting` with an inbox item. The answer comes as the `approval`
- * signal, and it is the asker that moves the occurrence on. If it moves on before that, the approval is void.
- */
+/** Inside a write: asks a person, and leaves the run `waiting`. If the run moves on before the answer, this is void. */
 export function requestApproval(core: Core, request: ApprovalRequest): Approval {
-  const { occurrence_id, attempt_id, operation, timeoutMs } = request;
-  const id = newId('apr');
-  const now = core.clock.now();
-  const summary = summarize(operation);
-  core.ledger.run(
-    `INSERT INTO approvals (id, occurrence_id, attempt_id, state, summary, operation, operation_digest,
-                            created_at, expires_at)
-     VALUES (?, ?, ?, 'pending', ?, ?, ?, ?, ?)`,
-    id,
-    occurrence_id,
-    attempt_id ?? null,
-    summary,
-    JSON.stringify(withBoundedInput(operation)),
-    digestOf(operation),
-    now,
-    timeoutMs === undefined ? null : now + timeoutMs,
-  );
-  transition(core, occurrence_id, {
-    state: 'waiting',
-    reason: 'approval',
-    message: `${id} asks to ${summary}`,
-    remedies: ['inspect', 'approve', 'deny'].map((verb) => `sal approvals ${verb} ${id}`),
-  });
-  return announce(core, id);
+  const approval = recordRequest(core, request);
+  apply(core, approval.occurrence_id, { type: 'asked', question: `${approval.id} asks to ${approval.summary}` });
+  return approval;
 }
 
-/** Inside a write. An approval is answered once. */
-export function decideApproval(core: Core, id: string, state: Exclude<Approval['state'], 'pending'>): Approval {
-  const sql = `UPDATE approvals SET state = ?, decided_at = ? WHERE id = ? AND state = 'pending'`;
-  if (core.ledger.run(sql, state, core.clock.now(), id) === 0) {
-    throw alreadyDecided(getApproval(core, id));
-  }
-  return announce(core, id);
-}
-
-export function getApproval({ ledger }: Core, id: string): Approval {
-  const row = ledger.get<ApprovalRow>('SELECT * FROM approvals WHERE id = ?', id);
-  if (!row) {
-    throw notFound('approval', id, 'See `sal approvals list`.');
-  }
-  return toApproval(row);
-}
-
-export function pendingApprovalOf({ ledger }: Core, occurrenceId: string): Approval | undefined {
-  const sql = `SELECT * FROM approvals WHERE occurrence_id = ? AND state = 'pending'`;
-  const row = ledger.get<ApprovalRow>(sql, occurrenceId);
-  return row && toApproval(row);
-}
-
-export function toApproval({ seq, ...row }: ApprovalRow): Approval {
-  const unknown = { kind: 'other', title: 'The record of this operation is damaged.', command: null, paths: [] };
-  return { ...row, operation: stored.operation(row.operation) ?? unknown };
-}
-
-export function summarize({ kind, title, command, paths }: Operation): string {
-  const line = `${kind}: ${command ?? (paths.join(', ') || title)}`;
-  return line.length > summaryLength ? `${line.slice(0, summaryLength).toWellFormed()}… (cut short)` : line;
-}
-
-/** The digest still covers the whole of it. */
-function withBoundedInput(operation: Operation): Operation {
-  const spelled = JSON.stringify(operation.input) ?? '';
-  const start = `${spelled.slice(0, storedInputLength).toWellFormed()}… (cut short)`;
-  return spelled.length > storedInputLength ? { ...operation, input: start } : operation;
-}
-
-function alreadyDecided({ id, state }: Approval): SalError {
-  const fate = { void: 'is void, because its run no longer waits for it', expired: 'has expired' }[state as string];
-  return new SalError('conflict', `The approval ${id} ${fate ?? `was ${state} already`}.`, 'See `sal approvals list`.');
-}
-
-function announce(core: Core, id: string): Approval {
-  const approval = getApproval(core, id);
-  const { occurrence_id, attempt_id, state, summary } = approval;
-  const subject = { task_id: getOccurrence(core, occurrence_id).task_id, occurrence_id };
-  const type = `approval.${state === 'pending' ? 'requested' : state}`;
-  recordEvent(core, type, subject, { approval_id: id, attempt_id, summary });
-  core.signals.emit('approval', approval);
+/** Inside a write. */
+export function decideApproval(core: Core, id: string, answer: Answer): Approval {
+  const approval = recordDecision(core, id, answer);
+  apply(core, approval.occurrence_id, { type: 'answered', approvalId: id, answer });
   return approval;
 }

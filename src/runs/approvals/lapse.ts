@@ -1,24 +1,18 @@
 import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
-import { decideApproval, pendingApprovalOf } from './approvals.js';
+import { decideApproval } from './approvals.js';
 
 /** Timers stand still while the host sleeps, so a long wait is taken in parts. */
 const longestSleepMs = 30_000;
 
-/** Ends the approvals that nobody answers: they expire in time, or are void once their run stops waiting. */
+/** Expires the approvals that nobody answers in time. */
 export class ApprovalLapse implements Duty {
   #timer: NodeJS.Timeout | undefined;
   #isOpen = false;
 
   constructor(private readonly core: Core) {
-    core.signals.on('approval', () => core.ledger.afterCommit(() => this.#arm()));
-    core.signals.on('occurrence', ({ id, reason }) => {
-      const pending = reason === 'approval' ? undefined : pendingApprovalOf(core, id);
-      if (pending) {
-        decideApproval(core, pending.id, 'void');
-      }
-    });
+    core.signals.on('approval', () => this.#arm());
   }
 
   start(): void {

@@ -3,7 +3,8 @@ import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { readPage } from '../../core/pages.js';
 import type { approvalMethods } from '../../protocol/approvals.js';
-import { decideApproval, getApproval, toApproval } from '../approvals/approvals.js';
+import { decideApproval } from '../approvals/approvals.js';
+import { getApproval, toApproval } from '../approvals/records.js';
 import { getOccurrence } from '../store.js';
 
 export function approvalHandlers(core: Core): Handlers<typeof approvalMethods> {

@@ -4,17 +4,24 @@ import type { Call, Handlers } from '../../core/handlers.js';
 import type { LogPage, occurrenceMethods } from '../../protocol/jobs.js';
 import type { Progress } from '../../protocol/records.js';
 import { readLog } from '../../storage/run-log.js';
-import { retry } from '../../triggers/retry.js';
-import { continueReservation } from '../../triggers/schedules/controls.js';
 import { attemptsOf, isMidAttempt } from '../attempts.js';
 import { cancelOccurrence } from '../cancel.js';
+import type { Claims } from '../claim/claims.js';
 import { effectOf } from '../effects.js';
 import { logDirectory } from '../log-directory.js';
 import { getOccurrence, listOccurrences } from '../store.js';
 import { runRecords } from '../views.js';
-import { continueTask } from './recovery.js';
 
-export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethods> {
+export type RestartMethod = 'occurrences.continue' | 'occurrences.retry';
+
+export function occurrenceHandlers(
+  core: Core,
+  claims: Claims,
+): Omit<Handlers<typeof occurrenceMethods>, RestartMethod> {
+  /** A step that waits for another run lends it its slot. */
+  const follow = <T>(call: Call, id: string, ms: number, read: () => T, isNews: (value: T) => boolean) =>
+    claims.lending(ms > 0 ? call.inside : undefined, id, () => watch(core, call, id, ms, read, isNews));
+
   return {
     'occurrences.list': ({ offset, unresolved }) => listOccurrences(core, offset, unresolved),
 
@@ -22,13 +29,13 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
 
     async 'occurrences.wait'({ occurrence_id, wait_ms }, call) {
       const read = () => hasStopped(core, occurrence_id);
-      const stopped = await watch(core, call, occurrence_id, wait_ms, read, Boolean);
+      const stopped = await follow(call, occurrence_id, wait_ms, read, Boolean);
       return { ...runRecords(core, occurrence_id), stopped };
     },
 
     'occurrences.log'({ occurrence_id, offset, tail, attempts_seen, wait_ms }, call) {
       const hasNews = (page: LogPage) => page.done || page.data !== '' || page.attempts.length > attempts_seen;
-      return watch(core, call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
+      return follow(call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
     },
 
     'occurrences.cancel': ({ occurrence_id }, call) =>
@@ -38,19 +45,6 @@ export function occurrenceHandlers(core: Core): Handlers<typeof occurrenceMethod
         cancelOccurrence(core, occurrence);
         return runRecords(core, occurrence_id);
       }),
-
-    'occurrences.continue'({ occurrence_id, extend, text }, call) {
-      const { task_id } = getOccurrence(core, occurrence_id);
-      if (task_id === null) {
-        return call.commit(() => {
-          continueReservation(core, call, occurrence_id);
-          return runRecords(core, occurrence_id);
-        });
-      }
-      return continueTask(core, call, { task_id, extend, text }, () => runRecords(core, occurrence_id));
-    },
-
-    'occurrences.retry': ({ occurrence_id }, call) => retry(core, call, occurrence_id),
   };
 }
 

@@ -4,16 +4,18 @@ import type { Call, Handlers } from '../../core/handlers.js';
 import { requireUnchangedScope } from '../../drafts/binding.js';
 import { getJob } from '../../drafts/jobs.js';
 import { advanceTask, requireNotCancelled, type StoredTask } from '../../drafts/tasks.js';
-import { allowanceOf } from '../../execute/run.js';
 import type { Extensions } from '../../protocol/records.js';
 import type { recoveryMethods } from '../../protocol/tasks.js';
 import { addInstruction } from '../added-instructions.js';
-import { attemptsOf, isMidAttempt } from '../attempts.js';
-import { requireNoEffect, requireSettledEffect } from '../effects.js';
+import { allowanceOf } from '../allowance.js';
+import { attemptsOf } from '../attempts.js';
 import { freezeAsItStands, requireNoLeftovers } from '../leftovers.js';
+import { apply, requireLegal } from '../life/apply.js';
+import type { Happening } from '../life/happenings.js';
 import { nextAction, shortfalls, spentLimit } from '../progression.js';
 import { receiptsOf, voidReceipts } from '../receipts.js';
-import { type Admitted, alreadyResolved, occurrenceOfTask, recordRoot, rootRecordOf, transition } from '../store.js';
+import { recordRoot, rootRecordOf } from '../root/record.js';
+import { type Admitted, occurrenceOfTask } from '../store.js';
 import { taskRecords } from '../views.js';
 import { controlTask } from './tasks.js';
 
@@ -33,12 +35,14 @@ interface Stopped {
   occurrence: Admitted;
 }
 
+const continued = { type: 'continued' } as const;
+
 export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
   return {
     'tasks.continue': (params, call) => continueTask(core, call, params, () => taskRecords(core, params.task_id)),
 
     async 'tasks.verify'(params, call) {
-      const again = await holdStopped(core, call, params);
+      const again = await holdStopped(core, call, params, continued);
       return call.commit(() => {
         const stopped = again();
         if (nextAction(stopped.task.plan, attemptsOf(core, stopped.occurrence.id)).kind !== 'verify') {
@@ -51,7 +55,7 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
     },
 
     async 'tasks.finish'(params, call) {
-      const again = await holdStopped(core, call, params);
+      const again = await holdStopped(core, call, params, { type: 'finished', exception: { reason: '', missing: [] } });
       const root = await freezeAsItStands(core, again().occurrence);
       return call.commit(() => {
         const { task, occurrence } = again();
@@ -61,13 +65,8 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
         const missing = shortfalls(plan, evidence).map((shortfall) => shortfall.message);
         const exception = { reason: params.exception_reason, missing };
         root?.record();
-        core.ledger.run('UPDATE occurrences SET exception = ? WHERE id = ?', JSON.stringify(exception), occurrence.id);
         advanceTask(core, task, 'task.finished', exception);
-        transition(core, occurrence.id, {
-          state: 'succeeded_with_exception',
-          message: exception.reason,
-          resolved: true,
-        });
+        apply(core, occurrence.id, { type: 'finished', exception });
         return taskRecords(core, task.id);
       });
     },
@@ -81,7 +80,7 @@ export async function continueTask<Reply>(
   params: Target & Additions,
   reply: () => Reply,
 ): Promise<Reply> {
-  const again = await holdStopped(core, call, params);
+  const again = await holdStopped(core, call, params, continued);
   return call.commit(() => {
     const stopped = again();
     const record = rootRecordOf(core, stopped.occurrence.id);
@@ -89,21 +88,31 @@ export async function continueTask<Reply>(
       addInstruction(core, stopped.task, stopped.occurrence.id, params.text);
     }
     requeue(core, stopped, 'task.continued', params);
-    recordRoot(core, stopped.occurrence.id, { ...record, digest: record.digest && 'adopt', result: null });
+    recordRoot(core, stopped.occurrence.id, {
+      ...record,
+      state: record.state.kind === 'unmade' ? record.state : { kind: 'adopt' },
+      result: null,
+    });
     voidReceipts(core, stopped.task.id);
     return reply();
   });
 }
 
 /** Makes sure that nothing of the task runs. Returns a check, for the commit, that it has not moved since. */
-async function holdStopped(core: Core, call: Call, { task_id, revision }: Target): Promise<() => Stopped> {
-  const { task, occurrence } = stoppedTask(core, call, { task_id, revision });
+async function holdStopped(
+  core: Core,
+  call: Call,
+  { task_id, revision }: Target,
+  word: Happening,
+): Promise<() => Stopped> {
+  const { task, occurrence } = stoppedTask(core, call, { task_id, revision }, word);
   core.readiness.require();
   await requireNoLeftovers(core, occurrence.id);
-  return () => stoppedTask(core, call, { task_id, revision: task.revision });
+  return () => stoppedTask(core, call, { task_id, revision: task.revision }, word);
 }
 
-function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Stopped {
+/** Refuses unless its run would take the operator's word now. */
+function stoppedTask(core: Core, call: Call, { task_id, revision }: Target, word: Happening): Stopped {
   const task = controlTask(core, call, task_id, revision);
   requireNotCancelled(task);
   const occurrence = occurrenceOfTask(core, task_id);
@@ -111,24 +120,12 @@ function stoppedTask(core: Core, call: Call, { task_id, revision }: Target): Sto
     const hint = 'Start it with `sal jobs create` and `sal jobs run`.';
     throw new SalError('conflict', `The task ${task_id} has not been triggered.`, hint);
   }
-  if (occurrence.resolved_at !== null) {
-    throw alreadyResolved(occurrence);
-  }
-  requireSettledEffect(core, occurrence.id);
-  if (isMidAttempt(core, occurrence.id) || !['failed', 'blocked', 'waiting'].includes(occurrence.state)) {
-    core.readiness.require();
-    throw new SalError(
-      'conflict',
-      `${occurrence.id} is still ${occurrence.state}.`,
-      `See \`sal logs ${occurrence.id} -f\`.`,
-    );
-  }
+  requireLegal(core, occurrence.id, word);
   return { task, occurrence };
 }
 
 function requeue(core: Core, { task, occurrence }: Stopped, event: string, { extend, text }: Additions): void {
   const { binding } = getJob(core, occurrence.job_id);
-  requireNoEffect(core, occurrence.id);
   requireUnchangedScope(core, binding, task.plan);
   requireRaised(core, { task, occurrence }, extend);
   advanceTask(core, { ...task, extensions: { ...task.extensions, ...extend } }, event, { extend, text });
@@ -137,7 +134,7 @@ function requeue(core: Core, { task, occurrence }: Stopped, event: string, { ext
   if (spent) {
     throw new SalError('limit', spent.message, `To go past it, add \`--extend ${spent.extension}\`.`);
   }
-  transition(core, occurrence.id, { state: 'queued' });
+  apply(core, occurrence.id, continued);
 }
 
 /** An extension gives the new total. One below the present limit was probably meant as an addition. */

@@ -2,6 +2,7 @@ import { requireRevision, SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import { taskHistory } from '../../core/events.js';
 import type { Call, Handlers } from '../../core/handlers.js';
+import { cancelTask } from '../../drafts/jobs.js';
 import { getSession } from '../../drafts/sessions.js';
 import {
   advanceTask,
@@ -12,7 +13,7 @@ import {
   type StoredTask,
 } from '../../drafts/tasks.js';
 import type { taskMethods } from '../../protocol/tasks.js';
-import { cancelOccurrence, cancelTask } from '../cancel.js';
+import { cancelOccurrence } from '../cancel.js';
 import { alreadyResolved, occurrenceOfTask } from '../store.js';
 import { taskRecords } from '../views.js';
 

@@ -2,18 +2,22 @@ import { existsSync } from 'node:fs';
 import type { Core } from '../../core/core.js';
 import { writeFiles } from '../../core/required-files.js';
 import { originOf } from '../../drafts/binding.js';
-import { getJob } from '../../drafts/jobs.js';
 import { secretsOf } from '../../drafts/prove-scope.js';
-import type { Binding, Occurrence, Progress, RunResult } from '../../protocol/records.js';
+import type { Binding, Occurrence, RunResult } from '../../protocol/records.js';
 import { retiredSecrets } from '../../storage/given-secrets.js';
 import { presentSecrets } from '../../storage/secrets-file.js';
+import type { FileOptions } from '../../workspace/file-threads.js';
+import type { Operations } from '../../workspace/operations.js';
+import type { StagedRoot } from '../../workspace/provision.js';
 import type { RootRequest } from '../../workspace/root-view.js';
-import { attemptsOf } from '../attempts.js';
 import { blockingAs, Halt } from '../halt.js';
 import { logDirectory } from '../log-directory.js';
-import { type RootRecord, recordRoot, rootRecordOf } from '../store.js';
+import { type RootRecord, recordRoot, rootRecordOf } from './record.js';
 
-const freshMs = 250;
+/** For work on files whose progress those who follow the run should see. */
+export function watching(core: Core, { id }: Occurrence, signal: AbortSignal): FileOptions {
+  return { signal, onProgress: (progress) => core.signals.emit('progress', id, progress) };
+}
 
 /** The directory that an occurrence runs in, and what is known of its content. */
 export class RunRoot {
@@ -21,11 +25,14 @@ export class RunRoot {
   readonly #record: RootRecord;
   /** When something may first have changed it since it was last synced. */
   #changedSince: number | undefined;
+  #preparation: 'none' | 'made' | 'found' = 'none';
 
   constructor(
     private readonly core: Core,
     private readonly occurrence: Occurrence,
     private readonly binding: Binding,
+    /** Saving goes on through a cancellation, and stops only if the root is given up. */
+    private readonly discarded?: AbortSignal,
   ) {
     this.path = occurrence.root;
     this.#record = rootRecordOf(core, occurrence.id);
@@ -37,25 +44,37 @@ export class RunRoot {
 
   /** Whether a root was published for this occurrence, and is still there. */
   get exists(): boolean {
-    return this.#record.digest !== null && existsSync(this.path);
+    return this.#record.state.kind !== 'unmade' && existsSync(this.path);
   }
 
-  /** Provisions the root, or checks that it is as the last attempt left it. */
-  async prepare(onProgress: (progress: Progress) => void): Promise<void> {
+  /** Provisions the root, or checks that it is as the last attempt left it. Only the first call does anything. */
+  async prepare(signal: AbortSignal, staged?: StagedRoot): Promise<void> {
+    if (this.#preparation !== 'none') {
+      return;
+    }
     const origin = originOf(this.binding);
-    const recorded = this.#record.digest;
+    const { state } = this.#record;
+    const options = watching(this.core, this.occurrence, signal);
     if (!origin) {
-      this.#record.digest = 'in-place';
-    } else if (recorded === null) {
-      const provisioned = writeFiles(this.core, 'provision', { origin, root: this.path }, { onProgress });
-      this.#record.digest = await blockingAs('provisioning', provisioned);
-    } else if (recorded === 'adopt' || !this.#isJustPublished()) {
-      const request = { root: this.path, changedSince: recorded === 'adopt' ? 0 : undefined };
-      const present = await blockingAs('root_changed', writeFiles(this.core, 'settleRoot', request));
-      if (recorded !== 'adopt' && present !== recorded) {
-        throw Halt.blocked('root_changed', `${this.path} has changed since its last attempt settled.`);
+      this.#record.state = { kind: 'in-place' };
+    } else if (state.kind === 'unmade') {
+      const provisioning = writeFiles(this.core, 'provision', { origin, root: this.path, staged }, options);
+      this.#settledAt(await blockingAs('provisioning', provisioning));
+    } else {
+      const request = { root: this.path, changedSince: state.kind === 'adopt' ? 0 : undefined };
+      const present = await blockingAs('root_changed', writeFiles(this.core, 'settleRoot', request, { signal }));
+      if (state.kind === 'settled' && present !== state.digest) {
+        throw Halt.for('root_changed', `${this.path} has changed since its last attempt settled.`);
       }
-      this.#record.digest = present;
+      this.#settledAt(present);
+    }
+    this.#preparation = origin && state.kind === 'unmade' ? 'made' : 'found';
+  }
+
+  /** Takes back a root that `prepare` has published, and in which nothing has run. */
+  async removeIfMade(): Promise<void> {
+    if (this.#preparation === 'made') {
+      await this.core.files.run('remove', { path: this.path });
     }
   }
 
@@ -69,7 +88,7 @@ export class RunRoot {
   async settle(): Promise<void> {
     if (this.#changedSince !== undefined && this.binding.workspace.tree_digest !== null) {
       const request = { root: this.path, changedSince: this.#changedSince };
-      this.#record.digest = await blockingAs('result_unsaved', writeFiles(this.core, 'settleRoot', request));
+      this.#settledAt(await this.#save('settleRoot', request));
     }
     this.#changedSince = undefined;
   }
@@ -79,8 +98,11 @@ export class RunRoot {
     if (this.#record.result) {
       return this.#record.result;
     }
-    const frozen = await blockingAs('result_unsaved', this.#freeze());
+    const { digest, ...frozen } = await blockingAs('result_unsaved', this.#freeze());
     this.#changedSince = undefined;
+    if (digest !== undefined) {
+      this.#settledAt(digest);
+    }
     return Object.assign(this.#record, frozen).result;
   }
 
@@ -91,7 +113,7 @@ export class RunRoot {
       return [];
     }
     const request = { ...state, changedSince, result: this.#record.result?.artifact ?? null };
-    const audit = await blockingAs('result_unsaved', writeFiles(this.core, 'auditRoot', request));
+    const audit = await this.#save('auditRoot', request);
     this.#record.checkOutputs = audit.checkOutputs;
     // What a check writes among sealed files is no step's doing, but it must not cover up a change that was.
     if (this.result?.protected_changes.length === 0) {
@@ -99,7 +121,7 @@ export class RunRoot {
     }
     // A root that no longer holds its result keeps its old digest, so that only `continue` can go on from it.
     if (audit.rewritten.length === 0) {
-      this.#record.digest = audit.digest;
+      this.#settledAt(audit.digest);
     }
     return audit.rewritten;
   }
@@ -108,7 +130,7 @@ export class RunRoot {
   async seal(): Promise<void> {
     const { request } = this;
     if (request?.patterns.protect.length) {
-      this.#record.seal = await blockingAs('result_unsaved', writeFiles(this.core, 'sealRoot', request));
+      this.#record.seal = await this.#save('sealRoot', request);
     }
   }
 
@@ -116,8 +138,7 @@ export class RunRoot {
   async clearCheckOutputs(): Promise<void> {
     const { checkOutputs } = this.#record;
     if (Object.keys(checkOutputs).length > 0) {
-      const clearing = writeFiles(this.core, 'clearCheckOutputs', { root: this.path, checkOutputs });
-      this.#record.digest = await blockingAs('result_unsaved', clearing);
+      this.#settledAt(await this.#save('clearCheckOutputs', { root: this.path, checkOutputs }));
       this.#record.checkOutputs = {};
     }
   }
@@ -127,14 +148,12 @@ export class RunRoot {
     recordRoot(this.core, this.occurrence.id, this.#record);
   }
 
-  /** A schedule publishes the root and then makes the job. Scanning that root again at once would only delay it. */
-  #isJustPublished(): boolean {
-    const { core, occurrence } = this;
-    if (!occurrence.definition_id || !occurrence.job_id || attemptsOf(core, occurrence.id).length > 0) {
-      return false;
-    }
-    const ageMs = core.clock.now() - getJob(core, occurrence.job_id).created_at;
-    return ageMs >= 0 && ageMs < Math.min(freshMs, performance.now());
+  #settledAt(digest: string): void {
+    this.#record.state = { kind: 'settled', digest };
+  }
+
+  #save<Name extends keyof Operations>(name: Name, input: Parameters<Operations[Name]>[1]) {
+    return blockingAs('result_unsaved', writeFiles(this.core, name, input, { signal: this.discarded }));
   }
 
   async #freeze(): Promise<{ digest?: string; result: RunResult }> {
@@ -144,7 +163,7 @@ export class RunRoot {
       const retired = retiredSecrets(logDirectory(this.core, this.occurrence.id), secrets);
       const { checkOutputs, seal } = this.#record;
       const limits = this.core.settings.current.workspace;
-      return writeFiles(this.core, 'freezeResult', { ...state, checkOutputs, seal, secrets, retired, limits });
+      return this.#save('freezeResult', { ...state, checkOutputs, seal, secrets, retired, limits });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];

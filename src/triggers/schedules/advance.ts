@@ -2,11 +2,11 @@ import type { Core } from '../../core/core.js';
 import { settleAttention } from '../../core/inbox/items.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { SkipReason } from '../../protocol/schedules.js';
-import { isMidAttempt } from '../../runs/attempts.js';
+import { recordCapture } from '../../runs/reservations.js';
 import { getCurrent, type StoredDefinition, saveDefinition } from './definitions.js';
 import { dueSlots } from './due.js';
 import { recordSkipped } from './receipts.js';
-import { hasRun, holderOf, recordCapture, reserve } from './reservations.js';
+import { hasRun, holderOf, reserve } from './reservations.js';
 import { endsSkipping, noteSkipping, remind, settleSkipping } from './skipping.js';
 import { slotsOf } from './slots.js';
 
@@ -31,12 +31,9 @@ export function advance(core: Core, definition: StoredDefinition, now: number): 
   saveDefinition(core, definition);
 }
 
-/** Inside the transaction that changed an occurrence: keeps its definition in step. */
+/** Inside the write in which a run of a schedule stopped or was resolved: keeps the schedule in step. */
 export function followOccurrence(core: Core, occurrence: Occurrence): void {
-  if (occurrence.definition_id === null || !hasEnded(core, occurrence)) {
-    return;
-  }
-  const definition = getCurrent(core, occurrence.definition_id);
+  const definition = getCurrent(core, occurrence.definition_id ?? '');
   if (occurrence.resolved_at === null) {
     skipBacklog(core, definition, 'catch_up_stopped');
   } else {
@@ -50,7 +47,9 @@ export function followOccurrence(core: Core, occurrence: Occurrence): void {
     if (occurrence.state === 'succeeded' && !occurrence.key.startsWith('schedule:')) {
       settleAttention(core, `failure:${occurrence.definition_id}`);
     }
-    reserveFromBacklog(core, definition);
+    if (definition.backlog.length > 0 && !holderOf(core, definition)) {
+      reserveFromBacklog(core, definition);
+    }
   }
   saveDefinition(core, definition);
 }
@@ -94,8 +93,4 @@ function reserveFromBacklog(core: Core, definition: StoredDefinition): void {
 
 function isDue({ next_slot }: StoredDefinition, now: number): boolean {
   return next_slot !== null && next_slot <= now;
-}
-
-function hasEnded(core: Core, { id, state }: Occurrence): boolean {
-  return state === 'waiting' ? !isMidAttempt(core, id) : !['reserved', 'queued', 'running'].includes(state);
 }

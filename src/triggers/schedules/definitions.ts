@@ -5,6 +5,7 @@ import { shellQuote } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { reportFailure } from '../../core/report.js';
+import { signalAfterCommit } from '../../core/signals.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
@@ -107,7 +108,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
       stage_at: next === undefined || leadMs === undefined ? null : next - leadMs,
     },
   );
-  core.signals.emit('definition');
+  signalAfterCommit(core, 'definition');
 }
 
 export function recordDefinitionEvent(core: Core, type: string, definition: StoredDefinition, data: object = {}): void {

@@ -123,7 +123,7 @@ function reserveNow(core: Core, definition: StoredDefinition, key: string, isTes
     const replace = `Undo the change, or review it with \`sal schedules replace ${definition.id}\`.`;
     throw new SalError(code, message, code === 'scope_changed' ? replace : hint, details);
   }
-  return reserved(core, definition, reserve(core, definition, key, isTest), false);
+  return reserved(core, definition, reserve(core, definition, key, { isTest }), false);
 }
 
 function reserved(core: Core, definition: StoredDefinition, occurrence: Occurrence, duplicate: boolean): Reserved {

@@ -1,17 +1,12 @@
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
-import { stored } from '../../core/stored-json.js';
 import { createSession } from '../../drafts/sessions.js';
-import type { BoundWorkspace, Occurrence } from '../../protocol/records.js';
-import { createOccurrence, type OccurrenceRow, selectOccurrences, toOccurrence } from '../../runs/store.js';
+import type { Occurrence } from '../../protocol/records.js';
+import { createOccurrence } from '../../runs/life/apply.js';
+import { recordReservation } from '../../runs/reservations.js';
+import { type OccurrenceRow, selectOccurrences, toOccurrence } from '../../runs/store.js';
 import { type LogicalKey, spendKey, spentKey } from '../spent-keys.js';
 import { getCurrent, requireNotCancelled, type StoredDefinition, templateOf } from './definitions.js';
-
-export interface Reservation {
-  isTest: boolean;
-  /** The occurrence's own capture, once it has committed. */
-  workspace: BoundWorkspace | null;
-}
 
 /** A condition on occurrences, with a lineage as its parameter. */
 export const ofLineage = 'definition_id IN (SELECT id FROM definitions WHERE lineage_id = ?)';
@@ -21,7 +16,12 @@ export function keyOf({ lineage_id }: StoredDefinition, key: string): LogicalKey
 }
 
 /** Spends a key on a new session and occurrence. Their root, task and job come after this has committed. */
-export function reserve(core: Core, definition: StoredDefinition, key: string, isTest = false): Occurrence {
+export function reserve(
+  core: Core,
+  definition: StoredDefinition,
+  key: string,
+  { isTest = false, retryOf }: { isTest?: boolean; retryOf?: string } = {},
+): Occurrence {
   const template = templateOf(definition);
   const { source } = template.binding.workspace;
   const occurrence = createOccurrence(core, {
@@ -29,15 +29,12 @@ export function reserve(core: Core, definition: StoredDefinition, key: string, i
     name: definition.name,
     session_id: createSession(core, source),
     definition_id: definition.id,
+    retry_of: retryOf,
     root: template.source === 'in-place' ? source : undefined,
   });
   recordReservation(core, occurrence.id, isTest);
   spendKey(core, keyOf(definition, key), occurrence.id);
   return occurrence;
-}
-
-export function recordReservation({ ledger }: Core, occurrenceId: string, isTest: boolean): void {
-  ledger.run('INSERT INTO reservations (occurrence_id, is_test) VALUES (?, ?)', occurrenceId, Number(isTest));
 }
 
 /** Whether any revision ran this instant, which can be so only after the clock was set back. */
@@ -46,20 +43,10 @@ export function hasRun(core: Core, definition: StoredDefinition, slot: number): 
   return keys.some((key) => spentKey(core, keyOf(definition, key)));
 }
 
-export function reservationOf({ ledger }: Core, occurrenceId: string): Reservation {
-  const sql = 'SELECT is_test, workspace FROM reservations WHERE occurrence_id = ?';
-  const row = ledger.get<{ is_test: number; workspace: string | null }>(sql, occurrenceId);
-  return { isTest: row?.is_test === 1, workspace: stored.workspace(row?.workspace ?? null) ?? null };
-}
-
-export function recordCapture({ ledger }: Core, occurrenceId: string, workspace: BoundWorkspace | null): void {
-  const sql = 'UPDATE reservations SET workspace = ?, artifact = ? WHERE occurrence_id = ?';
-  ledger.run(sql, workspace && JSON.stringify(workspace), workspace?.tree_digest, occurrenceId);
-}
-
-/** The unresolved occurrence of a definition or of one that it replaced. */
+/** The unresolved occurrence of a definition or of one that it replaced. A retry stands for the run that it cancelled. */
 export function holderOf({ ledger }: Core, { lineage_id }: StoredDefinition): Occurrence | undefined {
-  const sql = `${selectOccurrences} INDEXED BY one_unresolved_occurrence WHERE ${ofLineage} AND resolved_at IS NULL`;
+  const sql = `${selectOccurrences} INDEXED BY one_unresolved_occurrence WHERE ${ofLineage} AND resolved_at IS NULL
+               ORDER BY seq DESC`;
   const row = ledger.get<OccurrenceRow>(sql, lineage_id);
   return row && toOccurrence(row);
 }

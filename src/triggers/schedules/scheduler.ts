@@ -2,7 +2,7 @@ import { messageOf } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
-import { advance, followOccurrence } from './advance.js';
+import { advance } from './advance.js';
 import { type DefinitionRow, getDefinition, setAside, toDefinition } from './definitions.js';
 import { clockSlackMs, revise, suspend } from './revisions.js';
 import type { Staging } from './staging.js';
@@ -27,13 +27,10 @@ export class Scheduler implements Duty {
     private readonly core: Core,
     private readonly staging: Staging,
   ) {
-    core.signals.on('occurrence', (occurrence) => followOccurrence(core, occurrence));
-    core.signals.on('definition', () =>
-      core.ledger.afterCommit(() => {
-        this.#quiet = undefined;
-        this.#sleep(0);
-      }),
-    );
+    core.signals.on('definition', () => {
+      this.#quiet = undefined;
+      this.#sleep(0);
+    });
   }
 
   async start(): Promise<void> {

@@ -23,12 +23,16 @@ export async function captureSource(core: Core, request: SourceRequest, watching
   }
   const clone = join(core.paths.scratch, newId('checkout'));
   try {
-    const { source, commit, warnings } = await core.files.run('checkOut', {
-      directory,
-      ref: mode.slice('git:'.length),
-      destination: clone,
-      environment: { ...accountEnvironment(), ...environment },
-    });
+    const { source, commit, warnings } = await core.files.run(
+      'checkOut',
+      {
+        directory,
+        ref: mode.slice('git:'.length),
+        destination: clone,
+        environment: { ...accountEnvironment(), ...environment },
+      },
+      { signal: watching?.signal },
+    );
     const captured = await captureWorkspace(
       core,
       { source, home: directory, plan, environment, checkedOut: commit },

@@ -36,10 +36,12 @@ export class Staging {
       mostStaged,
     );
     const wanted = upcoming.filter(({ stage_at }) => stage_at <= now);
-    for (const id of [...this.#staged.keys()].filter((id) => !wanted.some((row) => row.id === id))) {
-      void this.discard(this.take(id));
+    const isNeeded = (id: string) => wanted.some((row) => row.id === id) || this.#awaitsSlot(id);
+    for (const id of [...this.#staged.keys()].filter((id) => !isNeeded(id))) {
+      void this.#discard(this.take(id));
     }
-    for (const { id, artifact } of wanted.filter(({ id }) => !this.#staged.has(id))) {
+    const unstaged = wanted.filter(({ id }) => !this.#staged.has(id));
+    for (const { id, artifact } of unstaged.slice(0, mostStaged - this.#staged.size)) {
       // If this fails, so will provisioning, which reports it.
       this.#staged.set(
         id,
@@ -62,7 +64,13 @@ export class Staging {
     return staged;
   }
 
-  async discard(staged?: Promise<StagedRoot | undefined>): Promise<void> {
+  #awaitsSlot(definitionId: string): boolean {
+    const sql = `SELECT 1 FROM occurrences INDEXED BY one_unresolved_occurrence
+                 WHERE definition_id = ? AND resolved_at IS NULL AND state = 'reserved'`;
+    return this.core.ledger.get(sql, definitionId) !== undefined;
+  }
+
+  async #discard(staged?: Promise<StagedRoot | undefined>): Promise<void> {
     const path = (await staged)?.directory;
     if (path) {
       await this.core.files.run('remove', { path }).catch((error) => reportFailure(`Removing ${path}`, error));

@@ -1,4 +1,5 @@
 import type { Core } from '../../core/core.js';
+import { stored as columns } from '../../core/stored-json.js';
 import { getSession } from '../../drafts/sessions.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
@@ -19,8 +20,8 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     void setAside(core, id);
   }
   const holder = holderOf(core, stored);
-  const recent = core.ledger.all<Outcome>(
-    `SELECT id, key, state, reason, created_at, resolved_at FROM occurrences
+  const recent = core.ledger.all<Omit<Outcome, 'failure'> & { failure: string | null }>(
+    `SELECT id, key, state, reason, failure, created_at, resolved_at FROM occurrences
      WHERE ${ofLineage} ORDER BY seq DESC LIMIT ${recentShown}`,
     stored.lineage_id,
   );
@@ -40,7 +41,7 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     next_slot,
     backlog: stored.backlog,
     held_by: holder ? outcomeOf(holder) : null,
-    recent,
+    recent: recent.map((row) => ({ ...row, failure: columns.failure(row.failure) ?? null })),
     predecessor_id: stored.predecessor_id,
     successor_id: stored.successor_id,
     created_at: stored.created_at,
@@ -64,6 +65,6 @@ export function upcomingDefinitions(core: Core): Definition[] {
   return views.filter(({ damage }) => damage === undefined);
 }
 
-function outcomeOf({ id, key, state, reason, created_at, resolved_at }: Occurrence): Outcome {
-  return { id, key, state, reason, created_at, resolved_at };
+function outcomeOf({ id, key, state, reason, failure, created_at, resolved_at }: Occurrence): Outcome {
+  return { id, key, state, reason, failure, created_at, resolved_at };
 }

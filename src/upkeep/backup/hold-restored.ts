@@ -10,9 +10,10 @@ import { stored } from '../../core/stored-json.js';
 import { getJob, getJobRow, setJobStatus } from '../../drafts/jobs.js';
 import { sweep } from '../../executors/sweep.js';
 import type { Occurrence } from '../../protocol/records.js';
-import { attemptsOf, endAttempt } from '../../runs/attempts.js';
-import { effectOf } from '../../runs/effects.js';
-import { getOccurrence, isAdmitted, recordRoot, rootRecordOf, transition } from '../../runs/store.js';
+import { attemptsOf } from '../../runs/attempts.js';
+import { apply } from '../../runs/life/apply.js';
+import { recordRoot, rootRecordOf } from '../../runs/root/record.js';
+import { getOccurrence, isAdmitted } from '../../runs/store.js';
 import { triggerJob } from '../../triggers/one-shot.js';
 import { pauseActiveDefinitions } from '../../triggers/schedules/revisions.js';
 import { hasSpentKey } from '../../triggers/spent-keys.js';
@@ -80,31 +81,23 @@ function holdIdleJobs(core: Core, note: RestoreNote): number {
 }
 
 function block(core: Core, occurrence: Occurrence, why: string): void {
-  const { id } = occurrence;
-  for (const attempt of attemptsOf(core, id).filter(({ state }) => state === 'dispatched')) {
-    endAttempt(core, occurrence, attempt.id, { state: 'interrupted', reason: 'restored' });
-  }
-  const hasTask = isAdmitted(occurrence);
-  const hasLostWork = hasTask && !reconcileRoot(core, occurrence);
-  const canGoOn = !hasLostWork && !effectOf(core, id);
-  const verbs = ['logs', ...(canGoOn ? ['continue'] : []), ...(hasTask ? ['retry'] : [])];
-  const remedies = verbs.map((verb) => `sal ${verb} ${id}`);
+  const hasLostWork = isAdmitted(occurrence) && !reconcileRoot(core, occurrence);
   const message = hasLostWork ? `${why} Its root is gone.` : why;
-  transition(core, id, { state: 'blocked', reason: 'restored', message, remedies });
+  apply(core, occurrence.id, { type: 'restored', message, hasLostWork });
 }
 
 /** Roots are as the forgotten period left them. Returns whether `continue` has something to go on from. */
 function reconcileRoot(core: Core, { id, root }: Occurrence): boolean {
   const record = rootRecordOf(core, id);
   if (existsSync(root)) {
-    recordRoot(core, id, { ...record, digest: record.digest ?? 'adopt' });
+    recordRoot(core, id, { ...record, state: record.state.kind === 'unmade' ? { kind: 'adopt' } : record.state });
     return true;
   }
   if (attemptsOf(core, id).some(({ state }) => state === 'completed')) {
     return false;
   }
   // Nothing had been finished in it, so a fresh copy of the capture serves as well.
-  recordRoot(core, id, { digest: null, checkOutputs: {}, result: null });
+  recordRoot(core, id, { state: { kind: 'unmade' }, checkOutputs: {}, result: null });
   return true;
 }
 

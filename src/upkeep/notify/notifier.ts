@@ -1,10 +1,9 @@
 import type { Core } from '../../core/core.js';
 import type { Duty, Handlers } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
-import type { InboxItem } from '../../protocol/inbox.js';
 import type { notifyMethods } from '../../protocol/storage.js';
 import { deliver, notReadyItem, unrecordedItem } from './deliver.js';
-import { afterTry, enqueue, failingSource, firstPending, longestRetryMs, type Pending, recordTry } from './pending.js';
+import { afterTry, firstPending, longestRetryMs, type Pending, recordTry } from './pending.js';
 
 const keptInMemory = 100;
 const longestStopMs = 5000;
@@ -19,7 +18,7 @@ export class Notifier implements Duty {
   #isOpen = false;
 
   constructor(private readonly core: Core) {
-    core.signals.on('attention', (item) => this.#raised(item));
+    core.signals.on('notification', () => this.#sendNext());
     core.readiness.onLost(() => setImmediate(() => this.#sendNext()));
   }
 
@@ -41,14 +40,6 @@ export class Notifier implements Duty {
     const deadline = setTimeout(() => this.#abort.abort(), Math.min(graceMs, longestStopMs));
     await this.#sending;
     clearTimeout(deadline);
-  }
-
-  #raised(item: InboxItem): void {
-    const { command, results } = this.core.settings.current.notify;
-    if (command !== undefined && (item.needs_action || results) && item.source_key !== failingSource) {
-      enqueue(this.core, item);
-      this.core.ledger.afterCommit(() => this.#sendNext());
-    }
   }
 
   #sendNext(): void {

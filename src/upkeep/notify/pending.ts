@@ -1,6 +1,7 @@
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import { failingSource } from '../../core/inbox/notifications.js';
 import { stored } from '../../core/stored-json.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import type { NotificationOutcome } from '../../protocol/storage.js';
@@ -13,30 +14,7 @@ export interface Pending {
   due_at: number;
 }
 
-/** The inbox item that says notifications are failing. It is never itself sent. */
-export const failingSource = 'notify:failing';
 export const longestRetryMs = 3_600_000;
-/** Once this many have been queued behind it, a notification stays only if it says what still needs a person. */
-const longestBacklog = 10_000;
-
-/** Inside the write that raises the item. */
-export function enqueue({ ledger, clock }: Core, item: InboxItem): void {
-  const added = ledger.get<{ seq: number }>(
-    'INSERT INTO notifications (item, needs_action, due_at) VALUES (?, ?, ?) RETURNING seq',
-    JSON.stringify(item),
-    Number(item.needs_action),
-    clock.now(),
-  );
-  ledger.run(
-    `DELETE FROM notifications
-     WHERE seq = ? - ? AND NOT EXISTS (
-       SELECT 1 FROM inbox
-       WHERE id = iif(json_valid(item), item ->> 'id', NULL) AND revision = iif(json_valid(item), item ->> 'revision', NULL)
-         AND state = 'open' AND inbox.needs_action = 1)`,
-    added?.seq,
-    longestBacklog,
-  );
-}
 
 /** The earliest of those that need a person, then the earliest of the rest. */
 export function firstPending(core: Core, limit: number): Pending[] {

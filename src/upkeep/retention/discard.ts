@@ -3,9 +3,9 @@ import { limits } from '../../base/limits.js';
 import type { Core } from '../../core/core.js';
 import type { Call } from '../../core/handlers.js';
 import type { Occurrence, RunRecords } from '../../protocol/records.js';
-import { cancelTask } from '../../runs/cancel.js';
 import { requireNoLeftovers } from '../../runs/leftovers.js';
-import { getOccurrence, transition } from '../../runs/store.js';
+import { apply } from '../../runs/life/apply.js';
+import { getOccurrence } from '../../runs/store.js';
 import { runRecords } from '../../runs/views.js';
 import { isForLackOfSpace, removeAll, setAside, withReserve } from './reclaim.js';
 import { discarded, privateRoot } from './roots.js';
@@ -38,13 +38,7 @@ function isDrained({ resolved_at, reason }: Occurrence): boolean {
 }
 
 function cancelAsDiscarded(core: Core, id: string): RunRecords {
-  const { resolved_at, task_id, reason } = getOccurrence(core, id);
-  if (resolved_at === null && reason !== discarded) {
-    if (task_id) {
-      cancelTask(core, task_id);
-    }
-    transition(core, id, { state: 'cancelled', reason: discarded, message: 'Cancelled, and its root given up.' });
-  }
+  apply(core, id, { type: 'discarded' });
   return runRecords(core, id);
 }
 

@@ -32,7 +32,7 @@ export class Retention implements Duty {
     core.signals.on('settings', () => this.#passAfter(firstPassMs));
     core.signals.on('occurrence', (occurrence) => {
       if (occurrence.resolved_at !== null) {
-        core.ledger.afterCommit(() => this.#noteResolved(occurrence));
+        this.#noteResolved(occurrence);
       }
     });
   }

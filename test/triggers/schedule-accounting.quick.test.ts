@@ -1,9 +1,12 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { newId } from '../../dist/base/ids.js';
 import { statePaths } from '../../dist/base/state-paths.js';
 import { createCore } from '../../dist/daemon/open-core.js';
-import { transition } from '../../dist/runs/store.js';
-import { advance, followOccurrence } from '../../dist/triggers/schedules/advance.js';
+import { defineJob } from '../../dist/drafts/jobs.js';
+import { apply } from '../../dist/runs/life/apply.js';
+import { trouble } from '../../dist/runs/life/outcomes.js';
+import { advance } from '../../dist/triggers/schedules/advance.js';
 import { createDefinition, getDefinition } from '../../dist/triggers/schedules/definitions.js';
 import { listReceipts } from '../../dist/triggers/schedules/receipts.js';
 import { holderOf, reserve } from '../../dist/triggers/schedules/reservations.js';
@@ -60,10 +63,23 @@ function slotsIn(schedule, after, through) {
 
 function openLedger() {
   const clock = { at: Date.UTC(2027, 0, 1), now: () => clock.at };
-  const core = { ...createCore(statePaths(scratchDirectory())), clock };
-  core.signals.on('occurrence', (occurrence) => followOccurrence(core, occurrence));
+  const core = Object.assign(createCore(statePaths(scratchDirectory())), { clock });
   onTestFinished(() => core.ledger.close());
   return core;
+}
+
+/** Takes a reserved or failed run through one attempt, and a cancelled one to its end. */
+function runTo(core, { id, state, job_id, session_id }, outcome) {
+  if (state === 'cancelled') {
+    return apply(core, id, { type: 'drained' });
+  }
+  const job = job_id === null && defineJob(core, binding, 'job', session_id);
+  apply(core, id, job ? { type: 'admitted', task_id: job.task_id, job_id: job.id } : { type: 'continued' });
+  apply(core, id, {
+    type: 'dispatched',
+    attempt: { id: newId('att'), kind: 'step', step_key: 'step-1', log_offset: 0 },
+  });
+  apply(core, id, { type: 'attempt_ended', outcome, exitCode: 0 });
 }
 
 function act(core, name, action, schedule) {
@@ -71,8 +87,8 @@ function act(core, name, action, schedule) {
   const holder = holderOf(core, definition);
   const actions = {
     look: () => advance(core, definition, core.clock.at),
-    succeed: () => holder && transition(core, holder.id, { state: 'succeeded', resolved: true }),
-    fail: () => holder && transition(core, holder.id, { state: 'failed' }),
+    succeed: () => holder && runTo(core, holder, { kind: 'verified' }),
+    fail: () => holder && runTo(core, holder, trouble('step_failed')),
     ask: () => holder ?? reserve(core, definition, `asked-${Math.random()}`),
     pause: () => revise(core, definition, { status: 'paused' }),
     resume: () => revise(core, definition, { status: 'active' }),

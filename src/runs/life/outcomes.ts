@@ -1,0 +1,39 @@
+import { type ReasonOf, reasons } from './reasons.js';
+
+/** Work that could not be done. Its reason says whether that is a failure or a block. */
+export interface Trouble {
+  kind: 'trouble';
+  reason: ReasonOf<'failed' | 'blocked'>;
+  message: string;
+  /** For a limit: an argument for `--extend` that would get past it. */
+  extension?: string;
+}
+
+export type Stop = Trouble | { kind: 'cancelled' };
+
+/** What came of a piece of work. */
+export type Outcome =
+  | Stop
+  /** It is done, and the run goes on. */
+  | { kind: 'completed' }
+  /** The `when` condition found nothing to do. */
+  | { kind: 'not_needed' }
+  /** All the evidence is in, and nothing falls short. */
+  | { kind: 'verified'; message?: string }
+  /** The same, but no check speaks for an agent's work. */
+  | { kind: 'unchecked'; message: string };
+
+export const completed = { kind: 'completed' } as const;
+export const cancelled = { kind: 'cancelled' } as const;
+
+export function trouble(reason: Trouble['reason'], message: string = reasons[reason].message): Trouble {
+  return { kind: 'trouble', reason, message };
+}
+
+export function atLimit({ message, extension }: { message: string; extension: string }): Trouble {
+  return { ...trouble('limit', message), extension };
+}
+
+export function isTrouble(outcome: Outcome, ...among: Trouble['reason'][]): outcome is Trouble {
+  return outcome.kind === 'trouble' && among.includes(outcome.reason);
+}

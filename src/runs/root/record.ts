@@ -1,0 +1,56 @@
+import type { Core } from '../../core/core.js';
+import { stored } from '../../core/stored-json.js';
+import type { RunResult } from '../../protocol/records.js';
+import type { CheckOutputs } from '../../workspace/check-outputs.js';
+import type { Seal } from '../../workspace/seal.js';
+
+export type RootState =
+  /** No root has been published. */
+  | { kind: 'unmade' }
+  /** The run works in its source. */
+  | { kind: 'in-place' }
+  /** It had this content when it was last synced, and must still have it. */
+  | { kind: 'settled'; digest: string }
+  /** An operator has asked to go on from whatever is there. */
+  | { kind: 'adopt' };
+
+/** What the ledger knows of a root. */
+export interface RootRecord {
+  state: RootState;
+  checkOutputs: CheckOutputs;
+  seal?: Seal;
+  result: RunResult | null;
+}
+
+/** The seal shares a column with the checks' outputs, under a key that is no path. */
+const sealKey = '/seal';
+
+export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
+  const sql = 'SELECT root_digest, check_outputs, result FROM occurrences WHERE id = ?';
+  const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'result', string | null>>(sql, id);
+  const { [sealKey]: seal, ...checkOutputs } = stored.checkOutputs(row?.check_outputs ?? null) ?? {};
+  return {
+    state: fromColumn(row?.root_digest ?? null),
+    checkOutputs,
+    seal: seal === undefined ? undefined : JSON.parse(seal),
+    result: stored.result(row?.result ?? null) ?? null,
+  };
+}
+
+export function recordRoot({ ledger }: Core, id: string, { state, checkOutputs, seal, result }: RootRecord): void {
+  ledger.run(
+    'UPDATE occurrences SET root_digest = ?, check_outputs = ?, result = ?, result_artifact = ? WHERE id = ?',
+    state.kind === 'settled' ? state.digest : state.kind === 'unmade' ? null : state.kind,
+    JSON.stringify({ ...checkOutputs, [sealKey]: seal && JSON.stringify(seal) }),
+    result && JSON.stringify(result),
+    result?.artifact,
+    id,
+  );
+}
+
+function fromColumn(text: string | null): RootState {
+  if (text === null) {
+    return { kind: 'unmade' };
+  }
+  return text === 'adopt' || text === 'in-place' ? { kind: text } : { kind: 'settled', digest: text };
+}
