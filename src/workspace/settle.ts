@@ -3,11 +3,12 @@ import { manifestDigest, withResult } from './artifacts.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
+import { ancestorsOf } from './file-names.js';
 import { isGitData } from './ignore-rules.js';
 import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
 import { requireHashable, requireResultMayFit } from './root-budget.js';
-import { type RootRequest, viewRoot } from './root-view.js';
+import { type RootRequest, type RootView, viewRoot } from './root-view.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 import { scanRoot } from './scan-root.js';
 import { brokenSeal, type Seal } from './seal.js';
@@ -57,7 +58,7 @@ export function freezeResult(context: FileContext, request: FreezeRequest) {
   const ignored = differences.filter((change) => !counted.has(change) && !isGitData(change.path));
   const guarded = differences.map(({ path }) => path).filter(rules.isGuarded);
   const written = changes.flatMap((change) => change.after ?? []);
-  const deleted = deletedPaths(captured.entries, entries, changes);
+  const deleted = changes.length > 0 ? deletedPaths(view, changes) : [];
   const artifact = changes.length === 0 ? null : saveResult(context, request, written, deleted);
   const result: FrozenResult = {
     tree_digest: artifact
@@ -96,11 +97,15 @@ export function summarize({ path, before, after }: Change): FrozenResult['change
   return { path, change: before ? (after ? 'modified' : 'deleted') : 'added' };
 }
 
-/** The deleted files, and the directories that went with them. */
-function deletedPaths(before: Entry[], after: Entry[], changes: Change[]): string[] {
-  const present = indexByPath(changes.length > 0 ? after : []);
-  const isGone = ({ path, type }: Entry) => type === 'directory' && present.get(path)?.type !== 'directory';
-  const directories = changes.length > 0 ? before.filter((entry) => isGone(entry) && !isGitData(entry.path)) : [];
+/** The deleted files, and the directories that went with them. An ignored directory stays, even an empty one. */
+function deletedPaths({ captured, entries, rules }: RootView, changes: Change[]): string[] {
+  const present = indexByPath(entries);
+  const touched = new Set(changes.flatMap(({ path }) => [...ancestorsOf(path), path]));
+  const counts = (path: string) =>
+    touched.has(path) || !captured.ignored.has(path, true) || (rules.isDeliverable(path) && !isGitData(path));
+  const directories = captured.entries.filter(
+    ({ path, type }) => type === 'directory' && present.get(path)?.type !== 'directory' && counts(path),
+  );
   return [...changes.filter((change) => !change.after), ...directories].map(({ path }) => path).sort();
 }
 

@@ -118,6 +118,21 @@ test("what a killed apply leaves is never captured, and the next apply removes i
   expect(fs.readdirSync(source)).toEqual([...names.slice(0, 3), 'new']);
 });
 
+test('apply leaves the empty directories of an ignored tree that a step removed', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'data/\nout/\n', 'data/version': '', 'old/a': '' });
+  for (const directory of ['data/spaces', 'old/empty', 'out']) {
+    fs.mkdirSync(join(source, directory));
+  }
+  const { occurrence } = await host.run(oneStep('rm -r data old out; touch out'), source);
+
+  await host.ok('apply', occurrence.id);
+
+  const left = fs.readdirSync(source, { recursive: true }).sort();
+  expect(left).toEqual(['.gitignore', 'data', 'data/spaces', 'data/version', 'out']);
+  expect(fs.statSync(join(source, 'out')).isFile()).toBe(true);
+});
+
 test('directories 3,000 deep stop a run with their cause, and its root can be removed', async () => {
   const host = await startHost();
 
