@@ -63,6 +63,11 @@ function relocated(repository: Repository, placement: Placement, key: string, va
     const path = store ? relative(placement.gitDirectory, store) : resolve(commonDirectory, value);
     return placement.isCheckout ? undefined : { key, value: path };
   }
+  if (key.startsWith('url.')) {
+    const base = localPathOf(subsectionOf({ key }) ?? '');
+    const leadsToSource = base && isAbsolute(base) && placeInCopy(repository, placement, resolve(base)) !== undefined;
+    return leadsToSource ? undefined : { key, value };
+  }
   if (ruleFiles.test(key)) {
     return { key, value: placement.isCheckout && !value.startsWith('~') ? resolve(top, value) : pathFrom(top) };
   }

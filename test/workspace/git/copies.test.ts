@@ -30,12 +30,14 @@ describe.for(['frozen', 'git:HEAD'])('a %s source', (source) => {
       'remote.origin.fetch': '+refs/notes/*:refs/notes/*',
       'remote.short.url': `here:${relative(host.directory, upstream)}`,
       [`url.${host.directory}/.insteadOf`]: 'here:',
+      [`url.${cwd}.insteadOf`]: 'mine',
       'remote.self.url': `file://${cwd}`,
       'remote.hidden.url': `here:${relative(host.directory, cwd)}/.git`,
     });
     const before = describeTree(cwd);
     const script = `git remote; git ls-remote origin main | cut -f2; git ls-remote short main | cut -f2; git describe
       git rev-parse --abbrev-ref origin/HEAD main@{upstream}; git config --get-all remote.origin.fetch
+      git push -q mine HEAD:refs/heads/pushed 2>/dev/null || true
       git push -q origin HEAD:refs/heads/pushed; git fsck --no-progress`;
     const { output, warnings } = await runIn(host, cwd, script, { source });
 
