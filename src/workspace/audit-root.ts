@@ -21,7 +21,7 @@ export function auditRoot(context: FileContext, request: RootRequest & { result:
   };
 }
 
-/** After `setup`, which may fill the ignored paths that steps must then leave alone. */
+/** Records the protected ignored files after `setup`, which may fill them. Steps must then leave them alone. */
 export function sealRoot(context: FileContext, request: RootRequest) {
   return sealOf(viewRoot(context, request));
 }

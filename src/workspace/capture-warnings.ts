@@ -11,7 +11,7 @@ type Tree = Pick<Captured, 'entries' | 'ignored' | 'mentions'>;
 
 const filesNamed = 3;
 
-/** Those that a tool made, such as a virtualenv's link to its interpreter, matter only if they lead to a directory. */
+/** Warns of links that leave the tree. A generated one, such as a virtualenv's `python`, only if it is to a directory. */
 export function linkWarnings(tree: Tree, links: LeavingLink[]): string[] {
   const matters = ({ path, destination, isConfined }: LeavingLink) =>
     !tree.ignored.mayBeGenerated(path) || (!isConfined && isDirectory(destination));

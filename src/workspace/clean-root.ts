@@ -74,7 +74,7 @@ class CleanRoot {
     this.#place = bytesOf(plainName(paths, request.root));
   }
 
-  /** From what the result says to what is there. */
+  /** The files that count and differ: `before` is the result's entry, and `after` the clean root's. */
   differences(): Change[] {
     const { captured, entries, rules, relocation } = this.#view;
     const isOnlyPointedHere = ({ before, after }: Change<ScannedEntry>) => {
@@ -88,7 +88,7 @@ class CleanRoot {
       .filter((change) => !isOnlyPointedHere(change));
   }
 
-  /** Those that are left hold ignored files, which stay, as they would in the source. */
+  /** Removes the directories that the result deletes, except those with ignored files, as `sal apply` does. */
   removeDeletedDirectories(): void {
     const present = indexByPath(this.#view.entries);
     for (const path of (this.#result?.manifest.deleted ?? []).toReversed()) {
@@ -98,7 +98,7 @@ class CleanRoot {
     }
   }
 
-  /** With the present time, so that no build tool takes a product of the captured file for up to date. */
+  /** Writes a file with the present time, so that build tools rebuild what depends on it. */
   write(stored: Entry): void {
     const entry = { ...stored, mtime_ms: Date.now() };
     const location = `${this.request.root}/${entry.path}`;
@@ -117,7 +117,7 @@ class CleanRoot {
     }
   }
 
-  /** Undefined for a file that names neither the source nor the first root, or can't be rewritten. */
+  /** A text file's bytes with the source or the first root replaced by this root. Undefined if nothing changes. */
   #pointedHere(entry: Entry): Buffer | undefined {
     const { relocation } = this.#view;
     if (entry.type !== 'file' || entry.size > largestTextBytes) {

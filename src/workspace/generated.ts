@@ -13,7 +13,7 @@ const cache = /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|node_modules\/\.(ca
 
 /** The directories of a capture that are generated although no ignore rule may say so. */
 export class GeneratedDirectories {
-  /** Those that hold nothing but generated files. */
+  /** The directories that hold nothing but generated files. */
   readonly directories: string[];
   readonly #whole = new Set<string>();
   readonly #mixed = new Set<string>();

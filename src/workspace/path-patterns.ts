@@ -23,7 +23,7 @@ export function pathMatcher(patterns: string[]): PathTest {
   return (path) => matches(path) || ancestorsOf(path).some(matchesDirectory);
 }
 
-/** The same, for the paths that the patterns name themselves and not for what lies in them. */
+/** Like `pathMatcher`, but a pattern that names a directory doesn't cover what lies in it. */
 export function exactMatcher(patterns: string[]): PathTest {
   const tests = patterns.map(inEveryReading);
   return (path) => patterns.includes(path) || tests.some((test) => test(path));
@@ -57,7 +57,7 @@ function literalReadings(segments: string[], path: string): string[] {
   return [reading((segment) => segment), reading((segment) => segment.replace(brackets, '\\$&'))];
 }
 
-/** By character codes, because picomatch gives some punctuation a meaning even after a backslash. */
+/** Escapes a segment by character codes, because picomatch gives some punctuation a meaning even after a backslash. */
 function asName(segment: string): string {
   return segment.replace(punctuation, (mark) => `\\x${mark.charCodeAt(0).toString(16)}`);
 }

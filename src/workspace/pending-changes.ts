@@ -36,7 +36,7 @@ export function sameNameOnDisk(source: string, path: string, other: string): Sal
   );
 }
 
-/** One look at the source, beside the changes of a result. */
+/** Judges each change of a result against the source as it is now. */
 class Comparison {
   readonly #deleted: Set<string>;
   readonly #spellings: Spellings;

@@ -67,7 +67,7 @@ export class ResultRules {
     return this.#guards.some(seals);
   };
 
-  /** By a rule such as `data/*`, which may spare a `.gitkeep`, or because every file captured in it is. */
+  /** Whether all the captured files of a directory are ignored, or a rule such as `data/*` ignores any new one. */
   #holdsOnlyIgnored(directory: string): boolean {
     const { entries, ignored } = this.tree;
     if (!this.#onlyIgnored.has(directory)) {

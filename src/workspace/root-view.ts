@@ -21,9 +21,9 @@ export interface RootView {
   captured: Captured;
   rules: ResultRules;
   relocation: Relocation;
-  /** Of the files as they are on the disk. */
+  /** The digest of the files as they are on the disk. */
   digest: string;
-  /** As they would be in the source: nothing in them leads to this root. */
+  /** The entries as they would be in the source: nothing in them leads to this root. */
   entries: ScannedEntry[];
 }
 

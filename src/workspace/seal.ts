@@ -10,7 +10,7 @@ export interface Seal {
   at: number;
 }
 
-/** Undefined while they are as they were captured. */
+/** The seal of a root. Undefined while its protected ignored files are as they were captured. */
 export function sealOf(view: RootView): Seal | undefined {
   const changes = sealedChanges(view, changesBetween(view.captured.entries, view.entries));
   return changes.length > 0 ? { digest: digestOf(changes), at: Date.now() } : undefined;

@@ -38,7 +38,7 @@ export class GitIgnored {
 /** The rules of one repository. Its methods take paths of the capture. */
 class RepositoryRules {
   readonly #rules: IgnoreRules;
-  /** With the directories that hold them. */
+  /** The tracked files, and the directories that hold them. */
   readonly #tracked: Set<string>;
 
   constructor(

@@ -88,7 +88,7 @@ function endsName(after: string): boolean {
   return !nameCharacter.test(after.charAt(0)) && !/^\p{L}/u.test(after);
 }
 
-/** As it is, and as shells and Make, Ninja, URLs, JSON and Python escape it. */
+/** A path as it is, and as shells, Make, Ninja, URLs, JSON and Python escape it. */
 function spellingsOf(path: string): string[] {
   const escapeEach = (characters: RegExp, escaped: (code: string) => string) =>
     path.replace(characters, (character) => escaped(character.charCodeAt(0).toString(16)));
