@@ -1,8 +1,11 @@
 import { spawnSync } from 'node:child_process';
 
+/** The release whose programs and stored state must keep working. */
+export const releaseCommit = '8bb060d24aea59ff9becf55d6b6db8d8de15a3ed';
+
 /**
  * Skips a test, with the reason, unless this machine has what it needs. In CI the test fails instead.
- * A need is `root`, `linux`, `a self-contained Node`, or the name of a program.
+ * A need is `root`, `linux`, `a self-contained Node`, `the release's commit`, or the name of a program.
  */
 export function needs(context, ...wanted) {
   const missing = wanted.filter((need) => !isMet(need));
@@ -26,6 +29,9 @@ function isMet(need) {
   if (need === 'a self-contained Node') {
     // Homebrew's, conda's and Debian's load libuv as a library of their own, and so can't be pinned.
     return !process.config.variables.node_shared_libuv;
+  }
+  if (need === "the release's commit") {
+    return spawnSync('git', ['cat-file', '-e', `${releaseCommit}^{commit}`], { cwd: import.meta.dirname }).status === 0;
   }
   const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
   return spawnSync('/bin/sh', ['-c', 'command -v "$1"', 'sh', need], { env }).status === 0;
