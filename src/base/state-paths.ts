@@ -18,6 +18,7 @@ export function statePaths(directory?: string) {
     supervisorStatus: join(state, 'supervisor.json'),
     hostLog: join(state, 'host.log'),
     artifacts: join(state, 'artifacts'),
+    packs: join(state, 'packs'),
     roots: join(state, 'roots'),
     logs: join(state, 'logs'),
     /** File hashes. Safe to delete at any time. */

@@ -3,6 +3,7 @@ import { version } from '../base/installation.js';
 import { addAcp } from './commands/acp.js';
 import { addAgents } from './commands/agents.js';
 import { addApprovals } from './commands/approvals.js';
+import { addArtifacts } from './commands/artifacts.js';
 import { addBackup } from './commands/backup.js';
 import { addCompletion } from './commands/completion.js';
 import { addConfig } from './commands/config.js';
@@ -75,6 +76,7 @@ const sections: Record<string, Adder[]> = {
     [['daemon'], addDaemon],
     [['host'], addHost],
     [['du', 'prune', 'doctor'], addStorageCommands],
+    [['artifacts'], addArtifacts],
     [['backup'], addBackup],
     [['db'], addDb],
   ],

@@ -8,7 +8,7 @@ const unrecordedMs = 600_000;
 export class Holds {
   readonly #inUse = new Map<string, number>();
   readonly #results = new Map<string, Set<string>>();
-  readonly #captures = new Map<object, { digest: string; until: number }>();
+  readonly #captures = new Map<object, { digests: (string | undefined)[]; until: number }>();
   readonly #watchers = new Set<Set<string>>();
   #ofEverything = 0;
 
@@ -40,6 +40,7 @@ export class Holds {
     work: () => Promise<T>,
     digestOf: (value: T) => string | undefined,
     keep: (digest: string, value: T) => void,
+    timesOf: (value: T) => string | undefined = () => undefined,
   ): Promise<T> {
     const removed = new Set<string>();
     this.#watchers.add(removed);
@@ -50,10 +51,11 @@ export class Holds {
         if (digest === undefined) {
           return value;
         }
-        if (!removed.delete(digest)) {
+        if (!removed.has(digest) && !removed.has(timesOf(value) ?? digest)) {
           keep(digest, value);
           return value;
         }
+        removed.clear();
       }
     } finally {
       this.#watchers.delete(removed);
@@ -70,9 +72,9 @@ export class Holds {
   }
 
   /** Keeps a capture until `recorded(owner)`. */
-  keepCapture(owner: object, digest: string): void {
+  keepCapture(owner: object, digest: string, times?: string): void {
     this.#dropExpired();
-    this.#captures.set(owner, { digest, until: performance.now() + unrecordedMs });
+    this.#captures.set(owner, { digests: [digest, times], until: performance.now() + unrecordedMs });
   }
 
   recorded(owner: object): void {
@@ -83,13 +85,17 @@ export class Holds {
     return this.#inUse.has(id);
   }
 
+  get isEverythingHeld(): boolean {
+    return this.#ofEverything > 0;
+  }
+
   isArtifactHeld(digest: string): boolean {
     this.#dropExpired();
     return (
-      this.#ofEverything > 0 ||
+      this.isEverythingHeld ||
       this.#inUse.has(digest) ||
       [...this.#results.values()].some((results) => results.has(digest)) ||
-      [...this.#captures.values()].some((capture) => capture.digest === digest)
+      [...this.#captures.values()].some((capture) => capture.digests.includes(digest))
     );
   }
 

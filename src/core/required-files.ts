@@ -27,7 +27,8 @@ export async function writeFiles<Name extends keyof Operations>(
       (digest, value) =>
         'root' in input && name === 'freezeResult'
           ? core.holds.keepResult(input.root, digest)
-          : core.holds.keepCapture(value as object, digest),
+          : core.holds.keepCapture(value as object, digest, timesOf(value)),
+      timesOf,
     );
   } catch (error) {
     throw core.readiness.afterFailedWrite(`to ${core.paths.state}`, asFullDisk(core, error));
@@ -48,4 +49,8 @@ function asFullDisk({ paths }: Core, error: unknown): unknown {
 function artifactOf(value: unknown): string | undefined {
   const { reused, digest, result } = (value ?? {}) as Partial<Capture & { result: FrozenResult }>;
   return reused === undefined ? (result?.artifact ?? undefined) : digest;
+}
+
+function timesOf(value: unknown): string | undefined {
+  return (value as Partial<Capture>).times;
 }

@@ -16,7 +16,7 @@ export function openStorage(paths: StatePaths, readiness: Readiness): Database.D
   hasLedger(paths);
   const database = openWithLittleRoom(paths, readiness);
   attempt(readiness, `making the directories of ${paths.state}`, () => {
-    for (const directory of [paths.artifacts, paths.roots, paths.logs, paths.cache, paths.scratch]) {
+    for (const directory of [paths.artifacts, paths.packs, paths.roots, paths.logs, paths.cache, paths.scratch]) {
       makeDirectory(directory);
     }
   });

@@ -73,10 +73,10 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
   const { capture, commit, warnings } = await withCommit(core, { ...what, environment }, () =>
     writeFiles(core, 'capture', request, watching),
   );
-  const { digest, files, bytes, git } = capture;
-  const workspace: BoundWorkspace = { source: home, tree_digest: digest, commit, git, files, bytes };
+  const { digest, times, files, bytes, git } = capture;
+  const workspace: BoundWorkspace = { source: home, tree_digest: digest, times, commit, git, files, bytes };
   // The hold passes to the value that `createJob` will be given.
-  core.holds.keepCapture(workspace, digest);
+  core.holds.keepCapture(workspace, digest, times);
   core.holds.recorded(capture);
   return { workspace, warnings: [...capture.warnings, ...warnings] };
 }
@@ -99,8 +99,10 @@ export async function bind(
 }
 
 /** A binding's capture, as the work on files takes it. Undefined for work in the source itself. */
-export function originOf({ plan, workspace: { tree_digest, source, git } }: Binding): Origin | undefined {
-  return tree_digest === null ? undefined : { artifact: tree_digest, source, exclude: plan.workspace.exclude, git };
+export function originOf({ plan, workspace: { tree_digest, times, source, git } }: Binding): Origin | undefined {
+  return tree_digest === null
+    ? undefined
+    : { artifact: tree_digest, times, source, exclude: plan.workspace.exclude, git };
 }
 
 /** `choices` may be an earlier binding, which knows where links on its PATH led that have gone since. */

@@ -38,6 +38,8 @@ export interface BoundWorkspace {
   source: string;
   /** The capture. Null for work that runs in the source itself. */
   tree_digest: string | null;
+  /** The artifact with this capture's mtimes, where the same tree was first stored with others. */
+  times?: string;
   /** The commit that the capture is a clean copy of, where a connector needs to know. */
   commit?: string;
   /** What git said of the source at the capture. */

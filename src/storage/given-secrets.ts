@@ -42,6 +42,11 @@ export function retiredSecrets(directory: string, present: Record<string, string
   return readFingerprints(directory).filter((print) => !values.some((value) => isOf(print, value)));
 }
 
+/** Whether each of `values` is among the fingerprints. */
+export function coversValues(prints: Fingerprint[], values: Record<string, string>): boolean {
+  return Object.values(values).every((value) => prints.some((print) => isOf(print, Buffer.from(value))));
+}
+
 export function fingerprintOf(name: string, value: Buffer): Fingerprint {
   const salt = randomBytes(16).toString('hex');
   const rolled = value.reduce((hash, byte) => (Math.imul(hash, multiplier) + byte) | 0, 0);

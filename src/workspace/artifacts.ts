@@ -1,40 +1,35 @@
-import { createHash } from 'node:crypto';
-import { closeSync, existsSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
-import { codeOf, messageOf, SalError } from '../base/errors.js';
-import type { StatePaths } from '../base/state-paths.js';
-import { byPath, type Entry, treeDigest } from './entries.js';
-import { ancestorsOf, parentOf } from './file-names.js';
+import { messageOf, SalError } from '../base/errors.js';
+import { Recent } from '../base/recent.js';
+import { byPath, type Entry } from './entries.js';
+import { artifactDirectory, damageMark, type Store, tarName } from './store/layout.js';
+import { checkManifest, type Manifest, manifestPath, parseManifest, type StoredManifest } from './store/manifest.js';
+import { Packs } from './store/packs.js';
+import { entriesOfPage } from './store/pages.js';
+import { isPassing, readSpan, Unreadable, type Write } from './store/read-span.js';
 
-/** A capture lists a whole tree. A result lists the files that differ from its `base`, and what was `deleted`. */
-export interface Manifest {
-  version: 1;
-  digest: string;
-  entries: Entry[];
-  /** Files that git tracks although an ignore rule matches them. */
-  tracked_ignored?: string[];
-  base?: string;
-  deleted?: string[];
+/** Manifests that have passed their check, by the hash of their text. A run opens its capture several times. */
+const checked = new Recent<Opened>(3);
+
+interface Opened {
+  stored: StoredManifest;
+  manifest: Manifest;
 }
 
-export const tarName = 'tree.tar';
-export const manifestName = 'manifest.json';
-const damageMark = 'damaged';
-const window = Buffer.allocUnsafeSlow(2 * 1024 * 1024);
-
-export function artifactDirectory(paths: Pick<StatePaths, 'artifacts'>, digest: string): string {
-  return join(paths.artifacts, digest.replace(':', '-'));
+/** Whether an artifact is stored, and no read has found it damaged. */
+export function hasArtifact(store: Store, digest: string): boolean {
+  return existsSync(manifestPath(store, digest)) && !existsSync(join(artifactDirectory(store, digest), damageMark));
 }
 
-export function hasArtifact(paths: Pick<StatePaths, 'artifacts'>, digest: string): boolean {
-  const has = (name: string) => existsSync(join(artifactDirectory(paths, digest), name));
-  return has(manifestName) && has(tarName) && !has(damageMark);
-}
-
-export function manifestDigest({ entries, base, deleted }: Omit<Manifest, 'version' | 'digest'>): string {
-  const tree = treeDigest(entries);
-  return base === undefined ? tree : `v1:${sha256(JSON.stringify([base, tree, deleted]))}`;
+/** Spares this thread the reading of a manifest whose entries it has in hand. */
+export function rememberManifest(text: string, entries: () => Entry[]): void {
+  const stored = parseManifest(text);
+  const key = sha256(stored.digest + text);
+  if (!checked.get(key)) {
+    checked.set(key, { stored, manifest: { ...stored, entries: entries() } });
+  }
 }
 
 /** The tree that a result makes of its capture. */
@@ -48,42 +43,40 @@ export function withResult(base: Entry[], result?: Pick<Manifest, 'entries' | 'd
 
 /** An artifact open for reading. Its manifest is checked against its name, and each file against its hash. */
 export class Artifact {
+  /** Shared with other readers, so nothing in it may be changed. */
   readonly manifest: Manifest;
+  readonly stored: StoredManifest;
   readonly #directory: string;
-  static #windowOf: Artifact | undefined;
-  #windowStart = 0;
-  #windowEnd = 0;
 
   constructor(
-    paths: Pick<StatePaths, 'artifacts'>,
+    store: Store,
     readonly digest: string,
-    private readonly options = { marksDamage: true },
+    private readonly packs = Packs.ofState(store),
   ) {
-    this.#directory = artifactDirectory(paths, digest);
+    this.#directory = artifactDirectory(store, digest);
     if (!existsSync(this.#directory)) {
       throw new SalError('not_found', `The artifact ${digest} is no longer stored.`, 'Run the plan again.');
     }
     try {
-      this.manifest = JSON.parse(readFileSync(join(this.#directory, manifestName), 'utf8'));
-      checkManifest(this.manifest, digest);
+      const text = readFileSync(manifestPath(store, digest), 'utf8');
+      const key = sha256(digest + text);
+      const opened = checked.get(key) ?? checked.set(key, this.#open(text));
+      this.manifest = opened.manifest;
+      this.stored = opened.stored;
     } catch (error) {
-      throw this.#damaged(error);
+      throw this.#damaged(error instanceof Unreadable ? `a page of its manifest ${error.message}` : error);
     }
   }
 
-  /** Passes a file's bytes to `write`. Each piece is valid only during the call. */
-  copy(entry: Entry, write: (bytes: Buffer) => void): void {
-    const hash = createHash('sha256');
-    const end = (entry.offset ?? 0) + entry.size;
-    for (let position = entry.offset ?? 0; position < end; ) {
-      const bytes = this.#bytesAt(position, end);
-      hash.update(bytes);
-      write(bytes);
-      position += bytes.length;
-    }
-    if (hash.digest('hex') !== entry.sha256) {
-      throw this.#damaged(`${JSON.stringify(entry.path)} does not match its hash`);
-    }
+  /** Passes a file's bytes to `write`. */
+  copy(entry: Entry, write: Write): void {
+    this.#reading(JSON.stringify(entry.path), () => {
+      if (this.stored.version === 1) {
+        readSpan(join(this.#directory, tarName), { offset: entry.offset ?? 0, size: entry.size }, entry.sha256, write);
+      } else {
+        this.packs.copy(entry.sha256 ?? '', write);
+      }
+    });
   }
 
   read(entry: Entry): Buffer {
@@ -92,74 +85,51 @@ export class Artifact {
     return Buffer.concat(pieces);
   }
 
-  /** Reads ahead, because files are usually wanted in the order in which they are stored. */
-  #bytesAt(position: number, end: number): Buffer {
-    if (Artifact.#windowOf !== this || position < this.#windowStart || position >= this.#windowEnd) {
-      Artifact.#windowOf = undefined;
-      this.#windowStart = position;
-      this.#windowEnd = position + this.#readWindow(position);
-      Artifact.#windowOf = this;
+  /** Reads all of it against its hashes, except the packed contents in `sound`, to which it adds. */
+  check(sound = new Set<string>()): void {
+    const pages = this.stored.version === 2 ? this.stored.pages : undefined;
+    for (const page of pages?.filter((hash) => !sound.has(hash)) ?? []) {
+      this.#reading('a page of its manifest', () => this.packs.copy(page, () => {}));
+      sound.add(page);
     }
-    return window.subarray(position - this.#windowStart, Math.min(end, this.#windowEnd) - this.#windowStart);
+    for (const entry of this.manifest.entries.filter(({ type }) => type === 'file')) {
+      if (!pages) {
+        this.copy(entry, () => {});
+      } else if (!sound.has(entry.sha256 ?? '')) {
+        this.copy(entry, () => {});
+        sound.add(entry.sha256 ?? '');
+      }
+    }
   }
 
-  #readWindow(position: number): number {
-    let descriptor: number | undefined;
+  #open(text: string): Opened {
+    const stored = parseManifest(text);
+    const entries =
+      stored.version === 1 ? stored.entries : stored.pages.flatMap((page) => entriesOfPage(this.packs.read(page)));
+    const manifest = { ...stored, entries };
+    checkManifest(stored, manifest, this.digest);
+    return { stored, manifest };
+  }
+
+  #reading(what: string, read: () => void): void {
     try {
-      descriptor = openSync(join(this.#directory, tarName), 'r');
-      const count = readSync(descriptor, window, 0, window.length, position);
-      if (count === 0) {
-        throw new Error('its tar is cut short');
-      }
-      return count;
+      read();
     } catch (error) {
-      throw this.#damaged(error);
-    } finally {
-      if (descriptor !== undefined) {
-        closeSync(descriptor);
-      }
+      throw error instanceof Unreadable ? this.#damaged(`${what} ${error.message}`) : error;
     }
   }
 
-  /** Marks the artifact, so that the next capture of the same tree stores it afresh. */
+  /** Marks the artifact, so that a schedule captures its tree again. */
   #damaged(cause: unknown): unknown {
-    if (['EMFILE', 'ENFILE', 'ENOMEM', 'EACCES'].includes(codeOf(cause))) {
+    if (isPassing(cause)) {
       return cause;
     }
     try {
-      if (this.options.marksDamage) {
+      if (this.packs.marksDamage) {
         writeFileSync(join(this.#directory, damageMark), '');
       }
     } catch {}
     const hint = 'Capturing the same tree again repairs it.';
     return new SalError('damaged', `The artifact ${this.#directory} is damaged: ${messageOf(cause)}.`, hint);
   }
-}
-
-/** Nothing that passes can be written outside the directory that it is unpacked in. */
-function checkManifest(manifest: Manifest, digest: string): void {
-  if (manifest.version !== 1) {
-    throw new Error(`its format, ${manifest.version}, is unknown to this build`);
-  }
-  if (manifestDigest(manifest) !== digest) {
-    throw new Error('its manifest does not match its digest');
-  }
-  const types = new Map([['', 'directory']]);
-  for (const { path, type, size, mtime_ms } of manifest.entries) {
-    const hasPlace =
-      manifest.base === undefined
-        ? types.get(parentOf(path)) === 'directory'
-        : ancestorsOf(path).every((ancestor) => !types.has(ancestor));
-    if (!isPlainPath(path) || !hasPlace || types.has(path) || !(size >= 0) || !Number.isFinite(mtime_ms)) {
-      throw new Error(`its manifest has the impossible entry ${JSON.stringify(path)}`);
-    }
-    types.set(path, type);
-  }
-  if (!(manifest.deleted ?? []).every(isPlainPath)) {
-    throw new Error('its manifest deletes a path outside the tree');
-  }
-}
-
-function isPlainPath(path: string): boolean {
-  return !/(^|\/)\.{0,2}(\/|$)/.test(path) && !path.includes('\0');
 }

@@ -3,24 +3,21 @@ import { SalError } from '../base/errors.js';
 import { linkWarnings, mentionWarnings, protectWarnings, searchPathWarnings } from './capture-warnings.js';
 import { Captured } from './captured.js';
 import type { FileContext } from './context.js';
-import { totalBytes, treeDigest } from './entries.js';
+import { totalBytes } from './entries.js';
 import { boundFacts } from './git/bound-facts.js';
 import type { GitFacts } from './git/facts.js';
-import { HashCache } from './hash-cache.js';
-import type { CapturedTree } from './ignored-paths.js';
-import { readSteadily, readWhole } from './read-steadily.js';
-import { MentionFinder, saveMentions } from './relocation/mentions.js';
+import { readWhole } from './read-steadily.js';
+import { MentionFinder, savedMentions, saveMentions } from './relocation/mentions.js';
 import type { ScannedEntry } from './scan.js';
 import { type Source, scanSource } from './scan-source.js';
 import { SecretGuard, type Secrets } from './secret-guard.js';
 import { requireSpace } from './size-budget.js';
-import { reuseArtifact, storeArtifact } from './store-artifact.js';
+import { SourceCache } from './source-cache.js';
+import { mayBeNew, type Stored, storeArtifact } from './store/store-artifact.js';
 
-export interface Capture {
-  digest: string;
+export interface Capture extends Stored {
   files: number;
   bytes: number;
-  reused: boolean;
   git?: GitFacts;
   warnings: string[];
 }
@@ -39,7 +36,7 @@ interface Request extends Source {
 const tries = 3;
 const warningsShown = 20;
 
-/** Stores a directory as an artifact, unless one with the same content is stored already. */
+/** Stores a directory as an artifact. It reads only the files that have changed, and writes only new contents. */
 export async function capture(context: FileContext, source: Request): Promise<Capture> {
   if (!statSync(source.source, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SalError('invalid_input', `The directory ${source.source} no longer exists.`);
@@ -57,18 +54,23 @@ export async function capture(context: FileContext, source: Request): Promise<Ca
 
 async function captureOnce(context: FileContext, request: Request): Promise<Capture> {
   const { source, home, exclude } = request;
-  const cache = new HashCache(context.paths, source);
+  const cache = new SourceCache(context.paths, source, request.secrets);
   const { entries, repositories, links, ...scan } = await scanSource(context, request);
   const tracked_ignored = repositories.facts?.repositories.flatMap(({ tracked }) => tracked ?? []) ?? [];
   const tree = { entries, tracked_ignored, read: (entry: ScannedEntry) => readWhole({ ...entry }) };
   const files = entries.filter((entry) => entry.type === 'file');
-  cache.fill(files);
-  const { digest, reused } = store(context, request, tree, files);
-  cache.save(files);
+  const finder = new MentionFinder(home, tree);
+  cache.fill(files, finder);
+  const stored = store(context, request, { entries, tracked_ignored }, finder);
+  cache.save(files, finder);
+  const { mentions } = finder;
+  if (JSON.stringify(savedMentions(context.paths, stored.digest, home)) !== JSON.stringify(mentions)) {
+    saveMentions(context.paths, stored.digest, home, mentions);
+  }
   const capturedWith = (git?: GitFacts) =>
-    new Captured(context.paths, { artifact: digest, source: home, exclude, git }, tree);
+    new Captured(context.paths, { artifact: stored.digest, source: home, exclude, git }, { ...tree, mentions });
   if (repositories.facts) {
-    const { ignored, mentions } = capturedWith(repositories.facts);
+    const { ignored } = capturedWith(repositories.facts);
     await repositories.askTracked(ignored.presumedGenerated(mentions.text));
   }
   const git = repositories.facts && boundFacts(repositories.facts);
@@ -83,33 +85,18 @@ async function captureOnce(context: FileContext, request: Request): Promise<Capt
   ].flat();
   const more = warnings.length - warningsShown;
   const shown = more > 0 ? [...warnings.slice(0, warningsShown), `There are ${more} more like these.`] : warnings;
-  return { digest, files: files.length, bytes: totalBytes(files), reused, git: git?.facts, warnings: shown };
+  return { ...stored, files: files.length, bytes: totalBytes(files), git: git?.facts, warnings: shown };
 }
 
-function store(context: FileContext, request: Request, tree: CapturedTree<ScannedEntry>, files: ScannedEntry[]) {
-  const { entries, tracked_ignored } = tree;
-  const known = digestIfCheap(entries, files);
-  const reused = known !== undefined && reuseArtifact(context, known);
+function store(
+  context: FileContext,
+  { secrets }: Request,
+  { entries, tracked_ignored }: { entries: ScannedEntry[]; tracked_ignored: string[] },
+  finder: MentionFinder,
+): Stored {
   // There must be room for a root as well, or the job would be accepted only to block.
-  requireSpace(context.paths.state, entries, reused ? 1 : 2);
-  if (reused) {
-    return { digest: known, reused };
-  }
-  const finder = new MentionFinder(request.home, tree);
-  const digest = storeArtifact(context, entries, { tracked_ignored }, [new SecretGuard(request.secrets), finder]);
-  saveMentions(context.paths, digest, request.home, finder.mentions);
-  return { digest, reused };
-}
-
-/** Where most hashes are unknown, it is quicker to hash while storing than to read everything twice. */
-function digestIfCheap(entries: ScannedEntry[], files: ScannedEntry[]): string | undefined {
-  const unknown = files.filter((file) => file.sha256 === undefined);
-  const isMuch = unknown.length > files.length / 4 || totalBytes(unknown) > totalBytes(files) / 4;
-  if (isMuch && HashCache.isWorthKeeping(unknown)) {
-    return undefined;
-  }
-  for (const file of unknown) {
-    readSteadily(file);
-  }
-  return treeDigest(entries);
+  requireSpace(context.paths, entries, mayBeNew(context, entries));
+  const guard = new SecretGuard(secrets);
+  guard.inspectNames(entries);
+  return storeArtifact(context, { entries, particulars: { tracked_ignored }, inspectors: [guard, finder] });
 }

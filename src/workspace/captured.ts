@@ -8,6 +8,8 @@ import { findMentions, type Mentions, savedMentions, saveMentions } from './relo
 /** A capture, with what its binding knows of the source that it was taken from. */
 export interface Origin {
   artifact: string;
+  /** The artifact to read in its place, which has the same files and this capture's mtimes. */
+  times?: string;
   source: string;
   exclude: string[];
   git?: GitFacts;
@@ -23,11 +25,13 @@ export class Captured {
     readonly paths: StatePaths,
     readonly origin: Origin,
     /** Its entries, where a capture has just listed them. */
-    private readonly scanned?: CapturedTree<Entry>,
-  ) {}
+    private readonly scanned?: CapturedTree<Entry> & { mentions: Mentions },
+  ) {
+    this.#mentions = scanned?.mentions;
+  }
 
   get artifact(): Artifact {
-    this.#artifact ??= new Artifact(this.paths, this.origin.artifact);
+    this.#artifact ??= new Artifact(this.paths, this.origin.times ?? this.origin.artifact);
     return this.#artifact;
   }
 

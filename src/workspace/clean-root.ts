@@ -26,7 +26,7 @@ interface CleanRequest extends RootRequest {
 /** Makes a root of nothing but the capture and the result. */
 export function makeCleanRoot(context: FileContext, request: CleanRequest): void {
   const captured = new Captured(context.paths, request.origin);
-  requireSpace(context.paths.state, captured.entries, 1);
+  requireSpace(context.paths, captured.entries);
   mkdirSync(request.root, { mode: 0o700 });
   unpackTree(context, captured.artifact, request.root);
   new Relocation(captured, request.root).apply(request.root);

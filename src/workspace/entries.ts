@@ -10,7 +10,7 @@ export interface Entry {
   mtime_ms: number;
   sha256?: string;
   target?: string;
-  /** Where a file's bytes begin in its artifact's tar. */
+  /** Where a file's bytes begin in the tar of a version 1 artifact. */
   offset?: number;
 }
 

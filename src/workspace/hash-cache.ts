@@ -22,8 +22,7 @@ export class HashCache {
   #known: Map<string, string> | undefined;
 
   constructor(paths: StatePaths, top: string) {
-    const { dev, ino } = statSync(top);
-    this.#path = join(paths.cache, `${dev}-${ino}.hashes`);
+    this.#path = hashCachePath(paths, top);
   }
 
   static isWorthKeeping(entries: { size: number }[]): boolean {
@@ -45,9 +44,10 @@ export class HashCache {
     }
     const settled = files.filter((file) => !file.content && steadyAt - file.ctimeMs > timestampSlackMs(file.ctimeMs));
     if (settled.some((file) => !this.#known?.has(file.stamp))) {
-      try {
-        writeFileSync(this.#path, JSON.stringify(settled.map((file) => [file.stamp, file.sha256])), { mode: 0o600 });
-      } catch {}
+      writeCache(
+        this.#path,
+        settled.map((file) => [file.stamp, file.sha256]),
+      );
     }
   }
 
@@ -56,10 +56,26 @@ export class HashCache {
   }
 
   #read(): Map<string, string> {
-    try {
-      return new Map(JSON.parse(readFileSync(this.#path, 'utf8')));
-    } catch {
-      return new Map();
-    }
+    const rows = readCache<[string, string][]>(this.#path);
+    return new Map(Array.isArray(rows) ? rows : []);
   }
+}
+
+export function hashCachePath(paths: StatePaths, top: string): string {
+  const { dev, ino } = statSync(top);
+  return join(paths.cache, `${dev}-${ino}.hashes`);
+}
+
+export function readCache<Content>(path: string): Content | undefined {
+  try {
+    return JSON.parse(readFileSync(path, 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeCache<Content>(path: string, content: Content): void {
+  try {
+    writeFileSync(path, JSON.stringify(content), { mode: 0o600 });
+  } catch {}
 }

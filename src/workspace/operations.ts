@@ -9,6 +9,8 @@ import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
 import { findDeliverables, freezeResult, settleRoot } from './settle.js';
+import { sweepPacks } from './store/sweep.js';
+import { weighAdded, weighArtifacts } from './store/weigh.js';
 import { unpackResult } from './unpack-result.js';
 import type { PatchRequest } from './write-patch.js';
 
@@ -30,6 +32,9 @@ export const operations = {
   unpackResult,
   makeScratch: (_context: FileContext, { path }: { path: string }) => mkdirSync(path, { mode: 0o700 }),
   measure,
+  weighAdded,
+  weighArtifacts,
+  sweepPacks,
   remove,
   removeAll,
   readWorkspaceText,

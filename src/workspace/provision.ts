@@ -19,6 +19,7 @@ import { secondsOf, unpackEntry } from './unpack.js';
 /** A complete, synced copy of a capture that has no name as a root yet. */
 export interface StagedRoot {
   directory: string;
+  artifact: string;
   digest: string;
 }
 
@@ -42,9 +43,10 @@ export function provision(
 
 function publishRoot(context: FileContext, captured: Captured, root: string, staged?: StagedRoot): string {
   const relocation = new Relocation(captured, root);
-  const { directory, digest } = staged
-    ? relocateStaged(captured, relocation, staged)
-    : buildAside(context, captured.artifact, relocation);
+  const { directory, digest } =
+    staged?.artifact === (captured.origin.times ?? captured.origin.artifact)
+      ? relocateStaged(captured, relocation, staged)
+      : buildAside(context, captured.artifact, relocation);
   crashPoint('root-staged');
   try {
     context.finishRegardless();
@@ -64,7 +66,7 @@ export function stageRoot(context: FileContext, { artifact }: { artifact: string
 
 function buildAside(context: FileContext, artifact: Artifact, relocation?: Relocation): StagedRoot {
   const { entries } = artifact.manifest;
-  requireSpace(context.paths.state, entries, 1);
+  requireSpace(context.paths, entries);
   const directory = context.temporary(join(context.paths.scratch, newId('root')));
   fs.mkdirSync(directory, { mode: 0o700 });
   try {
@@ -73,20 +75,21 @@ function buildAside(context: FileContext, artifact: Artifact, relocation?: Reloc
     const written = entries.filter(({ type }) => type !== 'symlink').map(({ path }) => onDisk(`${directory}/${path}`));
     context.progress('syncing', 0, null);
     syncAll(directory, [...written, directory]);
-    return { directory, digest };
+    return { directory, artifact: artifact.digest, digest };
   } catch (error) {
     removeTree(directory);
     throw error;
   }
 }
 
-function relocateStaged(captured: Captured, relocation: Relocation, { directory, digest }: StagedRoot): StagedRoot {
+function relocateStaged(captured: Captured, relocation: Relocation, staged: StagedRoot): StagedRoot {
+  const { directory, digest } = staged;
   const hashes = relocation.apply(directory);
   syncAll(
     directory,
     Array.from(hashes.keys(), (path) => onDisk(`${directory}/${path}`)),
   );
-  return { directory, digest: hashes.size > 0 ? digestWith(captured.entries, hashes) : digest };
+  return { ...staged, digest: hashes.size > 0 ? digestWith(captured.entries, hashes) : digest };
 }
 
 function digestWith(entries: Entry[], hashes = new Map<string, string>()): string {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { sha256 } from '../base/digest.js';
 import { onDisk } from './file-names.js';
 import { readable, type ScannedEntry, stampOf, Unsteady } from './scan.js';
@@ -18,7 +18,10 @@ export function timestampSlackMs(ctimeMs: number): number {
   return ctimeMs % 1000 === 0 ? 2000 : 25;
 }
 
-/** Reads a file into `sink` and sets the entry's hash. If the file changes meanwhile, it is read again. */
+/**
+ * Reads a file into `sink` and sets the entry's hash. If the file changes meanwhile, it is read again.
+ * One that only ever grows, as a log does, is taken as far as it went.
+ */
 export function readSteadily(entry: ScannedEntry, sink?: Sink): void {
   if (entry.content) {
     entry.size = entry.content.length;
@@ -30,12 +33,21 @@ export function readSteadily(entry: ScannedEntry, sink?: Sink): void {
   const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
   const descriptor = readable(entry.location, () => openSync(onDisk(entry.location), flags));
   try {
-    for (let attempt = 0; attempt < tries; attempt++) {
-      if (readOnce(descriptor, entry, sink)) {
+    let onlyGrows = true;
+    for (let attempt = 1; ; attempt++) {
+      const changed = readOnce(descriptor, entry, sink);
+      if (!changed) {
         return;
       }
+      onlyGrows &&= changed.size > entry.size;
+      if (attempt === tries) {
+        if (onlyGrows && entry.sha256 && hashBytes(descriptor, entry) === entry.sha256) {
+          return;
+        }
+        throw new Unsteady(entry.location);
+      }
+      restamp(entry, changed);
     }
-    throw new Unsteady(entry.location);
   } finally {
     closeSync(descriptor);
   }
@@ -47,25 +59,28 @@ export function readWhole(entry: ScannedEntry): Buffer {
   return Buffer.concat(pieces);
 }
 
-/** Whether the file was the same from the scan, or the last try, to the end of the read. */
-function readOnce(descriptor: number, entry: ScannedEntry, sink?: Sink): boolean {
+/** Returns the file's new status, unless it was the same from the scan, or the last try, to the end of the read. */
+function readOnce(descriptor: number, entry: ScannedEntry, sink?: Sink): Stats | undefined {
   const isFresh = Math.abs(Date.now() - entry.ctimeMs) < timestampSlackMs(entry.ctimeMs);
   sink?.begin();
   entry.sha256 = hashBytes(descriptor, entry, sink);
   const readsTheSame = !isFresh || hashBytes(descriptor, entry) === entry.sha256;
   const stats = fstatSync(descriptor);
   if (entry.sha256 && readsTheSame && stampOf(stats) === entry.stamp) {
-    return true;
+    return undefined;
   }
   if (!stats.isFile()) {
     throw new Unsteady(entry.location);
   }
+  return stats;
+}
+
+function restamp(entry: ScannedEntry, stats: Stats): void {
   entry.size = stats.size;
   entry.mode = stats.mode & 0o7777;
   entry.mtime_ms = stats.mtimeMs;
   entry.ctimeMs = stats.ctimeMs;
   entry.stamp = stampOf(stats);
-  return false;
 }
 
 /** Undefined if the file is shorter than the entry says. */

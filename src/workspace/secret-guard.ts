@@ -26,8 +26,18 @@ export class SecretGuard {
     this.#overlap = Math.max(0, ...this.#secrets.map(({ length }) => length));
   }
 
+  get isOnWatch(): boolean {
+    return this.#secrets.length > 0;
+  }
+
+  inspectNames(entries: Entry[]): void {
+    for (const entry of this.isOnWatch ? entries : []) {
+      this.begin(entry);
+    }
+  }
+
   begin({ path, target = '' }: Entry): void {
-    if (this.#secrets.length > 0) {
+    if (this.isOnWatch) {
       this.#path = path;
       this.#tail = Buffer.alloc(0);
       this.inspect(Buffer.from(`${path}\0${target}\0`));
@@ -35,7 +45,7 @@ export class SecretGuard {
   }
 
   inspect(chunk: Buffer): void {
-    if (this.#secrets.length === 0) {
+    if (!this.isOnWatch) {
       return;
     }
     const seen = Buffer.concat([this.#tail, chunk]);

@@ -1,5 +1,5 @@
 import type { Fingerprint } from '../storage/given-secrets.js';
-import { manifestDigest, withResult } from './artifacts.js';
+import { withResult } from './artifacts.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
@@ -14,7 +14,7 @@ import { scanRoot } from './scan-root.js';
 import { brokenSeal, type Seal } from './seal.js';
 import { SecretGuard, type Secrets } from './secret-guard.js';
 import { requireSpace, SizeBudget, type SizeLimits } from './size-budget.js';
-import { reuseArtifact, storeArtifact } from './store-artifact.js';
+import { mayBeNew, storeArtifact } from './store/store-artifact.js';
 
 export interface FrozenResult {
   tree_digest: string;
@@ -115,17 +115,16 @@ function saveResult(
   entries: ScannedEntry[],
   deleted: string[],
 ): string {
-  const digest = manifestDigest({ base, entries, deleted });
-  if (reuseArtifact(context, digest)) {
-    return digest;
-  }
   const budget = new SizeBudget('The result', limits);
   for (const entry of entries) {
     budget.add(entry);
   }
   budget.requireWithinLimits();
-  requireSpace(context.paths.state, entries, 1);
-  return storeArtifact(context, entries, { base, deleted }, [new SecretGuard(secrets, retired)]);
+  requireSpace(context.paths, mayBeNew(context, entries));
+  const guard = new SecretGuard(secrets, retired);
+  guard.inspectNames(entries);
+  const mustRead = () => guard.isOnWatch;
+  return storeArtifact(context, { entries, particulars: { base, deleted }, inspectors: [guard], mustRead }).digest;
 }
 
 /** One file has its own hash; a directory or a glob has the digest of its files. A link alone delivers nothing. */

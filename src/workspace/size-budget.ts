@@ -1,5 +1,6 @@
 import { SalError } from '../base/errors.js';
 import { formatBytes, formatCount } from '../base/quantities.js';
+import type { StatePaths } from '../base/state-paths.js';
 import { freeBytes } from '../storage/durable.js';
 import { type Entry, totalBytes } from './entries.js';
 
@@ -53,8 +54,9 @@ export class SizeBudget {
   }
 }
 
-export function requireSpace(directory: string, entries: Entry[], copies: number): void {
-  const needed = copies * (totalBytes(entries) + (entries.length * blockBytes) / 2);
+/** Refuses unless there is room for `entries`, and for `packed` once more. */
+export function requireSpace({ state: directory }: StatePaths, entries: Entry[], packed: Entry[] = []): void {
+  const needed = totalBytes(entries) + totalBytes(packed) + ((entries.length + packed.length) * blockBytes) / 2;
   const free = freeBytes(directory);
   if (needed > free) {
     const shortage = `This needs ${formatBytes(needed)} in ${directory}, where ${formatBytes(free)} is free.`;

@@ -17,7 +17,7 @@ export function unpackResult({ paths }: FileContext, request: Request): void {
   const capture = new Artifact(paths, request.capture);
   const result = request.result ? new Artifact(paths, request.result) : undefined;
   const entries = withResult(capture.manifest.entries, result?.manifest);
-  requireSpace(paths.state, entries, 1);
+  requireSpace(paths, entries);
   const changed = new Set(result?.manifest.entries);
   const leaves = new Set(entries.filter(({ type }) => type !== 'directory').map(({ path }) => path));
   // Where a file or a link took a directory's place, the ignored files that were in it have nowhere to go.

@@ -113,7 +113,7 @@ test('a result or a capture that holds a secret is refused by name', async () =>
   const plan = { secrets: ['TOKEN'], steps: [{ command: 'true' }] };
   await expect(host.submit(plan, source)).rejects.toThrow('.env holds the value of the secret TOKEN');
   expect((await host.run({ ...plan, workspace: { exclude: ['.env'] } }, source)).occurrence.state).toBe('succeeded');
-  expect(filesHolding(join(host.state, 'artifacts'), value)).toEqual([]);
+  expect(['artifacts', 'packs'].flatMap((name) => filesHolding(join(host.state, name), value))).toEqual([]);
 });
 
 test("a capture may not hold the secret of the plan's route or connector either", async () => {

@@ -1,15 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -19,9 +9,9 @@ import { identityOf } from '../../dist/executors/process-table.js';
 import { readHostLog } from '../../dist/host/read-host-log.js';
 import { HangWatch } from '../../dist/supervisor/hang-watch.js';
 import { appendToHostLog } from '../../dist/supervisor/host-log.js';
-import { tarName } from '../../dist/workspace/artifacts.js';
 import { projectRoot, scratchDirectory } from '../support/files.ts';
 import { createHost, salPath, startHost } from '../support/host.ts';
+import { packsOf } from '../support/store.ts';
 
 const patiently = { timeout: 60_000 };
 const planOf = (command) => ({ steps: [{ key: 'only', command }] });
@@ -92,8 +82,7 @@ test('a stop lets a step finish, and interrupts one that outlasts the grace', as
 test('a stop ends even though the work on a root is stuck', async () => {
   const host = await startHost({ env: { SAL_HANG_MS: '2500' } });
   const job = await host.define(planOf('true'));
-  const [artifact] = readdirSync(join(host.state, 'artifacts'));
-  const tar = join(host.state, 'artifacts', artifact, tarName);
+  const [tar] = packsOf(host.state);
   const aside = host.path('tar');
   renameSync(tar, aside);
   // Opening it blocks, as a file on a lost network mount does.

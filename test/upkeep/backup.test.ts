@@ -89,7 +89,7 @@ test('what is already lost or damaged is left out by name, and the rest is backe
   await stop(host);
   const [lost, damaged] = readdirSync(join(host.state, 'artifacts')).sort();
   rmSync(join(host.state, 'artifacts', lost), { recursive: true });
-  writeFileSync(join(host.state, 'artifacts', damaged, 'tree.tar'), Buffer.alloc(4096));
+  writeFileSync(join(host.state, 'artifacts', damaged, 'manifest.json'), Buffer.alloc(4096));
   writeTree(host.state, { 'plugin-data/bad.p.db': 'not a database'.repeat(100) });
   inDatabase(join(host.state, 'plugin-data/good.p.db'), (database) => database.exec('CREATE TABLE t (a)'));
 

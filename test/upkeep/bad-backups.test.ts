@@ -49,7 +49,7 @@ const forgeries = {
     reseal(backup, (manifest) => Object.assign(manifest, { [field]: value }));
   },
   listing({ backup, number }) {
-    const isNeeded = ({ path }) => /^(ledger|artifacts)/.test(path);
+    const isNeeded = ({ path }) => /^(ledger|artifacts|packs)/.test(path);
     reseal(backup, ({ files }) => {
       const file = pick(files.filter(isNeeded), number);
       files.splice(files.indexOf(file), 1, ...(number % 3 === 0 ? [file, file] : []));
@@ -71,7 +71,7 @@ const forgeries = {
   },
   content({ backup, files, number }) {
     const file = pick(
-      files.filter((path) => /(\.db|tree\.tar|\/manifest\.json)$/.test(path)),
+      files.filter((path) => /(\.db|\.tar|\/manifest\.json)$/.test(path)),
       number,
     );
     rewrite(join(backup, file), (bytes) => bytes.fill(number % 256, file.endsWith('.db') ? 4096 : 0));

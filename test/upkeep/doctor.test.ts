@@ -15,6 +15,7 @@ import { expect, test } from 'vitest';
 import { writeTree } from '../support/files.ts';
 import { createHost, startHost } from '../support/host.ts';
 import { mailbox } from '../support/mailbox.ts';
+import { packsOf } from '../support/store.ts';
 
 const changing = { steps: [{ command: 'echo made > made.txt' }] };
 
@@ -69,7 +70,7 @@ test('a damaged artifact, a stray root, a lost root and a broken executor are ea
   const host = await startHost({ settings: { executors } });
   const { occurrence } = await host.run({ steps: [{ command: 'false' }] });
   const [artifact] = readdirSync(join(host.state, 'artifacts'));
-  overwrite(join(host.state, 'artifacts', artifact, 'tree.tar'), 512, Buffer.from('X'));
+  overwrite(packsOf(host.state)[0], 512, Buffer.from('X'));
   writeTree(join(host.state, 'roots/occ_stray'), { a: '' });
   rmSync(occurrence.root, { recursive: true });
   expect(await problems(host)).toMatchObject({

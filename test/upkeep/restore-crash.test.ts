@@ -32,7 +32,7 @@ const restored = { state: 'blocked', concurrency: 1, notes: ['then'] };
 
 test('a restore that is killed at any point has happened wholly or not at all, and nothing runs again', async () => {
   const { host, backup, queued, witness, present } = await hostThatMovedOn();
-  const leftOut = ['tmp', 'artifacts'].map((name) => join(host.state, name));
+  const leftOut = ['tmp', 'artifacts', 'packs'].map((name) => join(host.state, name));
   const saved = host.path('saved');
   cpSync(host.state, saved, { recursive: true, filter: (path) => !leftOut.includes(path) });
   for (const [point, outcome] of Object.entries({

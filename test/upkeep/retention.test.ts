@@ -94,9 +94,10 @@ test.for([
   ['total size', { maxBytes: 500_000 }],
 ])('history is pruned by %s without being asked', async ([, retention]) => {
   const host = await startHost({ settings: { retention } });
+  const source = host.workspace();
   const ids = [];
   for (let count = 0; count < 5; count++) {
-    ids.unshift((await host.run({ steps: [{ command: 'head -c 200000 /dev/urandom > made' }] })).occurrence.id);
+    ids.unshift((await host.run({ steps: [{ command: 'head -c 200000 /dev/urandom > made' }] }, source)).occurrence.id);
   }
   await expect.poll(() => keptIds(host), patiently).toEqual(ids.slice(0, 2));
   await expect.poll(() => inState(host, 'artifacts'), patiently).toHaveLength(3);
@@ -230,7 +231,7 @@ test('with no daemon, `prune` bounds every table but that of spent keys, and the
     [...tables, 'spent_keys'].map((table) => database.prepare(`SELECT count(*) FROM ${table}`).pluck().get()),
   );
   expect(counts).toEqual([0, 0, 0, 0, 0, 0, 0, 1, 100, 1]);
-  expect(['artifacts', 'logs', 'cache', 'roots'].flatMap((directory) => inState(host, directory))).toEqual([]);
+  expect(['artifacts', 'packs', 'logs', 'cache', 'roots'].flatMap((directory) => inState(host, directory))).toEqual([]);
 });
 
 async function runSchedule(host, name, source, cwd) {

@@ -8,7 +8,7 @@ import { scratchDirectory, writeTree } from '../support/files.ts';
 function openFiles() {
   const directory = scratchDirectory();
   const paths = statePaths(join(directory, 'state'));
-  for (const path of [paths.scratch, paths.artifacts, paths.roots, paths.cache]) {
+  for (const path of [paths.scratch, paths.artifacts, paths.packs, paths.roots, paths.cache]) {
     mkdirSync(path, { recursive: true });
   }
   const files = new FileThreads(paths, () => limits);

@@ -9,6 +9,7 @@ import { scanEntry } from '../../dist/workspace/scan.js';
 import { commitAll, describeTree, git, gitEnvironment, scratchDirectory, writeTree } from '../support/files.ts';
 import { startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
+import { exported, packsOf, spoil } from '../support/store.ts';
 
 /** A failed run keeps its root. */
 const keepRoot = { steps: [{ command: 'false' }] };
@@ -17,8 +18,7 @@ async function capture(host, source, plan = keepRoot) {
   const { occurrence, job, warnings } = await host.client.mutate('jobs.submit', { cwd: source, plan });
   const stopped = (await host.wait(occurrence.id)).occurrence;
   const digest = (await host.client.query('jobs.inspect', { job_id: job.id })).binding.workspace.tree_digest;
-  const artifact = join(host.state, 'artifacts', digest.replace(':', '-'));
-  return { occurrence: stopped, root: occurrence.root, warnings, digest, artifact };
+  return { occurrence: stopped, root: occurrence.root, warnings, digest };
 }
 
 function awkwardTree(top) {
@@ -48,22 +48,17 @@ function awkwardTree(top) {
   return top;
 }
 
-test('the root equals the source, and plain tar opens the artifact to the same tree', async () => {
+test('the root equals the source, and plain tar opens the exported artifact to the same tree', async () => {
   const host = await startHost();
   const source = awkwardTree(host.path('source'));
-  const { occurrence, root, artifact } = await capture(host, source);
+  const { occurrence, root, digest } = await capture(host, source);
   expect(describeTree(root, { times: true })).toEqual(describeTree(source, { times: true }));
   expect(fs.statSync(root).mode & 0o777).toBe(0o700);
   expect(occurrence.result.changed).toBe(0);
 
-  const unpacked = scratchDirectory();
-  execFileSync('tar', ['-xpf', join(artifact, 'tree.tar'), '-C', unpacked], {
-    env: { ...process.env, LC_ALL: 'C.UTF-8' },
-  });
-  expect(describeTree(unpacked)).toEqual(describeTree(source));
-  const { entries } = JSON.parse(fs.readFileSync(join(artifact, 'manifest.json'), 'utf8'));
-  const sha256 = describeTree(source)['bin/tool'].split(' ')[1];
-  expect(entries.find(({ path }) => path === 'bin/tool')).toMatchObject({ mode: 0o777, size: 10, sha256 });
+  expect(describeTree(exported(host, digest))).toEqual(describeTree(source));
+  const members = packsOf(host.state).flatMap((pack) => execFileSync('tar', ['-tf', pack]).toString().split('\n'));
+  expect(members).toContain(describeTree(source)['bin/tool'].split(' ')[1]);
 });
 
 test('names that are not UTF-8 keep their bytes', async (context) => {
@@ -95,9 +90,9 @@ test('an unchanged tree reuses its artifact, and any change makes a new one', as
   const host = await startHost();
   const source = host.workspace(Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`f${index}`, 'one'])));
   const first = await capture(host, source);
-  const { ino } = fs.statSync(join(first.artifact, 'tree.tar'));
+  const packs = packsOf(host.state);
   expect((await capture(host, source)).digest).toBe(first.digest);
-  expect(fs.statSync(join(first.artifact, 'tree.tar')).ino).toBe(ino);
+  expect(packsOf(host.state)).toEqual(packs);
 
   const { atime, mtime } = fs.statSync(join(source, 'f7'));
   fs.writeFileSync(join(source, 'f7'), 'two');
@@ -212,6 +207,35 @@ test('a file that changes in the middle of a read is read again', () => {
   expect(tries.at(-1)).toBe('b'.repeat(3_000_001));
 });
 
+test('a file that grows through every read is taken as far as it went, unless its start changes too', () => {
+  const read = (change) => {
+    const path = join(writeTree(scratchDirectory(), { log: 'first\n' }), 'log');
+    const entry = scanEntry('log', path);
+    let text = '';
+    const write = (bytes) => {
+      text = String(bytes);
+      change(path, text);
+    };
+    readSteadily(entry, { begin() {}, write });
+    return { text, size: entry.size };
+  };
+  expect(read((path) => fs.appendFileSync(path, 'more\n'))).toEqual({ text: `first\n${'more\n'.repeat(4)}`, size: 26 });
+  expect(() => read((path, text) => fs.writeFileSync(path, `${text.length}${text}`))).toThrow(/keeps changing/);
+});
+
+test("a server's log that never rests is captured as far as it went", async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': '*.log\n', 'dev.log': 'line\n'.repeat(1_000_000) });
+  const writer = spawn('sh', ['-c', 'echo on; for i in $(seq 3000000); do echo line >> dev.log; done'], {
+    cwd: source,
+  });
+  onTestFinished(() => writer.kill());
+  await once(writer.stdout, 'data');
+  const taken = fs.readFileSync(join((await capture(host, source)).root, 'dev.log'), 'utf8');
+  expect(taken.length).toBeGreaterThanOrEqual(5_000_000);
+  expect(fs.readFileSync(join(source, 'dev.log'), 'utf8').startsWith(taken)).toBe(true);
+});
+
 test('a state directory inside the workspace is never captured, and git does not look past the root', async () => {
   const source = commitAll(writeTree(join(scratchDirectory(), 'source'), { 'a.txt': 'a\n' }));
   const host = await startHost({ state: join(source, 'var/state') });
@@ -256,9 +280,7 @@ test('a damaged artifact publishes no root, and capturing the tree again repairs
   const host = await startHost();
   const source = host.workspace({ 'a.txt': 'precious' });
   const job = await host.define({ steps: [{ command: 'grep precious a.txt' }] }, source);
-  const [name] = fs.readdirSync(join(host.state, 'artifacts'));
-  const tar = join(host.state, 'artifacts', name, 'tree.tar');
-  fs.writeFileSync(tar, fs.readFileSync(tar, 'latin1').replace('precious', 'previous'), 'latin1');
+  spoil(host.state, 'precious');
   const { id, root } = (await host.client.mutate('jobs.run', { job_id: job.id, key: 'k', revision: 1 })).occurrence;
   const { occurrence } = await host.wait(id);
   expect(occurrence).toMatchObject({ state: 'blocked', reason: 'provisioning' });

@@ -28,7 +28,7 @@ export class Staging {
    */
   refresh(now: number): number {
     const upcoming = this.core.ledger.all<{ id: string; artifact: string; stage_at: number }>(
-      `SELECT id, artifact, stage_at FROM definitions
+      `SELECT id, coalesce(times_artifact, artifact) AS artifact, stage_at FROM definitions
        WHERE stage_at IS NOT NULL AND NOT EXISTS (
          SELECT 1 FROM occurrences INDEXED BY one_unresolved_occurrence
          WHERE definition_id = definitions.id AND resolved_at IS NULL AND state IN ('failed', 'blocked'))

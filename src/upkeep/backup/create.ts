@@ -1,19 +1,19 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { crashPoint } from '../../base/crash-points.js';
-import { codeOf, SalError } from '../../base/errors.js';
+import { SalError } from '../../base/errors.js';
 import { version } from '../../base/installation.js';
 import { realPath, type StatePaths } from '../../base/state-paths.js';
 import { identityOf } from '../../executors/process-table.js';
-import { makeDirectory, publish, removeTree, syncPath, writeDurably } from '../../storage/durable.js';
+import { makeDirectory, publish, removeTree, writeDurably } from '../../storage/durable.js';
 import { schemaOf } from '../../storage/migrations.js';
 import { giveToOwner } from '../../storage/owner.js';
 import { readLedger } from '../../storage/read-ledger.js';
-import { artifactDirectory } from '../../workspace/artifacts.js';
 import type { OnProgress } from '../../workspace/file-threads.js';
+import { storeIn } from '../../workspace/store/layout.js';
 import { backupsDirectory, listBackups, timedName } from './catalog.js';
 import { copyCompanions } from './companions.js';
-import { copyArtifact, copyFile, isArtifactSound, shareFile } from './copy-files.js';
+import { backUpArtifacts } from './copy-artifacts.js';
 import { readDatabase, readMeta, referencedArtifacts, snapshot } from './databases.js';
 import {
   type Backup,
@@ -70,7 +70,7 @@ function requireFreePlace(paths: StatePaths, path: string): void {
     throw new SalError('conflict', `${path} exists already.`, 'Give --out a new path, which becomes the backup.');
   }
   const isIn = (directory: string) => realPath(path).startsWith(`${realPath(directory)}/`);
-  if ([paths.artifacts, paths.roots, paths.logs, paths.cache, paths.scratch].some(isIn)) {
+  if ([paths.artifacts, paths.packs, paths.roots, paths.logs, paths.cache, paths.scratch].some(isIn)) {
     throw new SalError('invalid_input', `${path} is in a directory that sal clears.`, 'Choose another place.');
   }
 }
@@ -102,8 +102,8 @@ function fillConsistently(paths: StatePaths, partial: string, request: BackupReq
 
 /** Returns the artifacts that had to be left out. */
 function fill(paths: StatePaths, partial: string, { reason, onProgress }: BackupRequest): string[] {
-  const artifacts = join(partial, 'artifacts');
-  makeDirectory(artifacts);
+  const store = storeIn(partial);
+  makeDirectory(store.artifacts);
   const created_at = Date.now();
   readLedger(paths, (database) => snapshot(database, join(partial, ledgerName)));
   const missing_files = copyCompanions(paths.state, partial);
@@ -112,31 +112,14 @@ function fill(paths: StatePaths, partial: string, { reason, onProgress }: Backup
     epoch: readMeta(database, 'epoch') ?? '',
     digests: referencedArtifacts(database),
   }));
-  const missing_artifacts = digests.filter((digest, done) => {
-    onProgress?.({ phase: 'copying artifacts', done, total: null });
-    return !keepArtifact(digest, paths.artifacts, artifacts, reason === 'manual' ? copyFile : shareFile);
+  const missing_artifacts = backUpArtifacts(paths, store, digests, {
+    shares: reason !== 'manual',
+    onProgress: (done) => onProgress?.({ phase: 'copying artifacts', done, total: null }),
   });
-  syncPath(artifacts);
   const files = filesUnder(partial).map((path) => measure(partial, path));
   const facts = { created_at, reason, sal_version: version, ...identity, state: paths.state };
   writeDurably(join(partial, manifestName), manifestText({ ...facts, files, missing_artifacts, missing_files }));
   return missing_artifacts;
-}
-
-/** One lost artifact is no reason to go without a backup of the rest. */
-function keepArtifact(digest: string, from: string, to: string, copy: typeof copyFile): boolean {
-  try {
-    copyArtifact(digest, from, to, copy);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') {
-      throw error;
-    }
-  }
-  const isKept = isArtifactSound(to, digest);
-  if (!isKept) {
-    removeTree(artifactDirectory({ artifacts: to }, digest));
-  }
-  return isKept;
 }
 
 /** macOS keeps attributes in hidden files on some filesystems, and they are no part of the backup. */

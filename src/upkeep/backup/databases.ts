@@ -41,7 +41,7 @@ export function referencedArtifacts(database: Database.Database): string[] {
   const columns = database
     .prepare<[], { owner: string; name: string }>(
       `SELECT tables.name AS owner, columns.name
-       FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
+       FROM sqlite_schema AS tables, pragma_table_xinfo(tables.name) AS columns
        WHERE tables.type = 'table' AND (columns.name = 'artifact' OR columns.name GLOB '*_artifact')`,
     )
     .all();

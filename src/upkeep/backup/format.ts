@@ -14,7 +14,8 @@ export const settingsName = 'config.json';
 /** What belongs with a ledger, and is set aside with it. */
 export const dataDirectories = ['plugin-data', 'queue'];
 
-const formatVersion = 1;
+/** Version 2 has packs. A backup without any is written as version 1, which older builds can restore. */
+const formatVersion = 2;
 const mostManifestBytes = 64 * 1024 ** 2;
 
 export const artifactDigest = z.string().regex(/^v1:[0-9a-f]{64}$/);
@@ -23,6 +24,7 @@ export const artifactDigest = z.string().regex(/^v1:[0-9a-f]{64}$/);
 const memberPaths = [
   /^(ledger\.db|config\.json|plugins\.json)$/,
   /^artifacts\/v1-[0-9a-f]{64}\/(tree\.tar|manifest\.json)$/,
+  /^packs\/pack_[0-9a-z]{12}(\.retired)?\.tar$/,
   /^plugin-data\/[^/\0.][^/\0]*\.db$/,
   /^queue\/[^/\0.][^/\0]*\.md$/,
 ];
@@ -37,7 +39,7 @@ const member = z.object({
 
 /** Later builds may add fields and reasons without raising the version. */
 const manifestSchema = z.object({
-  version: z.literal(formatVersion),
+  version: z.literal([1, formatVersion]),
   created_at: timestamp,
   reason: z.string().max(64),
   sal_version: z.string().max(64),
@@ -66,13 +68,18 @@ export function describeBackup(path: string, manifest: BackupManifest): Backup {
   return { path, ...facts, bytes, artifacts: artifactsIn(manifest).length };
 }
 
+/** Whether a member is merged into the state directory's store, rather than swapped in with the ledger. */
+export function isOfStore({ path }: Member): boolean {
+  return /^(artifacts|packs)\//.test(path);
+}
+
 export function artifactsIn({ files }: BackupManifest): string[] {
   const digests = files.map(({ path }) => /^artifacts\/v1-(\w+)/.exec(path)?.[1]);
   return [...new Set(digests)].filter(Boolean).map((hex) => `v1:${hex}`);
 }
 
 export function manifestText(facts: Omit<BackupManifest, 'version'>): string {
-  const manifest = { version: formatVersion, ...facts };
+  const manifest = { version: facts.files.some(({ path }) => path.startsWith('packs/')) ? formatVersion : 1, ...facts };
   return `${JSON.stringify({ ...manifest, digest: digestOf(manifest) }, null, 2)}\n`;
 }
 

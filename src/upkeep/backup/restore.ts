@@ -1,17 +1,16 @@
-import { closeSync, constants, existsSync, openSync, renameSync } from 'node:fs';
+import { closeSync, constants, openSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { crashPoint } from '../../base/crash-points.js';
 import { codeOf, SalError } from '../../base/errors.js';
-import { newId } from '../../base/ids.js';
 import type { StatePaths } from '../../base/state-paths.js';
-import { makeDirectory, publish, removeTree, syncPath } from '../../storage/durable.js';
+import { makeDirectory, syncPath } from '../../storage/durable.js';
 import { asOwner, otherOwner } from '../../storage/owner.js';
 import { setAsideDirectory, swap } from '../../storage/swap.js';
-import { artifactDirectory, hasArtifact } from '../../workspace/artifacts.js';
+import { storeIn } from '../../workspace/store/layout.js';
 import { carryOver, compareKeys } from './carry-over.js';
 import { timedName } from './catalog.js';
 import { syncDataDirectories } from './companions.js';
-import { copyArtifact, copyFile, isArtifactSound } from './copy-files.js';
+import { restoreArtifacts } from './copy-artifacts.js';
+import { copyFile } from './copy-files.js';
 import { readDatabase, readMeta, withDatabase, writeMeta } from './databases.js';
 import {
   artifactsIn,
@@ -19,6 +18,7 @@ import {
   type BackupManifest,
   dataDirectories,
   describeBackup,
+  isOfStore,
   ledgerName,
   manifestName,
   refusingDamage,
@@ -60,7 +60,7 @@ export function restoreBackup(paths: StatePaths, path: string): Restored {
       const manifest = verifyBackup(path);
       const origin = { backup: path, since: manifest.created_at, state: manifest.state };
       const restore = replaceLedger(paths, origin, [settingsName, 'plugins.json'], (staging) => {
-        mergeArtifacts(paths, path, manifest);
+        restoreArtifacts(storeIn(path), paths, artifactsIn(manifest), paths.scratch);
         copyMembers(path, manifest, staging);
       });
       return { backup: describeBackup(path, manifest), restore };
@@ -128,31 +128,10 @@ function writeNote(
 }
 
 function copyMembers(backup: string, manifest: BackupManifest, staging: string): void {
-  for (const member of manifest.files.filter(({ path }) => !path.startsWith('artifacts/'))) {
+  for (const member of manifest.files.filter((file) => !isOfStore(file))) {
     makeDirectory(dirname(join(staging, member.path)));
     copyFile(join(backup, member.path), join(staging, member.path));
     refusingDamage(backup, () => checkMember(staging, member));
   }
   syncDataDirectories(staging);
-}
-
-/** Adds what is absent and replaces what is damaged. Neither matters to the present ledger, should it stay. */
-function mergeArtifacts(paths: StatePaths, backup: string, manifest: BackupManifest): void {
-  const isPresent = (digest: string) => hasArtifact(paths, digest) && isArtifactSound(paths.artifacts, digest);
-  const work = join(paths.scratch, newId('restore'));
-  makeDirectory(paths.artifacts);
-  makeDirectory(work);
-  try {
-    for (const digest of artifactsIn(manifest).filter((each) => !isPresent(each))) {
-      const destination = artifactDirectory(paths, digest);
-      copyArtifact(digest, join(backup, 'artifacts'), work, copyFile);
-      if (existsSync(destination)) {
-        renameSync(destination, join(work, newId('damaged')));
-      }
-      publish(artifactDirectory({ artifacts: work }, digest), destination);
-      crashPoint('restore-merging');
-    }
-  } finally {
-    removeTree(work);
-  }
 }

@@ -4,7 +4,9 @@ import type Database from 'better-sqlite3';
 import { SalError } from '../../base/errors.js';
 import { hashFile } from '../../storage/hash-file.js';
 import { schemaOf } from '../../storage/migrations.js';
-import { checkArtifact } from './copy-files.js';
+import { packNames, storeIn } from '../../workspace/store/layout.js';
+import { findManifest } from '../../workspace/store/manifest.js';
+import { ArtifactChecker } from './copy-artifacts.js';
 import { readDatabase, readMeta, referencedArtifacts } from './databases.js';
 import {
   artifactsIn,
@@ -31,8 +33,10 @@ export function verifyBackup(backup: string): BackupManifest {
     for (const { path } of manifest.files.filter((file) => file.path.startsWith('plugin-data/'))) {
       checkDatabase(backup, path);
     }
+    checkStoreListing(backup, manifest);
+    const checker = new ArtifactChecker(storeIn(backup));
     for (const digest of artifactsIn(manifest)) {
-      checkArtifact(join(backup, 'artifacts'), digest);
+      checker.check(digest);
     }
   });
   return manifest;
@@ -40,13 +44,29 @@ export function verifyBackup(backup: string): BackupManifest {
 
 function checkListing(manifest: BackupManifest): void {
   const listed = new Set(manifest.files.map(({ path }) => path));
-  const inArtifacts = [...listed].filter((path) => path.startsWith('artifacts/'));
   if (listed.size < manifest.files.length) {
     throw new Error('it lists a file twice');
   }
-  if (!listed.has(ledgerName) || inArtifacts.length !== 2 * artifactsIn(manifest).length) {
+  const hasManifest = (digest: string) => listed.has(artifactMember(digest, 'manifest.json'));
+  if (!listed.has(ledgerName) || !artifactsIn(manifest).every(hasManifest)) {
     throw new Error('its list of files is incomplete');
   }
+}
+
+/** Whatever will be read must be listed, because only a listed file is known to be a plain one. */
+function checkStoreListing(backup: string, manifest: BackupManifest): void {
+  const store = storeIn(backup);
+  const listed = new Set(manifest.files.map(({ path }) => path));
+  const tars = artifactsIn(manifest)
+    .filter((digest) => findManifest(store, digest)?.version === 1)
+    .map((digest) => artifactMember(digest, 'tree.tar'));
+  if (![...tars, ...packNames(store.packs).map((name) => `packs/${name}`)].every((path) => listed.has(path))) {
+    throw new Error('its list of files is incomplete');
+  }
+}
+
+function artifactMember(digest: string, name: string): string {
+  return `artifacts/${digest.replace(':', '-')}/${name}`;
 }
 
 export function checkMember(top: string, { path, bytes, sha256 }: Member): void {

@@ -6,7 +6,8 @@ import type { StatePaths } from '../../base/state-paths.js';
 import { listDirectory } from '../../storage/list-directory.js';
 import { latestSchema, schemaOf } from '../../storage/migrations.js';
 import { ledgerRemedy } from '../../storage/read-ledger.js';
-import { checkArtifact } from '../backup/copy-files.js';
+import { packNames, retiredName } from '../../workspace/store/layout.js';
+import { ArtifactChecker } from '../backup/copy-artifacts.js';
 import { referencedArtifacts } from '../backup/databases.js';
 import { mountedTrees } from '../retention/reclaim.js';
 import { checkStoppedRoots } from './check-stopped-roots.js';
@@ -37,7 +38,8 @@ export function checkLedger(database: Database.Database): Verdict[] {
 /** Reads every byte of every artifact that a record refers to. */
 export function checkArtifacts(paths: StatePaths, database: Database.Database): Verdict[] {
   const digests = referencedArtifacts(database);
-  const unsound = digests.filter((digest) => !isSound(paths, digest));
+  const checker = new ArtifactChecker(paths, { marksDamage: true });
+  const unsound = digests.filter((digest) => !isSound(checker, digest));
   // A running daemon may have pruned one meanwhile.
   const stillReferred = new Set(unsound.length > 0 ? referencedArtifacts(database) : []);
   const lost = unsound.filter((digest) => stillReferred.has(digest));
@@ -45,16 +47,17 @@ export function checkArtifacts(paths: StatePaths, database: Database.Database): 
     return [fine(`Checked ${formatCount(digests.length, 'artifact')}.`)];
   }
   const remedy =
-    'Running a plan on the same files stores a capture again, and so does copying it from the artifacts of a backup. ' +
+    'Running a plan on the same files stores them again, and so does copying the packs and artifacts of a backup. ' +
     'Otherwise cancel what needs it, and `sal prune` its records.';
-  return [
-    fault(`${formatCount(lost.length, 'artifact is', 'artifacts are')} missing or damaged: ${someOf(lost)}.`, remedy),
-  ];
+  const packs = packNames(paths.packs).filter((name) => name === retiredName(name));
+  const where = packs.length > 0 ? ` The damage is in ${someOf(packs)}.` : '';
+  const count = formatCount(lost.length, 'artifact is', 'artifacts are');
+  return [fault(`${count} missing or damaged: ${someOf(lost)}.${where}`, remedy)];
 }
 
-function isSound(paths: StatePaths, digest: string): boolean {
+function isSound(checker: ArtifactChecker, digest: string): boolean {
   try {
-    checkArtifact(paths.artifacts, digest, { marksDamage: true });
+    checker.check(digest);
     return true;
   } catch {
     return false;

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { crashPoint } from '../../base/crash-points.js';
 import type { Core } from '../../core/core.js';
 import type { Amount } from '../../protocol/storage.js';
-import { artifactDirectory } from '../../workspace/artifacts.js';
+import { artifactDirectory, digestsAmong } from '../../workspace/store/layout.js';
 import { batchesOf, measure, reclaim, setAside, sum } from './reclaim.js';
 
 /** How many references to each artifact a dry run would have removed. */
@@ -17,21 +17,28 @@ export function forgo(forgone: Forgone, digests: (string | null)[]): void {
 
 /** Whether a schedule keeps this capture, so that pruning its runs would not free it. */
 export function isTemplate({ ledger }: Core, digest: string): boolean {
-  return ledger.get('SELECT 1 FROM definitions WHERE artifact = ? LIMIT 1', digest) !== undefined;
+  const sql = 'SELECT 1 FROM definitions WHERE artifact = :digest OR times_artifact = :digest LIMIT 1';
+  return ledger.get(sql, { digest }) !== undefined;
 }
 
-async function storedDigests({ paths }: Pick<Core, 'paths'>): Promise<string[]> {
-  const names = await readdir(paths.artifacts);
-  return names.filter((name) => /^v1-[0-9a-f]{64}$/.test(name)).map((name) => name.replace('-', ':'));
+export function templateDigests({ ledger }: Core): string[] {
+  const sql = `SELECT artifact FROM definitions WHERE artifact IS NOT NULL
+               UNION SELECT times_artifact FROM definitions WHERE times_artifact IS NOT NULL`;
+  return ledger.all<{ artifact: string }>(sql).map(({ artifact }) => artifact);
 }
 
-/** Removes the artifacts that nothing refers to or holds. With `forgone` it only adds up what would go. */
+/**
+ * Removes the artifacts that nothing refers to or holds, and then the contents that only they needed. With `forgone`
+ * it only adds up what would go.
+ */
 export async function pruneArtifacts(core: Core, amount: Amount, forgone?: Forgone): Promise<void> {
   const isUnused = (digest: string) => !isReferred(core, digest, forgone) && !core.holds.isArtifactHeld(digest);
-  for (const digests of batchesOf(await storedDigests(core))) {
+  const without: string[] = [];
+  for (const digests of batchesOf(digestsAmong(await readdir(core.paths.artifacts)))) {
     const unused = digests.filter(isUnused);
     const directories = unused.map((digest) => artifactDirectory(core.paths, digest));
     if (forgone) {
+      without.push(...unused);
       amount.count += unused.length;
       amount.bytes += sum(await measure(core, directories));
     } else if (unused.length > 0) {
@@ -45,6 +52,10 @@ export async function pruneArtifacts(core: Core, amount: Amount, forgone?: Forgo
     }
     await nextTurn();
   }
+  if (!core.holds.isEverythingHeld) {
+    const freed = await core.files.run('sweepPacks', { without: forgone && without });
+    amount.bytes += freed;
+  }
 }
 
 /** The base of a result is the capture of its job, which goes only together with its occurrence. */
@@ -52,6 +63,9 @@ function isReferred({ ledger }: Core, digest: string, forgone?: Forgone): boolea
   const sql = `SELECT 1 FROM definitions WHERE artifact = :digest
                UNION ALL SELECT 1 FROM reservations WHERE artifact = :digest
                UNION ALL SELECT 1 FROM jobs WHERE artifact = :digest
+               UNION ALL SELECT 1 FROM definitions WHERE times_artifact = :digest
+               UNION ALL SELECT 1 FROM reservations WHERE times_artifact = :digest
+               UNION ALL SELECT 1 FROM jobs WHERE times_artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE result_artifact = :digest
                LIMIT 1 OFFSET :forgone`;
   return ledger.get(sql, { digest, forgone: forgone?.get(digest) ?? 0 }) !== undefined;

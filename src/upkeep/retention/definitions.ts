@@ -7,6 +7,7 @@ interface Ended {
   seq: number;
   lineage_id: string;
   artifact: string | null;
+  times_artifact: string | null;
   /** Cancelled or replaced long enough ago, with nothing left to provision. */
   is_over: number;
   /** Its whole lineage is cancelled, and no run of it is kept. */
@@ -21,7 +22,7 @@ export async function pruneDefinitions(core: Core, cutoff: number, forgone?: For
     if (forgone) {
       forgo(
         forgone,
-        due.map(({ artifact }) => artifact),
+        due.flatMap(({ artifact, times_artifact }) => [artifact, times_artifact]),
       );
     } else if (due.length > 0) {
       await writeToFree(core, () => due.forEach((definition) => void forget(core, definition)));
@@ -33,7 +34,7 @@ export async function pruneDefinitions(core: Core, cutoff: number, forgone?: For
 
 function definitionsAfter({ ledger }: Core, after: number, cutoff: number): Ended[] {
   return ledger.all<Ended>(
-    `SELECT seq, lineage_id, artifact,
+    `SELECT seq, lineage_id, artifact, times_artifact,
             status = 'cancelled' AND updated_at <= :cutoff
               AND NOT EXISTS (SELECT 1 FROM occurrences WHERE definition_id = ended.id AND resolved_at IS NULL) AS is_over,
             NOT EXISTS (

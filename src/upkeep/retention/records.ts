@@ -7,7 +7,7 @@ import { logDirectory } from '../../runs/log-directory.js';
 import { type Forgone, forgo } from './artifacts.js';
 import { batchSize, mountedTrees, reclaim, writeToFree } from './reclaim.js';
 import { privateRoot } from './roots.js';
-import { type Place, type Resolved, selectResolved } from './survey.js';
+import { artifactsOf, type Place, type Resolved, selectResolved } from './survey.js';
 
 export interface Pass {
   report: PruneReport;
@@ -22,6 +22,7 @@ interface UnusedSession {
   session_id: string;
   task_id: string | null;
   capture: string | null;
+  times: string | null;
   created_at: number;
   is_unused: number;
 }
@@ -57,10 +58,7 @@ async function pruneBatch(core: Core, batch: Resolved[], { report, forgone, spen
   const logs = batch.map(({ id }) => logDirectory(core, id));
   await reclaim(core, logs, report.occurrences, report.dry_run);
   if (forgone) {
-    forgo(
-      forgone,
-      batch.flatMap(({ capture, result_artifact }) => [capture, result_artifact]),
-    );
+    forgo(forgone, batch.flatMap(artifactsOf));
   } else if (batch.length > 0) {
     crashPoint('prune-logs-removed');
     await writeToFree(core, () => {
@@ -85,7 +83,7 @@ export async function pruneSessions(core: Core, cutoffs: { cancelled: number; em
     if (pass.forgone) {
       forgo(
         pass.forgone,
-        page.filter(isUnused).map(({ capture }) => capture),
+        page.filter(isUnused).flatMap(({ capture, times }) => [capture, times]),
       );
     } else if (page.some(isUnused)) {
       const from: number = after;
@@ -104,7 +102,8 @@ export async function pruneSessions(core: Core, cutoffs: { cancelled: number; em
 
 function sessionsAfter({ ledger }: Core, after: number, cutoffs: { cancelled: number; empty: number }) {
   return ledger.all<UnusedSession>(
-    `SELECT sessions.seq, sessions.id AS session_id, tasks.id AS task_id, jobs.artifact AS capture, sessions.created_at,
+    `SELECT sessions.seq, sessions.id AS session_id, tasks.id AS task_id, sessions.created_at,
+            jobs.artifact AS capture, jobs.times_artifact AS times,
             iif(tasks.id IS NULL,
                 sessions.created_at <= :empty,
                 sessions.created_at <= :cancelled AND (tasks.cancelled_at IS NOT NULL OR jobs.status IS 'cancelled'))

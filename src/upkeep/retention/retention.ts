@@ -6,7 +6,7 @@ import type { Occurrence } from '../../protocol/records.js';
 import type { PruneReport, storageMethods } from '../../protocol/storage.js';
 import { discard } from './discard.js';
 import { prune } from './prune.js';
-import { batchSize, mountedTrees, removeAll, sum, withReserve } from './reclaim.js';
+import { batchSize, mountedTrees, removeAll, withReserve } from './reclaim.js';
 import { hasSpentRoot, privateRoot, spentRoots } from './roots.js';
 import { type Policy, type Resolved, selectResolved, Tally } from './survey.js';
 
@@ -15,6 +15,8 @@ const firstPassMs = 60_000;
 const longestPauseMs = 86_400_000;
 /** History may pass a limit by this share, so that a pass isn't due after every run. */
 const slack = 0.1;
+/** A pass merges the small packs that these have brought. */
+const mostNewArtifacts = 500;
 /** Roots that are spent within this time go together. */
 const gatherMs = 50;
 
@@ -93,10 +95,10 @@ export class Retention implements Duty {
       ({ id }) => core.ledger.get<Resolved>(`${selectResolved} AND occurrences.id = ?`, id) ?? [],
     );
     const history = this.#history;
-    history.bytes += sum(await history.weigh(core, rows));
-    history.count += rows.length;
+    await history.add(core, rows);
     const { maxCount, maxBytes } = core.settings.current.retention;
-    if (history.count > maxCount * (1 + slack) || history.bytes > maxBytes * (1 + slack)) {
+    const isOutgrown = history.count > maxCount * (1 + slack) || history.bytes > maxBytes * (1 + slack);
+    if (isOutgrown || history.newArtifacts > mostNewArtifacts) {
       this.#passInBackground();
     } else if (history.oldestAt === undefined && rows.length > 0) {
       history.oldestAt = rows[0]?.resolved_at;

@@ -1,8 +1,8 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Core } from '../../core/core.js';
 import type { Settings } from '../../core/settings/schema.js';
 import { logDirectory } from '../../runs/log-directory.js';
-import { artifactDirectory } from '../../workspace/artifacts.js';
-import { isTemplate } from './artifacts.js';
+import { isTemplate, templateDigests } from './artifacts.js';
 import { batchSize, measure, sum } from './reclaim.js';
 
 export type Policy = Settings['retention'];
@@ -19,61 +19,100 @@ export interface Resolved extends Place {
   task_id: string | null;
   root_digest: string | null;
   capture: string | null;
+  times: string | null;
   result_artifact: string | null;
 }
 
 export const selectResolved = `
   SELECT occurrences.id, occurrences.seq, resolved_at, session_id, occurrences.task_id, root_digest, result_artifact,
-         jobs.artifact AS capture
+         jobs.artifact AS capture, jobs.times_artifact AS times
   FROM occurrences LEFT JOIN jobs ON jobs.id = job_id
   WHERE resolved_at <> 0`;
+
+export function artifactsOf({ capture, times, result_artifact }: Resolved): string[] {
+  return [capture, times, result_artifact].filter((digest) => digest !== null);
+}
 
 /** A running total of history. An artifact that many occurrences share counts once. */
 export class Tally {
   count = 0;
   bytes = 0;
   oldestAt: number | undefined;
-  readonly #counted = new Set<string>();
+  /** How many artifacts have come since the survey. Each may have brought a small pack. */
+  newArtifacts = 0;
 
-  /** The bytes that each occurrence adds to those before it. */
-  async weigh(core: Core, occurrences: Pick<Resolved, 'id' | 'capture' | 'result_artifact'>[]): Promise<number[]> {
-    const groups = occurrences.map(({ id, capture, result_artifact }) => {
-      const digests = [capture, result_artifact].filter((digest) => digest !== null);
-      const fresh = digests.filter((digest) => this.#isFresh(digest) && !isTemplate(core, digest));
-      return [logDirectory(core, id), ...fresh.map((digest) => artifactDirectory(core.paths, digest))];
-    });
-    const sizes = await measure(core, groups.flat());
-    return groups.map((group) => sum(sizes.splice(0, group.length)));
-  }
+  constructor(private readonly counted = new Set<string>()) {}
 
-  #isFresh(digest: string): boolean {
-    return this.#counted.size < this.#counted.add(digest).size;
+  /** Adds occurrences that were resolved after the survey, by what storing their artifacts added. */
+  async add(core: Core, occurrences: Resolved[]): Promise<void> {
+    const isFresh = (digest: string) => this.counted.size < this.counted.add(digest).size;
+    const digests = occurrences.flatMap(artifactsOf).filter((digest) => isFresh(digest) && !isTemplate(core, digest));
+    const files = occurrences.map(({ id }) => logDirectory(core, id));
+    const bytes = files.length > 0 ? await core.files.run('weighAdded', { files, digests }) : 0;
+    this.bytes += bytes;
+    this.count += occurrences.length;
+    this.newArtifacts += digests.length;
   }
 }
 
 /** Goes back through history until a limit is passed. All from `newestExpired` back is to go. */
 export async function survey(core: Core, policy: Policy): Promise<{ kept: Tally; newestExpired?: Place }> {
-  const kept = new Tally();
   const cutoff = core.clock.now() - policy.maxAgeMs;
+  const unclaimed = await weighHistory(core, cutoff, policy.maxCount);
+  const counted = new Set<string>();
+  const kept = new Tally(counted);
+  for (const page of newestFirst(core)) {
+    const logs = await measure(
+      core,
+      page.map(({ id }) => logDirectory(core, id)),
+    );
+    for (const [index, occurrence] of page.entries()) {
+      const digests = artifactsOf(occurrence).filter((digest) => !counted.has(digest));
+      const bytes = kept.bytes + (logs[index] ?? 0) + sum(digests.map((digest) => unclaimed.get(digest) ?? 0));
+      // However large the latest result is, somebody is probably about to look at it.
+      const isTooLarge = bytes > policy.maxBytes && kept.count > 0;
+      if (occurrence.resolved_at <= cutoff || kept.count >= policy.maxCount || isTooLarge) {
+        return { kept, newestExpired: occurrence };
+      }
+      for (const digest of digests) {
+        counted.add(digest);
+      }
+      Object.assign(kept, { count: kept.count + 1, bytes, oldestAt: occurrence.resolved_at });
+    }
+  }
+  return { kept };
+}
+
+/** The bytes that each artifact takes beyond those of newer runs, and of the captures that schedules keep. */
+async function weighHistory(core: Core, cutoff: number, maxCount: number): Promise<Map<string, number>> {
+  const templates = new Set(templateDigests(core));
+  const ordered = new Set(templates);
+  let count = 0;
+  for (const page of newestFirst(core)) {
+    const wanted = page.filter(({ resolved_at }) => resolved_at > cutoff && count++ < maxCount);
+    for (const digest of wanted.flatMap(artifactsOf)) {
+      ordered.add(digest);
+    }
+    if (wanted.length < page.length) {
+      break;
+    }
+    await nextTurn();
+  }
+  const digests = ordered.size > templates.size ? [...ordered] : [];
+  const weights = digests.length > 0 ? await core.files.run('weighArtifacts', { digests }) : [];
+  return new Map(digests.map((digest, index) => [digest, templates.has(digest) ? 0 : (weights[index] ?? 0)]));
+}
+
+function* newestFirst({ ledger }: Core): Generator<Resolved[]> {
   for (let before: Place | undefined = { resolved_at: Number.MAX_SAFE_INTEGER, seq: 0 }; before; ) {
-    const page: Resolved[] = core.ledger.all<Resolved>(
+    const page: Resolved[] = ledger.all<Resolved>(
       `${selectResolved} AND (resolved_at, occurrences.seq) < (?, ?)
        ORDER BY resolved_at DESC, occurrences.seq DESC LIMIT ?`,
       before.resolved_at,
       before.seq,
       batchSize,
     );
-    const weights = await kept.weigh(core, page);
-    for (const [index, occurrence] of page.entries()) {
-      const bytes = kept.bytes + (weights[index] ?? 0);
-      // However large the latest result is, somebody is probably about to look at it.
-      const isTooLarge = bytes > policy.maxBytes && kept.count > 0;
-      if (occurrence.resolved_at <= cutoff || kept.count >= policy.maxCount || isTooLarge) {
-        return { kept, newestExpired: occurrence };
-      }
-      Object.assign(kept, { count: kept.count + 1, bytes, oldestAt: occurrence.resolved_at });
-    }
+    yield page;
     before = page.at(-1);
   }
-  return { kept };
 }

@@ -35,7 +35,7 @@ export function measureUsage(paths: StatePaths): Usage {
   const largest = roots.map((path) => ({ path, bytes: diskUse(path) })).sort((left, right) => right.bytes - left.bytes);
   const parts = Object.fromEntries([...namedParts, 'other'].map((part) => [part, 0]));
   for (const name of listDirectory(paths.state)) {
-    const part = name.startsWith(basename(paths.ledger)) ? 'ledger' : namedParts.includes(name) ? name : 'other';
+    const part = partOf(paths, name);
     const bytes =
       part === 'roots'
         ? sum(largest.map((root) => root.bytes))
@@ -45,6 +45,13 @@ export function measureUsage(paths: StatePaths): Usage {
   const free_bytes = freeBytes(nearestExisting(paths.state));
   const shown = withOwners(paths, largest.slice(0, rootsShown));
   return { state: paths.state, bytes: sum(Object.values(parts)), free_bytes, parts, roots: shown };
+}
+
+function partOf(paths: StatePaths, name: string): string {
+  if (name === basename(paths.packs)) {
+    return 'artifacts';
+  }
+  return name.startsWith(basename(paths.ledger)) ? 'ledger' : namedParts.includes(name) ? name : 'other';
 }
 
 function withOwners(paths: StatePaths, roots: Omit<RootUse, 'occurrence'>[]): RootUse[] {

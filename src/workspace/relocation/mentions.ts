@@ -2,12 +2,13 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../base/digest.js';
 import { realPath, type StatePaths } from '../../base/state-paths.js';
-import { type Artifact, artifactDirectory } from '../artifacts.js';
+import type { Artifact } from '../artifacts.js';
 import type { Entry } from '../entries.js';
 import { ancestorsOf, isWithin } from '../file-names.js';
 import { isMarker } from '../generated.js';
 import { isGitData } from '../ignore-rules.js';
 import type { CapturedTree } from '../ignored-paths.js';
+import { artifactDirectory } from '../store/layout.js';
 import { PathText } from './path-text.js';
 
 /** Which files of a capture name its source by an absolute path. */
@@ -22,29 +23,57 @@ export interface Mentions {
 export const largestTextBytes = 128 * 1024 * 1024;
 const largestMarkerBytes = 4 * 1024 * 1024;
 
+export type Mention = 'none' | 'text' | 'opaque';
+
 /** Notes the files that name a source, as their bytes pass by. */
 export class MentionFinder {
   readonly #path: PathText;
   readonly #names: string[];
-  readonly #found: Entry[] = [];
-  readonly #binary = new Set<Entry>();
+  readonly #found = new Map<Entry, Mention>();
   #entry: Entry | undefined;
+  #isBinary = false;
   #tail: Buffer | undefined;
 
-  constructor(source: string, tree: CapturedTree<Entry>) {
+  constructor(
+    source: string,
+    private readonly tree: CapturedTree<Entry>,
+  ) {
     this.#names = [source, ...aliasesOf(source, tree)];
     this.#path = pathTextIn(tree.entries, this.#names);
   }
 
   get mentions(): Mentions {
-    const isOpaque = (entry: Entry) => this.#binary.has(entry) || entry.size > largestTextBytes;
-    const pathsOf = (entries: Entry[]) => entries.map(({ path }) => path);
-    const [text, opaque] = [this.#found.filter((entry) => !isOpaque(entry)), this.#found.filter(isOpaque)];
-    return { names: this.#names, text: pathsOf(text), opaque: pathsOf(opaque) };
+    const pathsOf = (kind: Mention) =>
+      [...this.#found].flatMap(([{ path }, mention]) => (mention === kind ? path : [])).sort();
+    return { names: this.#names, text: pathsOf('text'), opaque: pathsOf('opaque') };
+  }
+
+  /** All but its bytes that decides whether a file names the source. */
+  get terms(): string {
+    const isShort = this.#names.some((name) => name.lastIndexOf('/') === 0);
+    return JSON.stringify([this.#names, isShort ? childrenOf(this.tree.entries) : []]);
+  }
+
+  /** Undefined for a file that is not searched. */
+  of(entry: Entry): Mention | undefined {
+    return isWorthSearching(entry.path) ? (this.#found.get(entry) ?? 'none') : undefined;
+  }
+
+  /** Takes what an earlier search found in a file. False if it has yet to be searched. */
+  recall(entry: Entry, mention: Mention | undefined): boolean {
+    if (mention === undefined) {
+      return !isWorthSearching(entry.path);
+    }
+    if (mention !== 'none' && isWorthSearching(entry.path)) {
+      this.#found.set(entry, mention);
+    }
+    return true;
   }
 
   begin(entry: Entry): void {
     this.#entry = isWorthSearching(entry.path) ? entry : undefined;
+    this.#found.delete(entry);
+    this.#isBinary = false;
     this.#tail = undefined;
   }
 
@@ -54,11 +83,10 @@ export class MentionFinder {
       return;
     }
     const isWhole = piece.length === entry.size;
-    if (this.#found.at(-1) !== entry && (this.#path.spellingIn(piece) || this.#isAcrossSeam(piece))) {
-      this.#found.push(entry);
-    }
-    if ((!isWhole || this.#found.at(-1) === entry) && !this.#binary.has(entry) && piece.includes(0)) {
-      this.#binary.add(entry);
+    const isFound = this.#found.has(entry) || this.#path.spellingIn(piece) !== undefined || this.#isAcrossSeam(piece);
+    this.#isBinary ||= (!isWhole || isFound) && piece.includes(0);
+    if (isFound) {
+      this.#found.set(entry, this.#isBinary || entry.size > largestTextBytes ? 'opaque' : 'text');
     }
     this.#tail = isWhole ? undefined : Buffer.from(piece.subarray(-this.#path.overlap));
   }
@@ -72,9 +100,13 @@ export class MentionFinder {
 export function pathTextIn(entries: Entry[], names: string[]): PathText {
   let children: Set<string> | undefined;
   return new PathText(names, () => {
-    children ??= new Set(entries.map(({ path }) => path).filter((path) => !path.includes('/')));
+    children ??= new Set(childrenOf(entries));
     return children;
   });
+}
+
+function childrenOf(entries: Entry[]): string[] {
+  return entries.map(({ path }) => path).filter((path) => !path.includes('/'));
 }
 
 /** Python corrects the path in its bytecode as it loads it, and of git's own files only hooks are ever run. */

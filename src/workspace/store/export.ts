@@ -1,0 +1,20 @@
+import { Artifact } from '../artifacts.js';
+import type { Store } from './layout.js';
+import { Packs } from './packs.js';
+import type { Write } from './read-span.js';
+import { tarEnd, tarHeader, tarPadding } from './tar-writer.js';
+
+/** Writes an artifact as one ordinary tar. It only reads the store. */
+export function exportArtifact(store: Store, digest: string, write: Write) {
+  const artifact = new Artifact(store, digest, new Packs(store.packs).refresh());
+  const { entries, base, deleted } = artifact.manifest;
+  for (const entry of entries) {
+    write(tarHeader(entry));
+    if (entry.type === 'file') {
+      artifact.copy(entry, write);
+      write(tarPadding(entry.size));
+    }
+  }
+  write(tarEnd());
+  return { digest, entries: entries.length, base: base ?? null, deleted: deleted ?? [] };
+}
