@@ -28,6 +28,7 @@ export interface PlanOptions extends BindingOptions, AgentPlanOptions {
   timeout?: number;
   verify?: 'clean';
   only?: string[];
+  output?: string[];
 }
 
 /** The options of every command that makes a binding. */
@@ -48,6 +49,7 @@ export function withPlanOptions(command: Command): Command {
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
     .addOption(new Option('--verify <mode>', 'run the checks on a fresh root made from the result').choices(['clean']))
     .option('--only <pattern>', 'fail the run if any other path changes (repeatable)', repeated)
+    .option('--output <pattern>', 'keep these files for `sal get`, whatever the outcome (repeatable)', repeated)
     .option('--executor <name>', 'run under this executor profile from settings')
     .option('--connector <name>', 'publish the verified result, such as with git-branch')
     .option('--secret <name>', 'give the run this secret (repeatable)', repeated)
@@ -89,6 +91,7 @@ export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
     ...(verify && { verify }),
     ...(only && { only: [plan.only ?? [], only].flat() }),
+    ...(options.output && { outputs: [plan.outputs ?? [], options.output].flat() }),
     ...(executor !== undefined && { executor }),
     ...(connector !== undefined && { connector }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),

@@ -42,7 +42,7 @@ const sections: Record<string, Adder[]> = {
     [['status'], addStatus],
     [['ui'], addUi],
     [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
-    [['diff', 'apply'], addResultCommands],
+    [['diff', 'apply', 'get'], addResultCommands],
     [['init', 'check'], addPlanCommands],
     [['schedules'], addSchedules],
   ],

@@ -5,5 +5,7 @@ export type { MethodName, MutationName, Params, QueryName, Result } from '../pro
 export type { Plan, PlanInput } from '../protocol/plan.js';
 export type { Entry, EntryDetail } from '../protocol/queue.js';
 export type * from '../protocol/records.js';
+export type { RunFile } from '../protocol/run-files.js';
 export { type CallOptions, type ClientOptions, connect, SalClient } from './client.js';
 export { followEvents, type LogItem, readDiff, readOccurrenceLog, waitForOccurrence } from './follow.js';
+export { listRunFiles, readRunFile } from './run-files.js';

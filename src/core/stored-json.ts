@@ -72,6 +72,9 @@ export const stored = {
   binding: column<Binding>(bindingShape),
   workspace: column<BoundWorkspace | null>(workspace.nullable()),
   result: column<RunResult | null>(result.nullable()),
+  outputs: column<Occurrence['outputs']>(
+    z.object({ artifact: text.nullable(), files: z.number(), warnings: texts }).nullable(),
+  ),
   exception: column<Occurrence['exception']>(z.object({ reason: text, missing: texts }).nullable()),
   failure: column<Occurrence['failure']>(z.object({ reason: text, message: text.nullable() }).nullable()),
   checkOutputs: column<Record<string, string> | null>(z.record(text, text).nullable()),

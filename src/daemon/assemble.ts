@@ -12,6 +12,7 @@ import { approvalHandlers } from '../runs/handlers/approvals.js';
 import { occurrenceHandlers } from '../runs/handlers/occurrences.js';
 import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
+import { runFileHandlers } from '../runs/handlers/run-files.js';
 import { taskHandlers } from '../runs/handlers/tasks.js';
 import { jobHandlers } from '../triggers/job-handlers.js';
 import { restartHandlers } from '../triggers/restart-handlers.js';
@@ -54,6 +55,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...occurrenceHandlers(core, runner.claims),
     ...restartHandlers(core),
     ...resultHandlers(core),
+    ...runFileHandlers(core),
     ...scheduleHandlers(core),
     ...inboxHandlers(core),
     ...queue.handlers,

@@ -4,7 +4,7 @@ import { formatBytes, formatCount, formatDuration } from '../base/quantities.js'
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
-import type { Binding, Job, LedgerEvent, Occurrence, RunRecords, Task } from '../protocol/records.js';
+import type { Binding, Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
 import { remediesFor } from '../runs/life/reasons.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
 import { usageFields } from './usage.js';
@@ -20,7 +20,8 @@ export function occurrenceRow(occurrence: Occurrence): Cell[] {
 /** What a person would most likely type next. `pastLimit` is the command that gets past the limit that blocks it. */
 export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[] {
   const { id, state, reason, result, resolved_at } = occurrence;
-  const changes = result?.artifact ? [`sal diff ${id}`] : [];
+  const kept = occurrence.outputs?.artifact ? [`sal get ${id}`] : [];
+  const changes = [...kept, ...(result?.artifact ? [`sal diff ${id}`] : [])];
   if (resolved_at !== null) {
     return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
   }
@@ -49,7 +50,8 @@ export function describeOutcome(occurrence: Occurrence, pastLimit?: string): str
   const summary = printable(
     `${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}${ignored ? ` ${ignored}` : ''}`,
   );
-  return [summary, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');
+  const unkept = occurrence.outputs?.warnings.map(printable) ?? [];
+  return [summary, ...unkept, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');
 }
 
 export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string): string {
@@ -62,6 +64,7 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Message: occurrence.message,
       Failure: occurrence.failure?.message,
       Ignored: describeIgnoredChanges(result),
+      Outputs: occurrence.outputs && describeOutputs(occurrence.outputs),
       Missing: exception?.missing.join(' '),
       Key: occurrence.key,
       Schedule: occurrence.definition_id,
@@ -82,6 +85,10 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       : '',
     nextCommands(commandsFor(occurrence, pastLimit)),
   );
+}
+
+function describeOutputs({ files, bytes, warnings }: RunOutputs): string {
+  return [`${formatCount(files, 'file')}, ${formatBytes(bytes)}.`, ...warnings].join(' ');
 }
 
 export function describeTask(task: Task): string {
@@ -162,6 +169,7 @@ export function describePlan(plan: Plan): string {
     ...plan.steps.map((step) => ['step', step.key, stepText(step)]),
     ...plan.acceptance.map(({ key, command }) => ['check', key, commandText(command)]),
     ...plan.deliverables.map((path) => ['deliverable', null, path]),
+    ...(plan.outputs ?? []).map((pattern) => ['output', null, pattern]),
     ...plan.protect.map((pattern) => ['protect', null, pattern]),
     ...(plan.only ?? []).map((pattern) => ['only', null, pattern]),
     ...(plan.verify ? [['verify', null, plan.verify]] : []),

@@ -89,7 +89,12 @@ async function saveRoot({ run, action }: LiveAttempt, outcome: Outcome): Promise
   const isLast = action.kind === 'verify' || (action.kind === 'step' && action.step === run.plan.steps.at(-1));
   // An agent's step may have been opened again, with no step left to follow it.
   const mayBeLast = isLast || (action.kind === 'step' && action.step.instruction !== undefined);
-  await (outcome.kind !== 'completed' || mayBeLast ? run.root.freeze() : run.root.settle());
+  if (outcome.kind === 'completed' && !mayBeLast) {
+    await run.root.settle();
+    return completed;
+  }
+  await run.root.keepOutputs();
+  await run.root.freeze();
   return completed;
 }
 
@@ -98,6 +103,7 @@ async function reportStop(run: Run, stop: Stop): Promise<void> {
   const { core, occurrence } = run;
   if (isTrouble(stop, 'limit') && occurrence.definition_id) {
     // Its schedule may close it, for which the result must be saved.
+    await orStop(core, occurrence.id, run.root.keepOutputs());
     await orStop(core, occurrence.id, run.root.freeze());
   }
   await core.ledger.write(() => {

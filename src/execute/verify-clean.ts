@@ -36,6 +36,7 @@ export async function verifyClean(attempt: LiveAttempt): Promise<Outcome> {
     await runChecksIn({ path, where, audit: () => work('auditCleanRoot') }, attempt, plan.acceptance);
     return completed;
   } finally {
+    await root.keepOutputs(path).catch((error) => reportFailure(`Keeping the outputs in ${path}`, error));
     await core.files.run('remove', { path }).catch((error) => reportFailure(`Removing ${path}`, error));
   }
 }

@@ -7,6 +7,7 @@ import { inboxMethods } from './inbox.js';
 import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
 import type { ResultOf } from './method.js';
 import { queueMethods } from './queue.js';
+import { runFileMethods } from './run-files.js';
 import { scheduleMethods } from './schedules.js';
 import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
@@ -20,6 +21,7 @@ export const methods = {
   ...jobMethods,
   ...occurrenceMethods,
   ...resultMethods,
+  ...runFileMethods,
   ...scheduleMethods,
   ...inboxMethods,
   ...queueMethods,

@@ -76,6 +76,8 @@ export const planFile = z.strictObject({
   steps: z.array(step).min(1, 'needs at least one step').max(limits.planSteps),
   acceptance: z.array(check).max(limits.planChecks).default([]),
   deliverables: patterns,
+  /** Kept whatever the outcome. */
+  outputs: z.array(innerPath).max(256).optional(),
   protect: patterns,
   /** All that may change. */
   only: z.array(allowedPath).max(256).optional(),

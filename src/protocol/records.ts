@@ -96,6 +96,15 @@ export interface RunResult {
   protected_changes: string[];
 }
 
+export interface RunOutputs {
+  /** Null when no file was kept. */
+  artifact: string | null;
+  files: number;
+  bytes: number;
+  /** Why some were not kept. The first twenty. */
+  warnings: string[];
+}
+
 export interface Occurrence {
   id: string;
   key: string;
@@ -111,6 +120,8 @@ export interface Occurrence {
   /** The run that `sal retry` made this one from. */
   retry_of: string | null;
   result: RunResult | null;
+  /** Null until the files that its plan names under `outputs` have been looked for. */
+  outputs: RunOutputs | null;
   /** Why an operator finished it, and the evidence that was missing. */
   exception: { reason: string; missing: string[] } | null;
   /** Of a cancelled run: why it had failed or was blocked. */

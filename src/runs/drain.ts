@@ -5,7 +5,7 @@ import type { Core } from '../core/core.js';
 import type { Claim } from './claim/claim.js';
 import { connectorFacts } from './connector-facts.js';
 import { effectOf } from './effects.js';
-import { endLeftovers, freezeAsItStands } from './leftovers.js';
+import { endLeftovers, freezeAsItStands, keepLastOutputs } from './leftovers.js';
 import { apply } from './life/apply.js';
 import type { RunRoot } from './root/run-root.js';
 
@@ -34,6 +34,7 @@ async function saveWork(
     return {};
   }
   try {
+    await keepLastOutputs(core, occurrence, discarded);
     return { root: await freezeAsItStands(core, occurrence, discarded) };
   } catch (error) {
     core.readiness.require();

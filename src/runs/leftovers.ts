@@ -5,6 +5,7 @@ import { sweep } from '../executors/sweep.js';
 import type { Occurrence } from '../protocol/records.js';
 import { attemptsOf, processesOf } from './attempts.js';
 import { Halt } from './halt.js';
+import { keepOutputs } from './root/outputs.js';
 import { RunRoot } from './root/run-root.js';
 import { isAdmitted } from './store.js';
 
@@ -27,6 +28,16 @@ export async function requireNoLeftovers(core: Core, occurrenceId: string): Prom
   if (survivors.length > 0) {
     const message = `Processes of the last attempt are still alive: ${survivors.join(', ')}.`;
     throw new SalError('conflict', message, 'End them, and try again.');
+  }
+}
+
+/** For a run that an operator ends: what it wrote since its outputs were last kept would go with its root. */
+export async function keepLastOutputs(core: Core, occurrence: Occurrence, signal?: AbortSignal): Promise<void> {
+  const binding = isAdmitted(occurrence) ? getJob(core, occurrence.job_id).binding : undefined;
+  // A failed run's were kept as it failed, and what is newer in the source itself is no work of that run.
+  const isStale = binding?.workspace.tree_digest === null && attemptsOf(core, occurrence.id).at(-1)?.state === 'failed';
+  if (binding && !isStale) {
+    await keepOutputs({ core, occurrence, binding }, { signal });
   }
 }
 

@@ -5,7 +5,7 @@ import { stored } from '../core/stored-json.js';
 import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState } from '../protocol/records.js';
 
-type JsonField = 'result' | 'exception' | 'failure';
+type JsonField = 'result' | 'outputs' | 'exception' | 'failure';
 
 export type OccurrenceRow = Omit<Occurrence, JsonField> & Record<JsonField, string | null>;
 
@@ -14,7 +14,7 @@ export type Admitted = Occurrence & { task_id: string; job_id: string };
 
 export const selectOccurrences = `
   SELECT id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
-         result, exception, failure, created_at, started_at, ended_at, resolved_at
+         result, outputs, exception, failure, created_at, started_at, ended_at, resolved_at
   FROM occurrences`;
 
 export function alreadyResolved({ id, state }: Occurrence): SalError {
@@ -81,6 +81,7 @@ export function toOccurrence(row: OccurrenceRow): Occurrence {
   return {
     ...row,
     result: stored.result(row.result) ?? null,
+    outputs: stored.outputs(row.outputs) ?? null,
     exception: stored.exception(row.exception) ?? null,
     failure: stored.failure(row.failure) ?? null,
   };

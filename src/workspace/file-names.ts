@@ -52,3 +52,8 @@ export function ancestorsOf(path: string): string[] {
 export function isWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`);
 }
+
+/** Whether a path stays inside its tree: it is relative, and none of its names is empty, `.` or `..`. */
+export function isPlainPath(path: string): boolean {
+  return !/(^|\/)\.{0,2}(\/|$)/.test(path) && !path.includes('\0');
+}

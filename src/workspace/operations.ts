@@ -5,6 +5,8 @@ import { capture } from './capture.js';
 import { auditCleanRoot, layResult, makeCleanRoot } from './clean-root.js';
 import type { FileContext } from './context.js';
 import type { CheckoutRequest } from './git/checkout.js';
+import { collectOutputs } from './kept/outputs.js';
+import { listRunFiles, readStoredFile } from './kept/run-files.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
@@ -28,6 +30,9 @@ export const operations = {
   layResult,
   auditCleanRoot,
   findDeliverables,
+  collectOutputs,
+  listRunFiles,
+  readStoredFile,
   applyResult,
   unpackResult,
   makeScratch: (_context: FileContext, { path }: { path: string }) => mkdirSync(path, { mode: 0o700 }),

@@ -29,6 +29,13 @@ export function exactMatcher(patterns: string[]): PathTest {
   return (path) => patterns.includes(path) || tests.some((test) => test(path));
 }
 
+/** The leading names of a pattern that are plainly no glob. All that it matches lies within them; '' is the top. */
+export function fixedLead(pattern: string): string {
+  const names = pattern === '.' ? [] : pattern.split('/');
+  const end = names.findIndex((name) => name.search(punctuation) !== -1);
+  return names.slice(0, end === -1 ? undefined : end).join('/');
+}
+
 /** Matches whole paths as picomatch does, in bounded time. */
 export function globMatcher(globs: string[]): PathTest {
   const tests = globs.map((glob) => compile(glob, { dot: true }));

@@ -1,10 +1,10 @@
-import type { Fingerprint } from '../storage/given-secrets.js';
 import { withResult } from './artifacts.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { ancestorsOf } from './file-names.js';
 import { isGitData } from './ignore-rules.js';
+import type { RunSecretValues } from './kept/store-tree.js';
 import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
 import { requireHashable, requireResultMayFit } from './root-budget.js';
@@ -12,7 +12,7 @@ import { type RootRequest, type RootView, viewRoot } from './root-view.js';
 import { type ScannedEntry, scanTree } from './scan.js';
 import { scanRoot } from './scan-root.js';
 import { brokenSeal, type Seal } from './seal.js';
-import { SecretGuard, type Secrets } from './secret-guard.js';
+import { SecretGuard } from './secret-guard.js';
 import { requireSpace, SizeBudget, type SizeLimits } from './size-budget.js';
 import { mayBeNew, storeArtifact } from './store/store-artifact.js';
 
@@ -27,13 +27,10 @@ export interface FrozenResult {
   protected_changes: string[];
 }
 
-interface FreezeRequest extends RootRequest {
+interface FreezeRequest extends RootRequest, RunSecretValues {
   checkOutputs: CheckOutputs;
   seal?: Seal;
   limits: SizeLimits;
-  secrets?: Secrets;
-  /** Values that the run was given, and that have been replaced or removed since. */
-  retired?: Fingerprint[];
 }
 
 const pathsListed = 100;

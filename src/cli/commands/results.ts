@@ -6,7 +6,7 @@ import { formatCount } from '../../base/quantities.js';
 import { shellQuote } from '../../base/shell-words.js';
 import { readDiff } from '../../client/follow.js';
 import { sections, table } from '../../display/format.js';
-import { action, type Context } from '../context.js';
+import { action, type Context, lazily } from '../context.js';
 import { outputTo } from '../follow-run.js';
 import { mutating } from '../options.js';
 
@@ -54,6 +54,12 @@ export function addResultCommands(program: Command): void {
         );
       }),
     );
+
+  program
+    .command('get <occurrence> [path]')
+    .description("List a run's outputs and deliverables, print one, or save them")
+    .option('--out <dir>', 'save them in this directory: all, or those at the path')
+    .action(lazily(() => import('../get-files.js'), 'getFiles'));
 }
 
 /** Below the top of a repository, `git apply` skips paths that don't begin at the top, says nothing, and exits 0. */

@@ -9,7 +9,7 @@ import type { recoveryMethods } from '../../protocol/tasks.js';
 import { addInstruction } from '../added-instructions.js';
 import { allowanceOf } from '../allowance.js';
 import { attemptsOf } from '../attempts.js';
-import { freezeAsItStands, requireNoLeftovers } from '../leftovers.js';
+import { freezeAsItStands, keepLastOutputs, requireNoLeftovers } from '../leftovers.js';
 import { apply, requireLegal } from '../life/apply.js';
 import type { Happening } from '../life/happenings.js';
 import { nextAction, shortfalls, spentLimit } from '../progression.js';
@@ -56,6 +56,7 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
 
     async 'tasks.finish'(params, call) {
       const again = await holdStopped(core, call, params, { type: 'finished', exception: { reason: '', missing: [] } });
+      await keepLastOutputs(core, again().occurrence);
       const root = await freezeAsItStands(core, again().occurrence);
       return call.commit(() => {
         const { task, occurrence } = again();

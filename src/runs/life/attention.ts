@@ -41,6 +41,7 @@ export function reportResult(core: Core, occurrence: Occurrence): void {
     needs_action: hasFailed,
     commands: [
       `sal logs ${id}`,
+      ...(occurrence.outputs?.artifact ? [`sal get ${id}`] : []),
       ...(result?.artifact ? [`sal diff ${id}`, `sal apply ${id}`] : []),
       ...(hasFailed && definition_id ? [`sal schedules test ${definition_id}`] : []),
     ],

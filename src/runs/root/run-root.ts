@@ -2,17 +2,15 @@ import { existsSync } from 'node:fs';
 import type { Core } from '../../core/core.js';
 import { writeFiles } from '../../core/required-files.js';
 import { originOf } from '../../drafts/binding.js';
-import { secretsOf } from '../../drafts/prove-scope.js';
 import type { Binding, Occurrence, RunResult } from '../../protocol/records.js';
-import { retiredSecrets } from '../../storage/given-secrets.js';
-import { presentSecrets } from '../../storage/secrets-file.js';
 import type { FileOptions } from '../../workspace/file-threads.js';
 import type { Operations } from '../../workspace/operations.js';
 import type { StagedRoot } from '../../workspace/provision.js';
 import type { RootRequest } from '../../workspace/root-view.js';
 import { blockingAs, Halt } from '../halt.js';
-import { logDirectory } from '../log-directory.js';
+import { keepOutputs } from './outputs.js';
 import { type RootRecord, recordRoot, rootRecordOf } from './record.js';
+import { secretValuesOf } from './secret-values.js';
 
 /** For work on files whose progress those who follow the run should see. */
 export function watching(core: Core, { id }: Occurrence, signal: AbortSignal): FileOptions {
@@ -138,9 +136,16 @@ export class RunRoot {
   async clearCheckOutputs(): Promise<void> {
     const { checkOutputs } = this.#record;
     if (Object.keys(checkOutputs).length > 0) {
+      await this.keepOutputs();
       this.#settledAt(await this.#save('clearCheckOutputs', { root: this.path, checkOutputs }));
       this.#record.checkOutputs = {};
     }
+  }
+
+  /** Adds to the run's outputs from this root, or from the clean one at `root`. */
+  keepOutputs(root?: string): Promise<void> {
+    const { core, occurrence, binding } = this;
+    return keepOutputs({ core, occurrence, binding }, { root, signal: this.discarded });
   }
 
   /** Inside a write. */
@@ -159,11 +164,10 @@ export class RunRoot {
   async #freeze(): Promise<{ digest?: string; result: RunResult }> {
     const state = this.request;
     if (state) {
-      const secrets = presentSecrets(this.core.paths.state, secretsOf(this.binding.plan, this.binding));
-      const retired = retiredSecrets(logDirectory(this.core, this.occurrence.id), secrets);
+      const secrets = secretValuesOf(this.core, this.occurrence.id, this.binding);
       const { checkOutputs, seal } = this.#record;
       const limits = this.core.settings.current.workspace;
-      return this.#save('freezeResult', { ...state, checkOutputs, seal, secrets, retired, limits });
+      return this.#save('freezeResult', { ...state, checkOutputs, seal, ...secrets, limits });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];

@@ -21,16 +21,17 @@ export interface Resolved extends Place {
   capture: string | null;
   times: string | null;
   result_artifact: string | null;
+  outputs_artifact: string | null;
 }
 
 export const selectResolved = `
   SELECT occurrences.id, occurrences.seq, resolved_at, session_id, occurrences.task_id, root_digest, result_artifact,
-         jobs.artifact AS capture, jobs.times_artifact AS times
+         outputs_artifact, jobs.artifact AS capture, jobs.times_artifact AS times
   FROM occurrences LEFT JOIN jobs ON jobs.id = job_id
   WHERE resolved_at <> 0`;
 
-export function artifactsOf({ capture, times, result_artifact }: Resolved): string[] {
-  return [capture, times, result_artifact].filter((digest) => digest !== null);
+export function artifactsOf({ capture, times, result_artifact, outputs_artifact }: Resolved): string[] {
+  return [capture, times, result_artifact, outputs_artifact].filter((digest) => digest !== null);
 }
 
 /** A running total of history. An artifact that many occurrences share counts once. */

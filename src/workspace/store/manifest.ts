@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { sha256 } from '../../base/digest.js';
 import { codeOf } from '../../base/errors.js';
 import { type Entry, treeDigest } from '../entries.js';
-import { ancestorsOf, parentOf } from '../file-names.js';
+import { ancestorsOf, isPlainPath, parentOf } from '../file-names.js';
 import { artifactDirectory, manifestName, type Store } from './layout.js';
 
 export interface Particulars {
@@ -89,8 +89,4 @@ export function checkManifest(stored: StoredManifest, manifest: Manifest, digest
   if (!(manifest.deleted ?? []).every(isPlainPath)) {
     throw new Error('its manifest deletes a path outside the tree');
   }
-}
-
-function isPlainPath(path: string): boolean {
-  return !/(^|\/)\.{0,2}(\/|$)/.test(path) && !path.includes('\0');
 }
