@@ -37,13 +37,15 @@ const launcher = {
 
 /**
  * What a host loads before it can run a job: finding and linking some 300 modules is half of a daemon's start. What an
- * entry loads with `import()` goes into chunks beside it. Of the packages only zod, with its 95 files, is built in.
+ * entry loads with `import()` goes into chunks beside it. Of the packages only zod and execa, with about a hundred
+ * files each, are built in: each new file thread loads execa again to ask git about a source.
  */
 const host = ['supervisor/main.js', 'daemon/main.js', 'workspace/file-thread.js'].map((entry) => ({
   entryPoints: [join('dist', entry)],
   outdir: join('dist', entry, '..'),
   splitting: true,
-  external: Object.keys(dependencies).filter((name) => name !== 'zod'),
+  banner: withRequire,
+  external: Object.keys(dependencies).filter((name) => !['zod', 'execa'].includes(name)),
 }));
 
 /**
