@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { defineJob, run } from './support/host.mjs';
-import { beacon, compare, makeTree, settleMachine, timeMs } from './support/measure.mjs';
+import { beacon, compare, makeTree, peakMegabytes, settleMachine, timeMs } from './support/measure.mjs';
 
 /** Linear is 10. The margin is for caches that hold the small tree and not the large. */
 const linear = { atMost: 12 };
@@ -21,10 +20,6 @@ async function captureAndProvision({ startHost }, files) {
   );
   await stop();
   return { capture, provision };
-}
-
-function peakMegabytes(pid) {
-  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
 /** How far a job raises the daemon's peak memory over that of a trivial one. */

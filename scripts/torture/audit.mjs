@@ -1,11 +1,13 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import { readDiff } from '../../dist/client/index.js';
 import { listProcesses } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
 import { verifyBackup } from '../../dist/upkeep/backup/verify.js';
 import { lost } from './operator.mjs';
+import { sourceFiles } from './plans.mjs';
 import { logCapBytes } from './rig.mjs';
 import { hold } from './violation.mjs';
 
@@ -57,10 +59,7 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
   }
   hold(4, of('corrupt').length === 0, `${id} ran in a root that was not its capture`);
   if (occurrence.state === 'succeeded') {
-    let patch = '';
-    for await (const bytes of readDiff(client, id)) {
-      patch += bytes;
-    }
+    const patch = await text(readDiff(client, id)).catch((error) => hold(4, false, `${id}: ${error.message}`));
     for (const { key } of task.plan.steps) {
       hold(
         5,
@@ -129,7 +128,9 @@ async function auditScope({ client }, { drifted }) {
 }
 
 async function auditLeftovers({ client, state }, { runs, source, seed }) {
-  const isUntouched = readdirSync(source).length === 1 && readFileSync(join(source, 'seed'), 'utf8') === seed;
+  const isUntouched =
+    readdirSync(source, { recursive: true }).length === sourceFiles.length + 1 &&
+    sourceFiles.every((path) => readFileSync(join(source, path), 'utf8') === seed);
   hold(8, isUntouched, `${source} was written`);
   for (const { id } of runs) {
     const survivor = (await listProcesses(`SAL_OCCURRENCE_ID=${id}`)).find(({ isMarked }) => isMarked);
@@ -141,5 +142,7 @@ async function auditLeftovers({ client, state }, { runs, source, seed }) {
   const { counts } = await client.query('daemon.overview', {});
   hold(2, Object.keys(counts).length === 0, `there are runs that no client was told of: ${JSON.stringify(counts)}`);
   const roots = readdirSync(join(state, 'roots')).length;
+  const spares = readdirSync(join(state, 'spares')).length;
+  hold(10, spares <= 24, `${spares} spares are kept`);
   hold(10, roots <= 64, `${roots} roots are kept, and nothing is unresolved`);
 }

@@ -1,10 +1,20 @@
-/** The plans of a round, by kind. Each step first makes sure that its root holds what was captured. */
+/** Enough files for a finished root to be kept as a spare. */
+export const sourceFiles = ['seed', ...Array.from({ length: 18 }, (_, index) => `parts/${index}`)];
+
+/**
+ * The plans of a round, by kind. Each step first makes sure that its root holds what was captured, and no other run's
+ * mark. Then it leaves its own, in place and in a new file.
+ */
 export function plansFor(witness, seed) {
+  const requireSeed = (path) =>
+    `if found=$(cat ${path}) && [ "$found" != ${seed} ]; then ${witness.note('corrupt')}; fi`;
   const step = (key, work = 'true') => ({
     key,
     command: [
       witness.note('start'),
-      `if found=$(cat seed) && [ "$found" != ${seed} ]; then ${witness.note('corrupt')}; fi`,
+      requireSeed('seed'),
+      `if grep -rh ^occ_ parts | grep -qv $SAL_OCCURRENCE_ID; then ${witness.note('corrupt')}; fi`,
+      'echo $SAL_OCCURRENCE_ID 1<> parts/0 && echo $SAL_OCCURRENCE_ID > parts/mark',
       `${work} && echo "$SAL_OCCURRENCE_KEY" > ${key}.out && ${witness.note('end')}`,
     ].join('; '),
   });
@@ -17,6 +27,16 @@ export function plansFor(witness, seed) {
     checked: {
       steps: [step('one', 'sleep 0.05'), step('two', 'test -s one.out')],
       acceptance: check('test -s two.out'),
+    },
+    cached: {
+      caches: [
+        {
+          path: 'parts/deps',
+          key_files: ['seed'],
+          fill: 'mkdir parts/deps; : > parts/deps/made; sleep 0.05; cp seed parts/deps/made',
+        },
+      ],
+      steps: [step('one', `${requireSeed('parts/deps/made')}; echo $SAL_OCCURRENCE_ID > parts/deps/mark`)],
     },
     failing: { steps: [step('one')], acceptance: check('test -e absent') },
     blind: { steps: [step('one')], connector: 'blind' },

@@ -5,7 +5,8 @@ export const projectRoot = join(import.meta.dirname, '../..');
 
 /** Edits to a copy of the build, each of which the campaign must catch: some code, and what replaces it. */
 export const sabotages = {
-  'root-sync': [['syncAll(directory, [...written, directory]);', '']],
+  'root-sync': [['syncAll(this.top, [', 'void (this.top, [']],
+  'pack-sync': [[/fsyncSync\d*\(packDescriptor\)/, '']],
   synchronous: [['synchronous = FULL', 'synchronous = NORMAL']],
   'key-check': [
     ['fingerprint FROM spent_keys WHERE', 'fingerprint FROM spent_keys WHERE FALSE AND'],
@@ -25,7 +26,7 @@ export function sabotagedBuild(name, directory) {
     .filter((file) => file.endsWith('.js'))
     .map((file) => join(directory, 'dist', file));
   for (const [sound, broken] of sabotages[name]) {
-    const holders = modules.filter((path) => readFileSync(path, 'utf8').includes(sound));
+    const holders = modules.filter((path) => readFileSync(path, 'utf8').split(sound).length > 1);
     if (holders.length === 0) {
       throw new Error(`The build no longer has "${sound}", so the sabotage would do nothing.`);
     }

@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { readOccurrenceLog } from '../../dist/client/index.js';
+import { readOccurrenceLog, waitForOccurrence } from '../../dist/client/index.js';
 import { setSetting } from '../../dist/core/settings/edit-settings.js';
 import { Courier } from './courier.mjs';
-import { plansFor } from './plans.mjs';
+import { plansFor, sourceFiles } from './plans.mjs';
 import { hold } from './violation.mjs';
 
 const runsPerLane = 4;
@@ -34,11 +34,16 @@ export class Round {
     });
   }
 
-  /** With no fault yet: a job whose executor is then changed, and a run that will be under way whenever one comes. */
+  /** With no fault yet: a finished run, a job whose executor is then changed, and a run that will be under way. */
   async prepare() {
-    mkdirSync(this.source);
-    writeFileSync(join(this.source, 'seed'), this.seed);
+    mkdirSync(join(this.source, 'parts'), { recursive: true });
+    for (const path of sourceFiles) {
+      writeFileSync(join(this.source, path), this.seed);
+    }
     await this.#withCourier(async (courier) => {
+      const finished = await courier.send('jobs.submit', { cwd: this.source, plan: this.plans.quick });
+      this.runs.push({ id: finished.occurrence.id, kind: 'quick' });
+      await waitForOccurrence(courier.client, finished.occurrence.id);
       this.drifted = await this.#define(courier, { ...this.plans.quick, executor: 'drifting' });
       setSetting(join(this.rig.state, 'config.json'), ['executors', 'drifting', 'env', 'ROUND'], this.seed);
       const plan = {

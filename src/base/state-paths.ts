@@ -20,6 +20,8 @@ export function statePaths(directory?: string) {
     artifacts: join(state, 'artifacts'),
     packs: join(state, 'packs'),
     roots: join(state, 'roots'),
+    /** What is untouched of finished roots. Safe to delete at any time. */
+    spares: join(state, 'spares'),
     logs: join(state, 'logs'),
     /** File hashes. Safe to delete at any time. */
     cache: join(state, 'cache'),

@@ -1,12 +1,12 @@
 import { SalError } from '../base/errors.js';
 import type { PlanInput } from '../protocol/plan.js';
 
-const commandFields = ['command', 'setup', 'when', 'env'];
+const commandFields = ['command', 'fill', 'setup', 'when', 'env'];
 const pathFields = ['cwd', 'deliverables', 'protect', 'exclude'];
 const fieldTypes = {
   text: [...commandFields, ...pathFields, 'key', 'checks', 'objective', 'constraints'],
   prose: ['objective', 'constraints'],
-  commands: ['command', 'setup', 'when'],
+  commands: ['command', 'fill', 'setup', 'when'],
   numbers: ['version', 'timeout_ms', 'max_turns', 'limits'],
 };
 

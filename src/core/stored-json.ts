@@ -4,6 +4,7 @@ import type { Operation } from '../protocol/approvals.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Charges, Extensions, Occurrence, RunResult } from '../protocol/records.js';
+import type { Layer } from '../workspace/layers.js';
 
 /** Reads a JSON column of the ledger. Undefined means that it is damaged: not JSON, or not of its shape. */
 export type Column<Value> = (text: string | null) => Value | undefined;
@@ -78,6 +79,7 @@ export const stored = {
   exception: column<Occurrence['exception']>(z.object({ reason: text, missing: texts }).nullable()),
   failure: column<Occurrence['failure']>(z.object({ reason: text, message: text.nullable() }).nullable()),
   checkOutputs: column<Record<string, string> | null>(z.record(text, text).nullable()),
+  layers: column<Layer[]>(z.array(z.object({ path: text, artifact: text, madeIn: text.nullable() }))),
   processes: column<{ pid: number; identity: string | null }[]>(
     z.array(z.object({ pid: z.int().min(2), identity: text.nullable() })),
   ),

@@ -16,8 +16,8 @@ export function openStorage(paths: StatePaths, readiness: Readiness): Database.D
   hasLedger(paths);
   const database = openWithLittleRoom(paths, readiness);
   attempt(readiness, `making the directories of ${paths.state}`, () => {
-    for (const directory of [paths.artifacts, paths.packs, paths.roots, paths.logs, paths.cache, paths.scratch]) {
-      makeDirectory(directory);
+    for (const name of ['artifacts', 'packs', 'roots', 'spares', 'logs', 'cache', 'scratch'] as const) {
+      makeDirectory(paths[name]);
     }
   });
   return database;

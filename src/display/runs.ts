@@ -165,6 +165,8 @@ export function describeBinding(binding: Binding): string {
 
 export function describePlan(plan: Plan): string {
   const rows = [
+    ...(plan.caches ?? []).map(({ path, fill }) => ['cache', path, commandText(fill)]),
+    ...(plan.carry ?? []).map((path) => ['carry', null, path]),
     ...(['setup', 'when'] as const).flatMap((kind) => (plan[kind] ? [[kind, null, commandText(plan[kind])]] : [])),
     ...plan.steps.map((step) => ['step', step.key, stepText(step)]),
     ...plan.acceptance.map(({ key, command }) => ['check', key, commandText(command)]),

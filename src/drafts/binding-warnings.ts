@@ -22,7 +22,13 @@ export function bindingWarnings(binding: Binding): string[] {
 
 function inPlan({ plan }: Binding, namesSource: (text: string) => boolean): string[] {
   const { PATH, ...variables } = plan.env;
-  const commands = [{ key: 'setup', command: plan.setup }, { key: 'when', command: plan.when }, ...plan.steps];
+  const fills = (plan.caches ?? []).map(({ fill }) => ({ key: 'fill', command: fill }));
+  const commands = [
+    ...fills,
+    { key: 'setup', command: plan.setup },
+    { key: 'when', command: plan.when },
+    ...plan.steps,
+  ];
   const parts = [...commands, ...plan.acceptance].map(({ key, command = '' }) => [key, commandText(command)] as const);
   const keys = [...parts, ...Object.entries(variables)].filter(([, text]) => namesSource(text)).map(([key]) => key);
   const warning = `The plan names the source by its absolute path (${keys.slice(0, 5).join(', ')}), which leads out of the run's copy. Use a relative path, or $SAL_ROOT.`;

@@ -9,11 +9,13 @@ import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector as connectorSchema } from '../protocol/effects.js';
 import { executorProfile } from '../protocol/executor-profile.js';
 import type { BindingChoices } from '../protocol/jobs.js';
-import { hasAgentStep, type Plan } from '../protocol/plan.js';
+import { hasAgentStep, hasSetup, layerPathsOf, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Scope } from '../protocol/records.js';
 import { presentSecrets } from '../storage/secrets-file.js';
 import type { Origin } from '../workspace/captured.js';
+import { isWithin } from '../workspace/file-names.js';
 import type { FileOptions } from '../workspace/file-threads.js';
+import { ruleForPath } from '../workspace/ignore-rules.js';
 import { bindingWarnings } from './binding-warnings.js';
 import { withCommit } from './captured-commit.js';
 import { proveScope, secretsOf } from './prove-scope.js';
@@ -63,14 +65,16 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
     source,
     home,
     ...plan.workspace,
-    protect: plan.protect,
-    searchPath: plan.setup === undefined ? searchPathOf(plan, scope, environment) : undefined,
+    exclude: leftOutOf(plan),
+    protect: plan.protect.filter((pattern) => !layerPathsOf(plan).some((path) => isWithin(path, pattern))),
+    keyFiles: plan.caches?.flatMap((cache) => cache.key_files),
+    searchPath: hasSetup(plan) ? undefined : searchPathOf(plan, scope, environment),
     isMirrored: scope.executor.engine !== 'process',
     environment,
     secrets: presentSecrets(core.paths.state, secretsOf(plan, scope)),
     limits: core.settings.current.workspace,
   };
-  const { capture, commit, warnings } = await withCommit(core, { ...what, environment }, () =>
+  const { capture, commit, warnings } = await withCommit(core, { ...what, environment, exclude: request.exclude }, () =>
     writeFiles(core, 'capture', request, watching),
   );
   const { digest, times, files, bytes, git } = capture;
@@ -100,9 +104,13 @@ export async function bind(
 
 /** A binding's capture, as the work on files takes it. Undefined for work in the source itself. */
 export function originOf({ plan, workspace: { tree_digest, times, source, git } }: Binding): Origin | undefined {
-  return tree_digest === null
-    ? undefined
-    : { artifact: tree_digest, times, source, exclude: plan.workspace.exclude, git };
+  const exclude = [...plan.workspace.exclude, ...layerPathsOf(plan).map(ruleForPath)];
+  return tree_digest === null ? undefined : { artifact: tree_digest, times, source, exclude, git };
+}
+
+/** A cache comes from its fill alone. A carried path is captured, because the first run starts from the source's. */
+function leftOutOf({ workspace, caches = [] }: Plan): string[] {
+  return [...workspace.exclude, ...caches.map(({ path }) => ruleForPath(path))];
 }
 
 /** `choices` may be an earlier binding, which knows where links on its PATH led that have gone since. */

@@ -8,13 +8,17 @@ export function publishesToBranch(core: Core, { connector }: Plan): boolean {
 }
 
 /** Makes a capture and, for a plan that ends in a branch, proves that it is of one commit and nothing else. */
-export async function withCommit<Capture>(core: Core, request: CaptureRequest, take: () => Promise<Capture>) {
-  const { source, plan, environment, checkedOut } = request;
+export async function withCommit<Capture>(
+  core: Core,
+  request: CaptureRequest & { exclude: string[] },
+  take: () => Promise<Capture>,
+) {
+  const { source, plan, environment, checkedOut, exclude } = request;
   if (!publishesToBranch(core, plan)) {
     return { capture: await take(), commit: undefined, warnings: [] };
   }
   const { cleanCommitOf, signsCommits } = await import('../workspace/git/clean-commit.js');
-  const look = () => checkedOut ?? cleanCommitOf(source, environment, core.paths.state, plan.workspace.exclude);
+  const look = () => checkedOut ?? cleanCommitOf(source, environment, core.paths.state, exclude);
   const commit = await look();
   const capture = await take();
   if ((await look()) !== commit) {

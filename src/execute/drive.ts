@@ -95,6 +95,9 @@ async function saveRoot({ run, action }: LiveAttempt, outcome: Outcome): Promise
   }
   await run.root.keepOutputs();
   await run.root.freeze();
+  if (outcome.kind === 'completed') {
+    await run.root.keepCarried();
+  }
   return completed;
 }
 

@@ -1,8 +1,12 @@
 import type { Step } from '../protocol/plan.js';
 import { completed, type Outcome, type Trouble, trouble } from '../runs/life/outcomes.js';
+import { findCarried } from '../runs/root/stored-layers.js';
+import type { Layer } from '../workspace/layers.js';
+import { obtainCaches } from './caches.js';
 import { runChecks } from './checks.js';
 import { type CommandOutcome, type CommandSpec, runCommand } from './commands.js';
 import type { LiveAttempt } from './live-attempt.js';
+import type { Run } from './run.js';
 import { verifyClean } from './verify-clean.js';
 
 /** Does the work of an attempt, and returns what came of it. */
@@ -13,11 +17,17 @@ export function perform(attempt: LiveAttempt): Promise<Outcome> {
 
 const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => Promise<Outcome>> = {
   async setup(attempt) {
-    const ended = await changeRoot(attempt, { command: attempt.run.plan.setup ?? [] });
-    if (ended.code !== 0) {
+    const { plan, root } = attempt.run;
+    const caches = await obtainCaches(attempt, null);
+    if (!Array.isArray(caches)) {
+      return caches;
+    }
+    await root.lay([...caches, ...carriedInto(attempt.run)], attempt.signal);
+    const ended = plan.setup === undefined ? undefined : await changeRoot(attempt, { command: plan.setup });
+    if (ended && ended.code !== 0) {
       return failure(ended, 'setup_failed', 'Setup');
     }
-    await attempt.run.root.seal();
+    await root.seal();
     return completed;
   },
 
@@ -39,6 +49,14 @@ const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => 
     return completed;
   },
 };
+
+function carriedInto({ core, occurrence, plan, log }: Run): Layer[] {
+  const { sound, damaged } = findCarried(core, occurrence, plan.carry);
+  for (const { path } of damaged) {
+    log.append(`[sal] carry ${path}: what the last successful run left is damaged, so this one starts without it\n`);
+  }
+  return sound;
+}
 
 async function performStep(attempt: LiveAttempt, step: Step): Promise<Outcome> {
   if (step.command === undefined) {

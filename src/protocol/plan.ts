@@ -64,6 +64,13 @@ const allowedPath = innerPath.refine(
 );
 const patterns = z.array(innerPath).max(256).default([]);
 
+/** One file or directory, which a root may be given in place of its capture's. */
+const layerPath = innerPath
+  .refine((path) => path !== '.' && !/(^|\/)\.git(\/|$)/.test(path), "can't be the whole workspace, or git's data")
+  .refine((path) => !/[*?\n]/.test(path), 'must be one path, not a pattern');
+
+const cache = z.strictObject({ path: layerPath, key_files: patterns, fill: command });
+
 /** A plan as it is written. `plan` adds the keys that were left out, and the checks across fields. */
 export const planFile = z.strictObject({
   $schema: z.string().optional(),
@@ -71,6 +78,10 @@ export const planFile = z.strictObject({
   objective: text.optional(),
   constraints: z.array(text).max(256).default([]),
   agent: label.optional(),
+  /** Filled once for each content of `key_files`. Each run gets a private copy. */
+  caches: z.array(cache).max(32).optional(),
+  /** Handed from a schedule's last successful run to its next. */
+  carry: z.array(layerPath).max(32).optional(),
   setup: command.optional(),
   when: command.optional(),
   steps: z.array(step).min(1, 'needs at least one step').max(limits.planSteps),
@@ -114,6 +125,16 @@ export function hasAgentStep({ steps }: { steps: { instruction?: string }[] }): 
   return steps.some(({ instruction }) => instruction !== undefined);
 }
 
+/** The paths of a plan's caches, and then those that it carries. */
+export function layerPathsOf({ caches = [], carry = [] }: { caches?: { path: string }[]; carry?: string[] }): string[] {
+  return [...caches.map(({ path }) => path), ...carry];
+}
+
+/** Whether a root gets anything but its capture before the first step. */
+export function hasSetup(plan: Pick<Plan, 'setup' | 'caches' | 'carry'>): boolean {
+  return plan.setup !== undefined || layerPathsOf(plan).length > 0;
+}
+
 export const plan = planFile
   .transform(({ $schema, ...written }) => ({
     ...written,
@@ -128,6 +149,16 @@ export const plan = planFile
         if (keys.indexOf(itemKey) < index) {
           refuse([list, index, 'key'], `"${itemKey}" is used twice`);
         }
+      }
+    }
+    const layered = layerPathsOf(parsed);
+    const cached = parsed.caches?.length ?? 0;
+    for (const [index, path] of layered.entries()) {
+      const overlaps = (other: string) => `${path}/`.startsWith(`${other}/`) || other.startsWith(`${path}/`);
+      const other = layered.slice(0, index).find(overlaps);
+      if (other !== undefined) {
+        const field = index < cached ? ['caches', index, 'path'] : ['carry', index - cached];
+        refuse(field, `overlaps "${other}", which is cached or carried already`);
       }
     }
     if (parsed.agent === undefined && hasAgentStep(parsed)) {
@@ -147,5 +178,6 @@ export type PlanInput = z.input<typeof plan>;
 export type Plan = z.output<typeof plan>;
 export type Step = Plan['steps'][number];
 export type Check = Plan['acceptance'][number];
+export type Cache = z.output<typeof cache>;
 export type Command = z.output<typeof command>;
 export type TaskLimits = Plan['limits'];

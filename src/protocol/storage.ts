@@ -13,7 +13,7 @@ export interface PruneReport {
   occurrences: Amount;
   roots: Amount;
   artifacts: Amount;
-  /** Hash caches, and logs whose record is gone. */
+  /** Spare roots, hash caches, and logs whose record is gone. */
   leftovers: Amount;
   /** All of the above. */
   bytes: number;

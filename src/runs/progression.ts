@@ -1,5 +1,5 @@
 import { formatDuration } from '../base/quantities.js';
-import type { Plan, Step, TaskLimits } from '../protocol/plan.js';
+import { hasSetup, type Plan, type Step, type TaskLimits } from '../protocol/plan.js';
 import type { Attempt, Charges, CheckReceipt, RunResult, Task } from '../protocol/records.js';
 import { turnsSpent } from './agent-limits.js';
 
@@ -10,8 +10,9 @@ type Tried = Pick<Attempt, 'kind' | 'step_key' | 'state'> & Partial<Pick<Attempt
 /** What has completed is not done again, unless an operator reopens it. Once every step has, all that is left is to verify. */
 export function nextAction(plan: Plan, attempts: Tried[]): Action {
   const completed = attempts.filter((attempt) => attempt.state === 'completed' && !attempt.reopened_at);
+  const isPlanned = { setup: hasSetup(plan), when: plan.when !== undefined };
   for (const kind of ['setup', 'when'] as const) {
-    if (plan[kind] !== undefined && !completed.some((attempt) => attempt.kind === kind)) {
+    if (isPlanned[kind] && !completed.some((attempt) => attempt.kind === kind)) {
       return { kind };
     }
   }

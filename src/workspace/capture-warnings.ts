@@ -49,15 +49,19 @@ function warnOf(paths: string[], kind: string, remedy: string): string[] {
   return paths.length > 0 ? [warning] : [];
 }
 
-/** A pattern that matches nothing is most often misspelt, and would guard nothing. */
-export function protectWarnings({ entries }: Pick<Tree, 'entries'>, protect: string[]): string[] {
+/** A pattern that matches nothing is most often misspelt: it would guard nothing, or never renew a cache. */
+export function unmatchedWarnings(
+  { entries }: Pick<Tree, 'entries'>,
+  field: string,
+  patterns: string[] = [],
+): string[] {
   const matchesNothing = (pattern: string) => {
     const matches = pathMatcher([pattern]);
     return !entries.some(({ path }) => matches(path));
   };
-  return protect
+  return [...new Set(patterns)]
     .filter(matchesNothing)
-    .map((pattern) => `The \`protect\` pattern ${JSON.stringify(pattern)} matches no path of the workspace.`);
+    .map((pattern) => `The \`${field}\` pattern ${JSON.stringify(pattern)} matches no path of the workspace.`);
 }
 
 /** A PATH entry inside the source means the root's, so its programs are lost if the capture leaves it out. */

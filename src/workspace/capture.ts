@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
-import { linkWarnings, mentionWarnings, protectWarnings, searchPathWarnings } from './capture-warnings.js';
+import { linkWarnings, mentionWarnings, searchPathWarnings, unmatchedWarnings } from './capture-warnings.js';
 import { Captured } from './captured.js';
 import type { FileContext } from './context.js';
 import { totalBytes } from './entries.js';
@@ -25,6 +25,7 @@ export interface Capture extends Stored {
 interface Request extends Source {
   secrets?: Secrets;
   protect: string[];
+  keyFiles?: string[];
   /** The PATH of the run's commands, if its programs must come from the capture. */
   searchPath?: string;
   /** The directory that the capture stands for, which is `source` unless that is a checkout of it. */
@@ -76,7 +77,8 @@ async function captureOnce(context: FileContext, request: Request): Promise<Capt
   const git = repositories.facts && boundFacts(repositories.facts);
   const captured = capturedWith(git?.facts);
   const warnings = [
-    protectWarnings(captured, request.protect),
+    unmatchedWarnings(captured, 'protect', request.protect),
+    unmatchedWarnings(captured, 'key_files', request.keyFiles),
     searchPathWarnings(captured, request.searchPath),
     request.isMirrored ? [] : mentionWarnings(captured),
     git?.warnings ?? [],

@@ -11,6 +11,8 @@ export interface Origin {
   /** The artifact to read in its place, which has the same files and this capture's mtimes. */
   times?: string;
   source: string;
+  /** Other names by which its files may call the source. */
+  aliases?: string[];
   exclude: string[];
   git?: GitFacts;
 }
@@ -49,10 +51,10 @@ export class Captured {
   }
 
   get mentions(): Mentions {
-    const { artifact, source } = this.origin;
+    const { artifact, source, aliases } = this.origin;
     this.#mentions ??=
       savedMentions(this.paths, artifact, source) ??
-      saveMentions(this.paths, artifact, source, findMentions(this.artifact, source));
+      saveMentions(this.paths, artifact, source, findMentions(this.artifact, source, aliases));
     return this.#mentions;
   }
 }

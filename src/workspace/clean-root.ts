@@ -1,36 +1,32 @@
-import { lstatSync, mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync } from 'node:fs';
 import { sha256 } from '../base/digest.js';
 import { removeFile, removeIfEmpty, removeTree } from '../storage/removal.js';
 import { Artifact, withResult } from './artifacts.js';
-import { Captured } from './captured.js';
+import { buildRoot } from './build-root.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath } from './entries.js';
 import { ancestorsOf, bytesOf, onDisk } from './file-names.js';
-import { unpackTree } from './provision.js';
 import { largestTextBytes } from './relocation/mentions.js';
 import { PathText } from './relocation/path-text.js';
 import { plainName } from './relocation/plain-name.js';
-import { overwrite, Relocation } from './relocation/relocation.js';
+import { overwrite } from './relocation/relocation.js';
 import { type RootRequest, type RootView, viewRoot } from './root-view.js';
 import type { ScannedEntry } from './scan.js';
-import { requireSpace } from './size-budget.js';
 import { unpackEntry } from './unpack.js';
 
-/** `root` is the clean one. It is thrown away after its checks, so nothing in it is synced. */
-interface CleanRequest extends RootRequest {
+/** `root` is the clean one. It serves one attempt, so nothing that changes in it is synced. */
+export interface CleanRequest extends RootRequest {
   result: string | null;
   /** The root that the steps ran in, which files of the result may name. */
   workedIn: string;
 }
 
-/** Makes a root of nothing but the capture and the result. */
+/** Makes a root of nothing but the capture, the layers and the result. */
 export function makeCleanRoot(context: FileContext, request: CleanRequest): void {
-  const captured = new Captured(context.paths, request.origin);
-  requireSpace(context.paths, captured.entries);
-  mkdirSync(request.root, { mode: 0o700 });
-  unpackTree(context, captured.artifact, request.root);
-  new Relocation(captured, request.root).apply(request.root);
-  layResult(context, request);
+  renameSync(buildRoot(context, request).directory, request.root);
+  if (request.result) {
+    layResult(context, request);
+  }
 }
 
 /** Makes the files that count equal to the result, whatever `setup` has done to them. */

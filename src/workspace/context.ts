@@ -9,5 +9,7 @@ import type { SizeLimits } from './size-budget.js';
 export interface FileContext extends Pick<ThreadCall, 'progress' | 'temporary' | 'finishRegardless'> {
   paths: StatePaths;
   /** The settings under `workspace`, as they were when the operation was asked for. */
-  limits: SizeLimits;
+  limits: SizeLimits & { spares: number };
+  /** The same for all the file threads of one process, and for no other. */
+  life: string;
 }

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import { newId } from '../base/ids.js';
 import { packageRoot } from '../base/installation.js';
 import type { StatePaths } from '../base/state-paths.js';
 import type { Progress } from '../base/threads/messages.js';
 import { ThreadPool } from '../base/threads/pool.js';
+import type { FileContext } from './context.js';
 import type { Operations } from './operations.js';
-import type { SizeLimits } from './size-budget.js';
 
 export type OnProgress = (progress: Progress) => void;
 
@@ -18,10 +19,10 @@ export interface FileOptions {
 export class FileThreads extends ThreadPool<Operations> {
   constructor(
     paths: StatePaths,
-    private readonly limits: () => SizeLimits,
+    private readonly limits: () => FileContext['limits'],
   ) {
     const entry = join(packageRoot, 'dist/workspace/file-thread.js');
-    super({ entry, data: paths, callsAtOnce: 1, mostThreads: 8, idleMs: 20_000, graceMs: 50 });
+    super({ entry, data: { paths, life: newId('life') }, callsAtOnce: 1, mostThreads: 8, idleMs: 20_000, graceMs: 50 });
   }
 
   override async run<Name extends keyof Operations>(

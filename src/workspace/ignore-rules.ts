@@ -42,7 +42,7 @@ export class IgnoreRules {
     if (!rules || parent === '' || !rules.ignores(`${parent}/`)) {
       return rules;
     }
-    const reopened = [...ancestorsOf(parent), parent].map((path) => `!/${path.replace(/[\\*?[]/g, '\\$&')}/`);
+    const reopened = [...ancestorsOf(parent), parent].map((path) => `!${ruleForPath(path)}/`);
     return this.#newSet().add(rules).add(reopened);
   }
 
@@ -72,6 +72,11 @@ function withFewGlobstars(rules: string): string {
 /** People write `./target` for the one at the top, which .gitignore syntax spells `/target`. */
 export function asIgnoreRule(pattern: string): string {
   return pattern.replace(/^(!?)\.\//, '$1/');
+}
+
+/** The rule that matches one path from the top, whatever its characters. */
+export function ruleForPath(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&')}`;
 }
 
 export function isGitData(path: string): boolean {

@@ -7,10 +7,13 @@ import type { FileContext } from './context.js';
 import type { CheckoutRequest } from './git/checkout.js';
 import { collectOutputs } from './kept/outputs.js';
 import { listRunFiles, readStoredFile } from './kept/run-files.js';
+import { findKeyFiles, storeLayer } from './kept/store-layer.js';
+import { layOver } from './layers.js';
 import { provision, stageRoot } from './provision.js';
 import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
 import { findDeliverables, freezeResult, settleRoot } from './settle.js';
+import { retireRoots } from './spares/reuse.js';
 import { sweepPacks } from './store/sweep.js';
 import { weighAdded, weighArtifacts } from './store/weigh.js';
 import { unpackResult } from './unpack-result.js';
@@ -21,6 +24,10 @@ export const operations = {
   capture,
   stageRoot,
   provision,
+  retireRoots,
+  findKeyFiles,
+  storeLayer,
+  layOver,
   settleRoot,
   freezeResult,
   auditRoot,

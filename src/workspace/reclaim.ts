@@ -2,17 +2,17 @@ import { lstatSync } from 'node:fs';
 import { messageOf } from '../base/errors.js';
 import { diskUse } from '../storage/disk-use.js';
 import { removeTree } from '../storage/removal.js';
+import { forgetTree } from './cache-files.js';
 import type { FileContext } from './context.js';
-import { HashCache } from './hash-cache.js';
 
 export function measure(_context: FileContext, { paths }: { paths: string[] }): number[] {
   return paths.map((path) => diskUse(path));
 }
 
-/** Removes a file, or a tree with its cache of hashes. */
-export function remove({ paths }: FileContext, { path }: { path: string }): void {
+/** Removes a file, or a tree with the notes about it. */
+export function remove({ paths }: Pick<FileContext, 'paths'>, { path }: { path: string }): void {
   if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-    new HashCache(paths, path).forget();
+    forgetTree(paths, path);
   }
   removeTree(path);
 }

@@ -109,6 +109,14 @@ function linkedFiles(tree: Tree, isProtected: PathTest): Set<string> {
   return new Set(links.flatMap(({ path }) => throughLinks(path, allLinks)));
 }
 
+/** Matches the files that some patterns name, and those that the links among them lead to. */
+export function matcherThroughLinks(patterns: string[], entries: Entry[]): PathTest {
+  const links = entries.filter(({ target }) => target !== undefined);
+  const isNamed = pathMatcher(patterns.flatMap((pattern) => throughLinks(pattern, links)));
+  const linked = new Set(links.filter(({ path }) => isNamed(path)).flatMap(({ path }) => throughLinks(path, links)));
+  return (path) => isNamed(path) || linked.has(path);
+}
+
 /** A pattern that begins with a captured link also stands for the place where that link leads. */
 function throughLinks(pattern: string, entries: Entry[], depth = 0): string[] {
   const link = entries.find(({ path, target }) => target !== undefined && isWithin(path, pattern));

@@ -2,6 +2,7 @@ import { requireNoMounts } from '../storage/mounts.js';
 import { Captured, type Origin } from './captured.js';
 import type { FileContext } from './context.js';
 import { rootDigest } from './entries.js';
+import type { Layer } from './layers.js';
 import { confineLinks } from './links.js';
 import { Relocation } from './relocation/relocation.js';
 import { type ResultPatterns, ResultRules } from './result-rules.js';
@@ -12,6 +13,8 @@ export interface RootRequest {
   root: string;
   origin: Origin;
   patterns: ResultPatterns;
+  /** What it was given besides its capture. */
+  layers?: Layer[];
   /** What was written from this time on is synced. */
   changedSince?: number;
 }

@@ -1,10 +1,11 @@
-import { withResult } from './artifacts.js';
+import { hasArtifact, withResult } from './artifacts.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { ancestorsOf } from './file-names.js';
 import { isGitData } from './ignore-rules.js';
 import type { RunSecretValues } from './kept/store-tree.js';
+import { Layered } from './layers.js';
 import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
 import { requireHashable, requireResultMayFit } from './root-budget.js';
@@ -51,8 +52,9 @@ export function freezeResult(context: FileContext, request: FreezeRequest) {
   const ofSteps = entries.filter((entry) => !isCheckOutput(request.checkOutputs, entry));
   const differences = changesBetween(captured.entries, ofSteps);
   const changes = differences.filter(({ path }) => rules.counts(path));
-  const counted = new Set(changes);
-  const ignored = differences.filter((change) => !counted.has(change) && !isGitData(change.path));
+  const layers = (request.layers ?? []).filter(({ artifact }) => hasArtifact(context.paths, artifact));
+  const unlike = layers.length > 0 ? new Layered(captured, layers).changesIn(request.root, ofSteps) : differences;
+  const ignored = unlike.filter(({ path }) => !rules.counts(path) && !isGitData(path));
   const guarded = differences.map(({ path }) => path).filter(rules.isGuarded);
   const written = changes.flatMap((change) => change.after ?? []);
   const deleted = changes.length > 0 ? deletedPaths(view, changes) : [];

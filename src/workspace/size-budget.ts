@@ -3,6 +3,7 @@ import { formatBytes, formatCount } from '../base/quantities.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { freeBytes } from '../storage/durable.js';
 import { type Entry, totalBytes } from './entries.js';
+import { dropSpares } from './spares/shelf.js';
 
 export interface SizeLimits {
   maxBytes: number;
@@ -54,10 +55,15 @@ export class SizeBudget {
   }
 }
 
-/** Refuses unless there is room for `entries`, and for `packed` once more. */
-export function requireSpace({ state: directory }: StatePaths, entries: Entry[], packed: Entry[] = []): void {
+/** Refuses unless there is room for `entries`, and for `packed` once more. Spares give way first. */
+export function requireSpace(paths: StatePaths, entries: Entry[], packed: Entry[] = []): void {
+  const directory = paths.state;
   const needed = totalBytes(entries) + totalBytes(packed) + ((entries.length + packed.length) * blockBytes) / 2;
-  const free = freeBytes(directory);
+  let free = freeBytes(directory);
+  if (needed > free) {
+    dropSpares(paths);
+    free = freeBytes(directory);
+  }
   if (needed > free) {
     const shortage = `This needs ${formatBytes(needed)} in ${directory}, where ${formatBytes(free)} is free.`;
     throw new SalError('no_space', `${shortage} ${largest(entries, 'bytes')}`, `${leaveOut}, or free some space.`);

@@ -1,6 +1,6 @@
 import type { StatePaths } from '../base/state-paths.js';
 import { coversValues, type Fingerprint, fingerprintOf } from '../storage/given-secrets.js';
-import { HashCache, hashCachePath, readCache, writeCache } from './hash-cache.js';
+import { cachePath, isWorthNoting, readCache, writeCache } from './cache-files.js';
 import { timestampSlackMs } from './read-steadily.js';
 import type { Mention, MentionFinder } from './relocation/mentions.js';
 import type { ScannedEntry } from './scan.js';
@@ -27,12 +27,12 @@ export class SourceCache {
     source: string,
     private readonly secrets: Secrets = {},
   ) {
-    this.#path = hashCachePath(paths, source);
+    this.#path = cachePath(paths, source, 'hashes');
   }
 
   /** Sets the hashes that it knows, and tells `finder` of those files. */
   fill(files: ScannedEntry[], finder: MentionFinder): void {
-    const saved = HashCache.isWorthKeeping(files) ? readCache<Saved>(this.#path) : undefined;
+    const saved = isWorthNoting(files) ? readCache<Saved>(this.#path) : undefined;
     const applies = saved?.terms === finder.terms && coversValues(saved.secrets, this.secrets);
     const known = new Map(applies ? saved.files.map((row) => [row[0], row]) : []);
     for (const file of files) {
@@ -46,7 +46,7 @@ export class SourceCache {
   save(files: ScannedEntry[], finder: MentionFinder): void {
     const isSettled = (file: ScannedEntry) =>
       !file.content && this.#openedAt - file.ctimeMs > timestampSlackMs(file.ctimeMs);
-    if (HashCache.isWorthKeeping(this.#unknown.filter(isSettled))) {
+    if (isWorthNoting(this.#unknown.filter(isSettled))) {
       writeCache<Saved>(this.#path, {
         terms: finder.terms,
         secrets: Object.entries(this.secrets).map(([name, value]) => fingerprintOf(name, Buffer.from(value))),

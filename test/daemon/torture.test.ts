@@ -24,6 +24,7 @@ test('a short campaign with every kind of fault breaks no invariant', options, a
 
 test.for([
   ['root-sync', 'power-cut', /Invariant 4 /],
+  ['pack-sync', 'power-cut', /Invariant 4 /],
   ['synchronous', 'power-cut', /Invariant [13] /],
   ['key-check', 'kill-daemon', /Invariant 2 /],
 ])('the campaign catches the sabotage %s', options, async ([sabotage, fault, violation], context) => {

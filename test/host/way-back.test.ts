@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { latestSchema } from '../../dist/storage/migrations.js';
@@ -58,10 +59,13 @@ test('a service that the release installed is upgraded, and `host rollback` retu
   const [witness, source] = [host.witness(), host.workspace()];
   const { manifest } = await host.install(await buildRelease(context));
   const { occurrence } = await host.run(planOf('echo made > made.txt'), source);
+  const { occurrence: edit } = await host.run(planOf('echo edited > a.txt'), source);
 
   await host.install(newer(host));
   expect(await host.launcher('host', 'restart')).toMatchObject({ exitCode: 0, daemon: { schema: latestSchema() + 1 } });
   expect((await host.sal('diff', occurrence.id)).stdout).toContain('+made');
+  await host.ok('apply', edit.id);
+  expect(readFileSync(join(source, 'a.txt'), 'utf8')).toBe('edited\n');
   await host.run(planOf(witness.command), source, { key: 'once' });
 
   const { schema, build } = manifest;

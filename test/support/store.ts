@@ -32,11 +32,11 @@ export function exported(host, digest) {
 /** A state directory for operations on files, which run in the test's own thread. */
 export function openStore(directory = scratchDirectory()) {
   const paths = statePaths(join(directory, 'state'));
-  for (const path of [paths.scratch, paths.artifacts, paths.packs, paths.roots, paths.cache]) {
+  for (const path of [paths.scratch, paths.artifacts, paths.packs, paths.roots, paths.spares, paths.cache]) {
     mkdirSync(path, { recursive: true });
   }
-  const limits = { maxBytes: 2 ** 40, maxFiles: 100_000 };
-  const context = { paths, limits, progress() {}, temporary: (path) => path, finishRegardless() {} };
+  const limits = { maxBytes: 2 ** 40, maxFiles: 100_000, spares: 2 };
+  const context = { paths, limits, life: 'test', progress() {}, temporary: (path) => path, finishRegardless() {} };
   return {
     paths,
     context,

@@ -40,7 +40,7 @@ test('a staged root whose provisioning is cancelled is removed, and never named'
   const input = {
     origin: { ...request, artifact },
     root: join(paths.roots, 'one'),
-    staged: await files.run('stageRoot', { artifact }),
+    staged: await files.run('stageRoot', { artifact, source: request.source }),
   };
   await expect(files.run('provision', input, { signal: AbortSignal.abort('enough') })).rejects.toBe('enough');
   expect([...readdirSync(paths.scratch), ...readdirSync(paths.roots)]).toEqual([]);

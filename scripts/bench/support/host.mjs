@@ -43,7 +43,7 @@ export async function startHost({ settings, state = join(scratch(), 'state'), pr
     await sal('daemon', 'stop', '--now');
   };
   afterBenchmark(stop);
-  return { client, state, sal, stop, pid: daemon.pid, supervisorPid: daemon.supervisor_pid };
+  return { client, program, state, sal, stop, pid: daemon.pid, supervisorPid: daemon.supervisor_pid };
 }
 
 /** An idle job. */

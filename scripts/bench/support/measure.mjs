@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { closeSync, constants, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterBenchmark, run, scratch } from './host.mjs';
@@ -46,6 +46,11 @@ export function compare(work, unit, ours, against, theirs, target = {}) {
 export async function residentMegabytes(...pids) {
   const { stdout } = await run('ps', ['-o', 'rss=', '-p', pids.join(',')]);
   return stdout.split('\n').reduce((sum, kilobytes) => sum + Number(kilobytes), 0) / 1024;
+}
+
+/** Linux only. */
+export function peakMegabytes(pid) {
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
 /** Files of random bytes, fifty to a directory, most of them small and a few large, averaging `meanBytes`. */

@@ -29,6 +29,7 @@ export const settingsSchema = z.strictObject({
     .strictObject({
       maxBytes: positive.default(8 * 1024 ** 3),
       maxFiles: positive.default(250_000),
+      spares: z.int().min(0).max(16).default(2),
     })
     .prefault({}),
   retention: retentionSettings,

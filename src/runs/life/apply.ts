@@ -10,6 +10,7 @@ import type { Occurrence } from '../../protocol/records.js';
 import { pendingApprovalOf, recordDecision } from '../approvals/records.js';
 import { dispatchAttempt, endAttempt } from '../attempts.js';
 import { dispatchEffect, recordFinding } from '../effects.js';
+import { handOn } from '../root/stored-layers.js';
 import { getOccurrence } from '../store.js';
 import { raiseStuckItem, reportResult, settleStuckItem } from './attention.js';
 import { readFacts } from './facts.js';
@@ -109,6 +110,8 @@ function carryOut(
       return settleStuckItem(core, id);
     case 'report_result':
       return reportResult(core, run());
+    case 'hand_on_carry':
+      return handOn(core, run());
     case 'tell_schedule':
       return core.tellSchedule(run());
   }

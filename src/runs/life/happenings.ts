@@ -56,6 +56,7 @@ export type Consequence =
   | { type: 'raise_attention'; advice?: Advice }
   | { type: 'settle_attention' }
   | { type: 'report_result' }
+  | { type: 'hand_on_carry' }
   | { type: 'tell_schedule' };
 
 /** Why a happening is not legal where the run stands. */

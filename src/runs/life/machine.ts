@@ -182,6 +182,7 @@ function uponEntering(left: Status, run: RunFacts, advice?: Advice): Consequence
     [needsPerson(status), { type: 'raise_attention', advice }],
     [!needsPerson(status) && needsPerson(left), { type: 'settle_attention' }],
     [hasResult, { type: 'report_result' }],
+    [run.isScheduled && status.state === 'succeeded', { type: 'hand_on_carry' }],
     [run.hasPendingApproval && status.reason !== 'approval', { type: 'void_approval' }],
     [run.isScheduled && !isUnderWay(status) && !(status.state === 'waiting' && run.attempt), { type: 'tell_schedule' }],
   ];

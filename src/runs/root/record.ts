@@ -2,6 +2,7 @@ import type { Core } from '../../core/core.js';
 import { stored } from '../../core/stored-json.js';
 import type { RunResult } from '../../protocol/records.js';
 import type { CheckOutputs } from '../../workspace/check-outputs.js';
+import type { Layer } from '../../workspace/layers.js';
 import type { Seal } from '../../workspace/seal.js';
 
 export type RootState =
@@ -19,6 +20,7 @@ export interface RootRecord {
   state: RootState;
   checkOutputs: CheckOutputs;
   seal?: Seal;
+  layers: Layer[];
   result: RunResult | null;
 }
 
@@ -26,22 +28,25 @@ export interface RootRecord {
 const sealKey = '/seal';
 
 export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
-  const sql = 'SELECT root_digest, check_outputs, result FROM occurrences WHERE id = ?';
-  const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'result', string | null>>(sql, id);
+  const sql = 'SELECT root_digest, check_outputs, layers, result FROM occurrences WHERE id = ?';
+  const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'layers' | 'result', string | null>>(sql, id);
   const { [sealKey]: seal, ...checkOutputs } = stored.checkOutputs(row?.check_outputs ?? null) ?? {};
   return {
     state: fromColumn(row?.root_digest ?? null),
     checkOutputs,
     seal: seal === undefined ? undefined : JSON.parse(seal),
+    layers: stored.layers(row?.layers ?? null) ?? [],
     result: stored.result(row?.result ?? null) ?? null,
   };
 }
 
-export function recordRoot({ ledger }: Core, id: string, { state, checkOutputs, seal, result }: RootRecord): void {
+export function recordRoot({ ledger }: Core, id: string, record: RootRecord): void {
+  const { state, checkOutputs, seal, layers, result } = record;
   ledger.run(
-    'UPDATE occurrences SET root_digest = ?, check_outputs = ?, result = ?, result_artifact = ? WHERE id = ?',
+    'UPDATE occurrences SET root_digest = ?, check_outputs = ?, layers = ?, result = ?, result_artifact = ? WHERE id = ?',
     state.kind === 'settled' ? state.digest : state.kind === 'unmade' ? null : state.kind,
     JSON.stringify({ ...checkOutputs, [sealKey]: seal && JSON.stringify(seal) }),
+    layers.length > 0 ? JSON.stringify(layers) : null,
     result && JSON.stringify(result),
     result?.artifact,
     id,

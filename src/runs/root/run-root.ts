@@ -1,9 +1,13 @@
 import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import type { Core } from '../../core/core.js';
 import { writeFiles } from '../../core/required-files.js';
 import { originOf } from '../../drafts/binding.js';
+import { layerPathsOf } from '../../protocol/plan.js';
 import type { Binding, Occurrence, RunResult } from '../../protocol/records.js';
+import type { Origin } from '../../workspace/captured.js';
 import type { FileOptions } from '../../workspace/file-threads.js';
+import type { Layer } from '../../workspace/layers.js';
 import type { Operations } from '../../workspace/operations.js';
 import type { StagedRoot } from '../../workspace/provision.js';
 import type { RootRequest } from '../../workspace/root-view.js';
@@ -11,6 +15,7 @@ import { blockingAs, Halt } from '../halt.js';
 import { keepOutputs } from './outputs.js';
 import { type RootRecord, recordRoot, rootRecordOf } from './record.js';
 import { secretValuesOf } from './secret-values.js';
+import { recordLayer, storedLayers } from './stored-layers.js';
 
 /** For work on files whose progress those who follow the run should see. */
 export function watching(core: Core, { id }: Occurrence, signal: AbortSignal): FileOptions {
@@ -56,8 +61,9 @@ export class RunRoot {
     if (!origin) {
       this.#record.state = { kind: 'in-place' };
     } else if (state.kind === 'unmade') {
-      const provisioning = writeFiles(this.core, 'provision', { origin, root: this.path, staged }, options);
-      this.#settledAt(await blockingAs('provisioning', provisioning));
+      const { digest, layers } = await blockingAs('provisioning', this.#provision(origin, staged, options));
+      this.#record.layers = layers;
+      this.#settledAt(digest);
     } else {
       const request = { root: this.path, changedSince: state.kind === 'adopt' ? 0 : undefined };
       const present = await blockingAs('root_changed', writeFiles(this.core, 'settleRoot', request, { signal }));
@@ -73,6 +79,37 @@ export class RunRoot {
   async removeIfMade(): Promise<void> {
     if (this.#preparation === 'made') {
       await this.core.files.run('remove', { path: this.path });
+    }
+  }
+
+  /** Gives the root those of `layers` that it was not provisioned with. */
+  async lay(layers: Layer[], signal: AbortSignal): Promise<void> {
+    const missing = layers.filter((layer) => !this.#record.layers.some((laid) => isDeepStrictEqual(laid, layer)));
+    if (missing.length > 0) {
+      this.willChange();
+      await blockingAs(
+        'provisioning',
+        writeFiles(this.core, 'layOver', { root: this.path, layers: missing }, { signal }),
+      );
+      this.#record.layers = layers;
+    }
+  }
+
+  /** Freezes one path of this root, or of the clean one at `root`. It is held until the run is resolved. */
+  async storeLayer(path: string, root = this.path) {
+    const secrets = secretValuesOf(this.core, this.occurrence.id, this.binding);
+    const stored = await this.#save('storeLayer', { root, path, ...secrets });
+    this.core.holds.keepResult(this.path, stored.layer.artifact);
+    this.core.holds.recorded(stored);
+    return stored;
+  }
+
+  /** Saves what a schedule's next run is to get, should this one succeed. */
+  async keepCarried(): Promise<void> {
+    const { core, occurrence, binding } = this;
+    for (const path of (occurrence.definition_id && binding.plan.carry) || []) {
+      const { layer } = await this.storeLayer(path);
+      await core.ledger.write(() => recordLayer(core, { kind: 'left', owner: occurrence.id }, layer));
     }
   }
 
@@ -153,6 +190,12 @@ export class RunRoot {
     recordRoot(this.core, this.occurrence.id, this.#record);
   }
 
+  async #provision(origin: Origin, staged: StagedRoot | undefined, options: FileOptions) {
+    const layerPaths = layerPathsOf(this.binding.plan);
+    const layers = layerPaths.length > 0 ? await storedLayers(this.core, this.occurrence, this.binding) : [];
+    return writeFiles(this.core, 'provision', { origin, root: this.path, staged, layers, layerPaths }, options);
+  }
+
   #settledAt(digest: string): void {
     this.#record.state = { kind: 'settled', digest };
   }
@@ -165,9 +208,9 @@ export class RunRoot {
     const state = this.request;
     if (state) {
       const secrets = secretValuesOf(this.core, this.occurrence.id, this.binding);
-      const { checkOutputs, seal } = this.#record;
+      const { checkOutputs, seal, layers } = this.#record;
       const limits = this.core.settings.current.workspace;
-      return this.#save('freezeResult', { ...state, checkOutputs, seal, ...secrets, limits });
+      return this.#save('freezeResult', { ...state, checkOutputs, seal, layers, ...secrets, limits });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];

@@ -90,7 +90,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
   }
   const { status, schedule, cursor, backlog, template } = definition;
   const next = status === 'active' && schedule ? slotsOf(schedule).after(cursor) : undefined;
-  const leadMs = template ? stagingLeadMs(template.binding.workspace) : undefined;
+  const leadMs = template ? stagingLeadMs(template.binding) : undefined;
   definition.next_slot = next ?? null;
   core.ledger.run(
     `UPDATE definitions

@@ -1,6 +1,7 @@
 import type { Core } from '../../core/core.js';
 import { reportFailure } from '../../core/report.js';
-import type { BoundWorkspace } from '../../protocol/records.js';
+import { layerPathsOf } from '../../protocol/plan.js';
+import type { Binding } from '../../protocol/records.js';
 import type { StagedRoot } from '../../workspace/provision.js';
 
 const mostStaged = 4;
@@ -8,9 +9,12 @@ const fewFiles = 64;
 const fewBytes = 1024 * 1024;
 const longestLeadMs = 600_000;
 
-/** How long before its slot a template's root is built: generous for a slow disk, and not at all if it is small. */
-export function stagingLeadMs({ tree_digest, files, bytes }: BoundWorkspace): number | undefined {
-  if (tree_digest === null || (files <= fewFiles && bytes <= fewBytes)) {
+/**
+ * How long before its slot a template's root is built: generous for a slow disk. One that is small is not staged, nor
+ * one with caches or carried paths, which may change until the slot.
+ */
+export function stagingLeadMs({ plan, workspace: { tree_digest, files, bytes } }: Binding): number | undefined {
+  if (tree_digest === null || layerPathsOf(plan).length > 0 || (files <= fewFiles && bytes <= fewBytes)) {
     return undefined;
   }
   return Math.min(Math.round(5000 + 3 * files + bytes / 10_000), longestLeadMs);
@@ -27,8 +31,10 @@ export class Staging {
    * A schedule that waits for an operator is left out, or its tree would be written and removed for every slot.
    */
   refresh(now: number): number {
-    const upcoming = this.core.ledger.all<{ id: string; artifact: string; stage_at: number }>(
-      `SELECT id, coalesce(times_artifact, artifact) AS artifact, stage_at FROM definitions
+    const upcoming = this.core.ledger.all<{ id: string; artifact: string; source: string; stage_at: number }>(
+      `SELECT id, coalesce(times_artifact, artifact) AS artifact, stage_at,
+              iif(json_valid(template), template ->> '$.binding.workspace.source', '') AS source
+       FROM definitions
        WHERE stage_at IS NOT NULL AND NOT EXISTS (
          SELECT 1 FROM occurrences INDEXED BY one_unresolved_occurrence
          WHERE definition_id = definitions.id AND resolved_at IS NULL AND state IN ('failed', 'blocked'))
@@ -41,11 +47,11 @@ export class Staging {
       void this.#discard(this.take(id));
     }
     const unstaged = wanted.filter(({ id }) => !this.#staged.has(id));
-    for (const { id, artifact } of unstaged.slice(0, mostStaged - this.#staged.size)) {
+    for (const { id, artifact, source } of unstaged.slice(0, mostStaged - this.#staged.size)) {
       // If this fails, so will provisioning, which reports it.
       this.#staged.set(
         id,
-        this.core.files.run('stageRoot', { artifact }).catch(() => undefined),
+        this.core.files.run('stageRoot', { artifact, source }).catch(() => undefined),
       );
     }
     return upcoming[wanted.length]?.stage_at ?? Number.POSITIVE_INFINITY;

@@ -46,6 +46,8 @@ function requireNoNeedOfCapture(core: Core, plan: Plan): void {
     '`protect`': plan.protect.length > 0,
     '`only`': plan.only,
     '`verify: clean`': plan.verify,
+    '`caches`': plan.caches?.length,
+    '`carry`': plan.carry?.length,
     'The git-branch connector': publishesToBranch(core, plan),
   };
   const [need] = Object.entries(needs).find(([, isUsed]) => isUsed) ?? [];

@@ -97,7 +97,7 @@ function reconcileRoot(core: Core, { id, root }: Occurrence): boolean {
     return false;
   }
   // Nothing had been finished in it, so a fresh copy of the capture serves as well.
-  recordRoot(core, id, { state: { kind: 'unmade' }, checkOutputs: {}, result: null });
+  recordRoot(core, id, { state: { kind: 'unmade' }, checkOutputs: {}, layers: [], result: null });
   return true;
 }
 

@@ -68,6 +68,7 @@ function isReferred({ ledger }: Core, digest: string, forgone?: Forgone): boolea
                UNION ALL SELECT 1 FROM jobs WHERE times_artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE result_artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE outputs_artifact = :digest
+               UNION ALL SELECT 1 FROM layers WHERE artifact = :digest
                LIMIT 1 OFFSET :forgone`;
   return ledger.get(sql, { digest, forgone: forgone?.get(digest) ?? 0 }) !== undefined;
 }

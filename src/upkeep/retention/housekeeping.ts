@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Core } from '../../core/core.js';
 import { findOccurrence } from '../../runs/store.js';
+import { isCacheName } from '../../workspace/cache-files.js';
 import { batchesOf, writeToFree } from './reclaim.js';
 
 /** A repeated request is recognised for this long, whatever the retention settings are. */
@@ -71,7 +72,7 @@ async function pruneJournal(core: Core, { table, timeColumn, cutoff, mostRows, c
 
 /** Old hash caches, the oldest beyond a total size, and old logs whose record a restore has forgotten. */
 export async function leftoverFiles(core: Core, cutoff: number): Promise<string[]> {
-  const cacheNames = (await readdir(core.paths.cache)).filter((name) => /^\d+-\d+\.hashes$/.test(name));
+  const cacheNames = (await readdir(core.paths.cache)).filter(isCacheName);
   const caches = await newestFirst(core.paths.cache, cacheNames);
   let cacheBytes = 0;
   const oldCaches = caches.filter(({ size, mtimeMs }) => {

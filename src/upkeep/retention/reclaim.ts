@@ -27,7 +27,15 @@ export async function measure({ files }: Core, paths: string[]): Promise<number[
 
 /** Returns the paths that could not be removed. */
 export async function removeAll({ files }: Core, paths: string[]): Promise<string[]> {
-  const failures = paths.length > 0 ? await files.run('removeAll', { paths }) : {};
+  return paths.length > 0 ? logged(await files.run('removeAll', { paths })) : [];
+}
+
+/** The same for roots, of which what is untouched is kept as spares. */
+export async function retireAll({ files }: Core, roots: string[]): Promise<string[]> {
+  return roots.length > 0 ? logged(await files.run('retireRoots', { roots })) : [];
+}
+
+function logged(failures: Record<string, string>): string[] {
   for (const [path, cause] of Object.entries(failures)) {
     console.error(`Removing ${path} failed: ${cause}`);
   }

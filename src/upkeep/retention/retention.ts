@@ -4,10 +4,11 @@ import type { Duty, Handlers } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { PruneReport, storageMethods } from '../../protocol/storage.js';
+import { listSpares } from '../../workspace/spares/shelf.js';
 import { discard } from './discard.js';
-import { prune } from './prune.js';
-import { batchSize, mountedTrees, removeAll, withReserve } from './reclaim.js';
-import { hasSpentRoot, privateRoot, spentRoots } from './roots.js';
+import { type PassOptions, prune } from './prune.js';
+import { batchSize, mountedTrees, removeAll, retireAll, withReserve } from './reclaim.js';
+import { discarded, hasSpentRoot, privateRoot, spentRoots } from './roots.js';
 import { type Policy, type Resolved, selectResolved, Tally } from './survey.js';
 
 /** After a start or a change of settings, which leaves time to correct a slip. */
@@ -20,7 +21,7 @@ const mostNewArtifacts = 500;
 /** Roots that are spent within this time go together. */
 const gatherMs = 50;
 
-/** Removes the root of each resolved occurrence, and prunes history when it outgrows a limit. */
+/** Retires the root of each resolved occurrence, and prunes history when it outgrows a limit. */
 export class Retention implements Duty {
   readonly #resolved: Occurrence[] = [];
   #history = new Tally();
@@ -31,6 +32,7 @@ export class Retention implements Duty {
   #isOpen = false;
 
   constructor(private readonly core: Core) {
+    core.readiness.onLost(() => core.readiness.mayFreeSpace && this.#dropSpares());
     core.signals.on('settings', () => this.#passAfter(firstPassMs));
     core.signals.on('occurrence', (occurrence) => {
       if (occurrence.resolved_at !== null) {
@@ -48,7 +50,7 @@ export class Retention implements Duty {
         throw core.readiness.refusal();
       }
       const warnings = Array.from(mountedTrees(core).values(), ({ message, hint }) => `${message} ${hint}`);
-      const reply = { prune: await this.#pass(policy, dry_run), warnings };
+      const reply = { prune: await this.#pass(policy, { dryRun: dry_run, isAskedFor: true }), warnings };
       return dry_run ? reply : withReserve(core, () => call.commit(() => reply, { evenIfUnready: true }));
     },
 
@@ -58,6 +60,8 @@ export class Retention implements Duty {
   start(): void {
     this.#isOpen = true;
     this.#passAfter(firstPassMs);
+    // Only the process that made a spare trusts it.
+    this.#dropSpares();
     spentRoots(this.core)
       .then((roots) => removeAll(this.core, roots))
       .catch((error) => reportFailure('Removing spent roots', error));
@@ -67,6 +71,11 @@ export class Retention implements Duty {
   stop(): void {
     this.#isOpen = false;
     clearTimeout(this.#timer);
+  }
+
+  #dropSpares(): void {
+    const spares = listSpares(this.core.paths).map(({ path }) => path);
+    removeAll(this.core, spares).catch((error) => reportFailure('Removing spares', error));
   }
 
   #noteResolved(occurrence: Occurrence): void {
@@ -87,10 +96,10 @@ export class Retention implements Duty {
 
   async #clear(batch: Occurrence[]): Promise<void> {
     const { core } = this;
-    await removeAll(
-      core,
-      batch.filter(hasSpentRoot).map((occurrence) => privateRoot(core, occurrence)),
-    );
+    const spent = batch.filter(hasSpentRoot);
+    const rootsOf = (runs: Occurrence[]) => runs.map((occurrence) => privateRoot(core, occurrence));
+    await removeAll(core, rootsOf(spent.filter(({ reason }) => reason === discarded)));
+    await retireAll(core, rootsOf(spent.filter(({ reason }) => reason !== discarded)));
     const rows = batch.flatMap(
       ({ id }) => core.ledger.get<Resolved>(`${selectResolved} AND occurrences.id = ?`, id) ?? [],
     );
@@ -119,7 +128,7 @@ export class Retention implements Duty {
     this.#isPassDue = true;
     const begin = () => {
       this.#isPassDue = false;
-      return this.#pass(settings.current.retention, false);
+      return this.#pass(settings.current.retention, { dryRun: false, isAskedFor: false });
     };
     this.#lastPass
       .then(begin)
@@ -134,10 +143,11 @@ export class Retention implements Duty {
   }
 
   /** One at a time. */
-  #pass(policy: Policy, dryRun: boolean): Promise<PruneReport> {
+  #pass(policy: Policy, options: PassOptions): Promise<PruneReport> {
     const { core } = this;
+    const { dryRun } = options;
     const pass = this.#lastPass.then(async () => {
-      const { report, kept } = await prune(core, policy, dryRun);
+      const { report, kept } = await prune(core, policy, options);
       if (!dryRun) {
         this.#history = kept;
       }

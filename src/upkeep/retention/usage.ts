@@ -27,7 +27,7 @@ export interface Usage {
 }
 
 const rootsShown = 32;
-const namedParts = ['roots', 'artifacts', 'logs', 'ledger', 'backups', 'cache', 'tmp', 'reserve'];
+const namedParts = ['roots', 'spares', 'artifacts', 'logs', 'ledger', 'backups', 'cache', 'tmp', 'reserve'];
 
 /** What takes space in the state directory. It needs no daemon, no room and no working ledger. */
 export function measureUsage(paths: StatePaths): Usage {

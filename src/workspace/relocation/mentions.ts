@@ -37,8 +37,9 @@ export class MentionFinder {
   constructor(
     source: string,
     private readonly tree: CapturedTree<Entry>,
+    aliases: string[] = [],
   ) {
-    this.#names = [source, ...aliasesOf(source, tree)];
+    this.#names = [...new Set([source, ...aliases, ...aliasesOf(source, tree)])];
     this.#path = pathTextIn(tree.entries, this.#names);
   }
 
@@ -155,9 +156,9 @@ export function savedMentions(paths: StatePaths, artifact: string, source: strin
   }
 }
 
-export function findMentions(artifact: Artifact, source: string): Mentions {
+export function findMentions(artifact: Artifact, source: string, aliases?: string[]): Mentions {
   const { entries } = artifact.manifest;
-  const finder = new MentionFinder(source, { entries, read: (entry) => artifact.read(entry) });
+  const finder = new MentionFinder(source, { entries, read: (entry) => artifact.read(entry) }, aliases);
   for (const entry of entries.filter(({ type, path }) => type === 'file' && isWorthSearching(path))) {
     finder.begin(entry);
     artifact.copy(entry, (piece) => finder.inspect(piece));

@@ -43,16 +43,16 @@ export class Relocation {
   }
 
   /** Rewrites the files of a fresh copy, keeping their modes and mtimes. Returns their new hashes, by path. */
-  apply(directory: string): Map<string, string> {
+  apply(directory: string, isInCopy: (entry: Entry) => boolean = () => true): Map<string, string> {
     const hashes = new Map<string, string>();
     const write = (entry: Entry, bytes: Buffer) => {
       overwrite(onDisk(`${directory}/${entry.path}`), entry, bytes);
       hashes.set(entry.path, sha256(bytes));
     };
-    for (const entry of this.#rewritten) {
+    for (const entry of this.#rewritten.filter(isInCopy)) {
       write(entry, this.pointAtRoot(this.captured.artifact.read(entry)));
     }
-    for (const entry of this.#emptied) {
+    for (const entry of this.#emptied.filter(isInCopy)) {
       write(entry, noBytes);
     }
     return hashes;

@@ -11,7 +11,7 @@ export interface Page {
   bytes: Buffer;
 }
 
-type Row = [path: string, type: Entry['type'], mode: number, size: number, mtime_ms: number, content?: string];
+export type Row = [path: string, type: Entry['type'], mode: number, size: number, mtime_ms: number, content?: string];
 
 const usualEntries = 128;
 const mostEntries = 16 * usualEntries;
@@ -40,13 +40,13 @@ export function asStored(entry: Entry): Entry {
   return entryOf(rowOf(entry));
 }
 
-function rowOf({ path, type, mode, size, mtime_ms, sha256, target }: Entry): Row {
+export function rowOf({ path, type, mode, size, mtime_ms, sha256, target }: Entry): Row {
   return type === 'directory'
     ? [path, type, mode, size, mtime_ms]
     : [path, type, mode, size, mtime_ms, sha256 ?? target];
 }
 
-function entryOf([path, type, mode, size, mtime_ms, content]: Row): Entry {
+export function entryOf([path, type, mode, size, mtime_ms, content]: Row): Entry {
   const [sha256, target] = [type === 'file' ? content : undefined, type === 'symlink' ? content : undefined];
   return { path, type, mode, size, mtime_ms, sha256, target };
 }

@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { newId } from '../base/ids.js';
+import { reportFailure } from '../core/report.js';
+import { writeFiles } from '../core/required-files.js';
+import { blockingAs } from '../runs/halt.js';
+import type { CleanRequest } from '../workspace/clean-root.js';
+import type { Layer } from '../workspace/layers.js';
+import type { RootRequest } from '../workspace/root-view.js';
+import type { LiveAttempt } from './live-attempt.js';
+
+/** Lends `work` a root made of nothing but the run's capture, a result and some caches. */
+export async function inCleanRoot<T>(
+  attempt: LiveAttempt,
+  { result, layers }: { result: string | null; layers: Layer[] },
+  work: (request: CleanRequest) => Promise<T>,
+): Promise<T> {
+  const { core, root } = attempt.run;
+  const path = join(core.paths.scratch, newId('clean'));
+  const own = root.request as RootRequest;
+  const request = { ...own, root: path, workedIn: root.path, result, layers, changedSince: undefined };
+  try {
+    await blockingAs('provisioning', writeFiles(core, 'makeCleanRoot', request, { signal: attempt.signal }));
+    return await work(request);
+  } finally {
+    const failures = await core.files.run('retireRoots', { roots: [path] }).catch((error) => ({ [path]: error }));
+    for (const failure of Object.values(failures)) {
+      reportFailure(`Removing ${path}`, failure);
+    }
+  }
+}
