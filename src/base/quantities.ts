@@ -18,6 +18,18 @@ export function parseDuration(text: string): number {
   return Math.round(total);
 }
 
+/** Stands for the lack of a time limit. */
+export const unlimitedMs = Number.MAX_SAFE_INTEGER;
+
+/** A duration, or `none`. */
+export function parseTimeLimit(text: string): number {
+  return text.trim().toLowerCase() === 'none' ? unlimitedMs : parseDuration(text);
+}
+
+export function formatTimeLimit(milliseconds: number): string {
+  return milliseconds === unlimitedMs ? 'no limit' : formatDuration(milliseconds);
+}
+
 /** A capital M is a month to systemd and ISO 8601, unless hours come before it or seconds after it. */
 function requireNoMonths(text: string): void {
   const typed = JSON.stringify(text);
@@ -46,8 +58,11 @@ export function parseLimit(text: string): Record<string, number | string> {
     const message = `${JSON.stringify(text)} must be the name of a limit and a value, such as runtime_ms=2h.`;
     throw new SalError('invalid_input', message);
   }
+  if (name === 'runtime') {
+    return { runtime_ms: parseTimeLimit(value) };
+  }
   const limit = name.replaceAll('-', '_');
-  return { [limit]: /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseDuration(value) : value };
+  return { [limit]: /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseTimeLimit(value) : value };
 }
 
 /** The two largest units of a duration, such as `1h 5m`. */

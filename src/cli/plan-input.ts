@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { parseDuration } from '../base/quantities.js';
+import { parseTimeLimit } from '../base/quantities.js';
 import { readPlan } from '../client/read-plan.js';
 import { definingEnvironment } from '../executors/environment.js';
 import type { PlanInput } from '../protocol/plan.js';
@@ -13,13 +13,14 @@ import {
   withAgentPlanOptions,
 } from './agent-input.js';
 import { repeated, splitAtDashes, usageError, wholeNumber } from './options.js';
+import { type UnattendedOptions, unattendedFields, withUnattendedOptions } from './unattended-input.js';
 
 export interface BindingOptions extends AgentChoiceOptions {
   maxSteps?: number;
   compact?: boolean;
 }
 
-export interface PlanOptions extends BindingOptions, AgentPlanOptions {
+export interface PlanOptions extends BindingOptions, AgentPlanOptions, UnattendedOptions {
   cwd?: string;
   check?: string[];
   executor?: string;
@@ -44,7 +45,7 @@ export function bindingChoices({ maxSteps, compact, allow, dailyCap }: BindingOp
 
 /** The options of every command that takes `PLAN` or `-- COMMAND…`. */
 export function withPlanOptions(command: Command): Command {
-  return withAgentPlanOptions(withBindingOptions(command))
+  return withUnattendedOptions(withAgentPlanOptions(withBindingOptions(command)))
     .option('--cwd <dir>', 'the directory to work on (default: the current one)')
     .option('--check <command>', 'add an acceptance check (repeatable)', repeated)
     .addOption(new Option('--verify <mode>', 'run the checks on a fresh root made from the result').choices(['clean']))
@@ -53,7 +54,7 @@ export function withPlanOptions(command: Command): Command {
     .option('--executor <name>', 'run under this executor profile from settings')
     .option('--connector <name>', 'publish the verified result, such as with git-branch')
     .option('--secret <name>', 'give the run this secret (repeatable)', repeated)
-    .option('--timeout <duration>', 'limit the running time, such as 90s or 2h (default: 1h)', parseDuration);
+    .option('--timeout <duration>', 'limit the running time, such as 90s, 2h or none (default: 1h)', parseTimeLimit);
 }
 
 export function sourceOf({ cwd }: { cwd?: string }): string {
@@ -84,10 +85,12 @@ export async function planFrom(operands: string[], options: PlanOptions): Promis
 export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
   const { check = [], executor, connector, secret, timeout, limit, verify, only } = options;
   const limits = { ...limit, ...(timeout !== undefined && { runtime_ms: timeout }) };
+  const replacedLimits = limits.runtime_ms !== undefined && { runtime: undefined };
   const checks = check.map((command) => ({ command }));
   return {
     ...plan,
     ...agentFields(plan, options),
+    ...unattendedFields(plan, options),
     ...(checks.length > 0 && { acceptance: [plan.acceptance ?? [], checks].flat() }),
     ...(verify && { verify }),
     ...(only && { only: [plan.only ?? [], only].flat() }),
@@ -95,6 +98,6 @@ export function withOptions(plan: PlanInput, options: PlanOptions): PlanInput {
     ...(executor !== undefined && { executor }),
     ...(connector !== undefined && { connector }),
     ...(secret && { secrets: [plan.secrets ?? [], secret].flat() }),
-    ...(Object.keys(limits).length > 0 && { limits: { ...plan.limits, ...limits } }),
+    ...(Object.keys(limits).length > 0 && { limits: { ...plan.limits, ...replacedLimits, ...limits } }),
   };
 }

@@ -1,3 +1,4 @@
+import { isStuck } from '../runs/life/states.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Page } from '../protocol/method.js';
 import type { Job, Occurrence, Session, Task } from '../protocol/records.js';
@@ -28,8 +29,6 @@ export async function readSession(client: SalClient, session_id: string): Promis
 
 /** Whether a run will go on without anything from a person but, perhaps, an answer to an approval. */
 export function isUnderWay({ occurrence, task }: Pick<SessionView, 'occurrence' | 'task'>): boolean {
-  if (occurrence?.state === 'waiting') {
-    return task?.attempts.at(-1)?.state === 'dispatched';
-  }
-  return occurrence?.resolved_at === null && occurrence.state !== 'failed' && occurrence.state !== 'blocked';
+  const isMidAttempt = occurrence?.state === 'waiting' && task?.attempts.at(-1)?.state === 'dispatched';
+  return occurrence?.resolved_at === null && (isMidAttempt || !isStuck(occurrence));
 }

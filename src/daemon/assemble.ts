@@ -7,7 +7,8 @@ import { effectHandlers } from '../execute/connectors/handlers.js';
 import { EffectLookups } from '../execute/connectors/lookups.js';
 import { Runner } from '../execute/runner.js';
 import type { Methods } from '../protocol/methods.js';
-import { ApprovalLapse } from '../runs/approvals/lapse.js';
+import { waking } from '../runs/waking.js';
+import { approvalLapse } from '../runs/approvals/lapse.js';
 import { approvalHandlers } from '../runs/handlers/approvals.js';
 import { occurrenceHandlers } from '../runs/handlers/occurrences.js';
 import { recoveryHandlers } from '../runs/handlers/recovery.js';
@@ -38,7 +39,8 @@ export function assemble(core: Core, lifetime: Lifetime) {
   const duties: Duty[] = [
     afterRestore(core),
     runner,
-    new ApprovalLapse(core),
+    approvalLapse(core),
+    waking(core),
     lookups,
     new Scheduler(core, staging),
     notifier,
@@ -47,7 +49,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...queue.duties,
   ];
   const handlers: Handlers<Methods> = {
-    ...daemonHandlers(core, lifetime),
+    ...daemonHandlers(core, lifetime, runner.claims),
     ...sessionHandlers(core),
     ...taskHandlers(core),
     ...jobHandlers(core),

@@ -7,6 +7,7 @@ import { countNeedingAction } from '../core/inbox/items.js';
 import type { daemonMethods, Overview } from '../protocol/daemon.js';
 import type { DaemonStatus, OccurrenceState } from '../protocol/records.js';
 import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
+import type { Claims } from '../runs/claim/claims.js';
 import { schemaOf } from '../storage/migrations.js';
 import { upcomingDefinitions } from '../triggers/schedules/views.js';
 
@@ -19,7 +20,7 @@ export interface Lifetime {
 
 const recentShown = 8;
 
-export function daemonHandlers(core: Core, lifetime: Lifetime): Handlers<typeof daemonMethods> {
+export function daemonHandlers(core: Core, lifetime: Lifetime, claims: Claims): Handlers<typeof daemonMethods> {
   const schema = schemaOf(core.ledger.database);
   const status = (): DaemonStatus => {
     isolate('Looking at the ledger', () => core.ledger.checkFiles());
@@ -42,7 +43,7 @@ export function daemonHandlers(core: Core, lifetime: Lifetime): Handlers<typeof 
 
     'daemon.status': () => ({ daemon: status() }),
 
-    'daemon.overview': () => ({ daemon: status(), ...overview(core) }),
+    'daemon.overview': () => ({ daemon: status(), ...overview(core, claims) }),
 
     'daemon.stop'({ now }) {
       lifetime.stop(now);
@@ -63,7 +64,7 @@ export function daemonHandlers(core: Core, lifetime: Lifetime): Handlers<typeof 
   };
 }
 
-function overview(core: Core): Omit<Overview, 'daemon'> {
+function overview(core: Core, claims: Claims): Omit<Overview, 'daemon'> {
   const counts = core.ledger.all<{ state: OccurrenceState; count: number }>(
     'SELECT state, count(*) AS count FROM occurrences WHERE resolved_at IS NULL GROUP BY state',
   );
@@ -74,7 +75,7 @@ function overview(core: Core): Omit<Overview, 'daemon'> {
   const { problem } = core.settings;
   return {
     counts: Object.fromEntries(counts.map(({ state, count }) => [state, count])),
-    unresolved: listOccurrences(core, 0, true).items,
+    unresolved: listOccurrences(core, 0, true).items.map((occurrence) => claims.explain(occurrence)),
     recent: recent.map(toOccurrence),
     upcoming: upcomingDefinitions(core),
     attention: countNeedingAction(core),

@@ -1,3 +1,4 @@
+import type { Occurrence, Wait } from '../protocol/records.js';
 import { localTime } from '../base/local-time.js';
 import { printable } from '../base/printable.js';
 import { shellQuote } from '../base/shell-words.js';
@@ -30,10 +31,18 @@ export function paint(text: string, colour?: Colour, stream: NodeJS.WriteStream 
   return isWanted ? `\x1b[${colours[colour]}m${text}\x1b[0m` : text;
 }
 
-export function stateCell(run: { state: string; reason?: string | null; failure?: { reason: string } | null }) {
-  const { state, reason, failure } = run;
-  const why = [reason, failure && `had failed: ${failure.reason}`].filter(Boolean).join('; ');
+export function stateCell(run: { state: string } & Partial<Pick<Occurrence, 'reason' | 'failure' | 'waits_for'>>) {
+  const { state, reason, failure, waits_for } = run;
+  const notes = [reason, failure && `had failed: ${failure.reason}`, waits_for && `waits for ${describeWait(waits_for)}`];
+  const why = notes.filter(Boolean).join('; ');
   return { text: why ? `${state} (${why})` : state, colour: stateColours[failure ? 'failed' : state] };
+}
+
+export function describeWait({ cause, lock, held_by, behind }: Wait): string {
+  if (cause === 'lock') {
+    return `the lock ${lock}, ${held_by ? `held by ${held_by}` : `after ${behind}`}`;
+  }
+  return cause === 'predecessor' ? `${behind} to end` : 'a slot';
 }
 
 export function formatTime(milliseconds: number | null): string {

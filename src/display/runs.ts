@@ -1,11 +1,12 @@
 import { describeIgnoredChanges } from '../base/ignored-changes.js';
 import { printable } from '../base/printable.js';
-import { formatBytes, formatCount, formatDuration } from '../base/quantities.js';
+import { formatBytes, formatCount, formatDuration, formatTimeLimit } from '../base/quantities.js';
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
 import { remediesFor } from '../runs/life/reasons.js';
+import { isStuck } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
 import { usageFields } from './usage.js';
 
@@ -29,8 +30,8 @@ export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[
   if (reason === 'outcome_unknown') {
     return remedies;
   }
-  if (state !== 'failed' && state !== 'blocked' && state !== 'waiting') {
-    return [`sal logs ${id} -f`, `sal cancel ${id}`];
+  if (!isStuck(occurrence)) {
+    return [`sal logs ${id} -f`, ...(reason === 'retry' ? [`sal continue ${id}`] : []), `sal cancel ${id}`];
   }
   const goOn = `sal continue ${id}`;
   const ways = remedies
@@ -63,6 +64,9 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       State: stateCell(occurrence),
       Message: occurrence.message,
       Failure: occurrence.failure?.message,
+      'Next attempt': occurrence.wake_at && formatTime(occurrence.wake_at),
+      Locks: occurrence.locks?.join(', '),
+      Priority: occurrence.priority || null,
       Ignored: describeIgnoredChanges(result),
       Outputs: occurrence.outputs && describeOutputs(occurrence.outputs),
       Missing: exception?.missing.join(' '),
@@ -117,11 +121,21 @@ function describeProgress(task: Task): string {
     voided_at ? 'void' : passed ? 'passed' : 'failed',
     formatTime(checked_at),
   ]);
+  const attemptRows = attempts.map((attempt) => [
+    attempt.id,
+    attempt.step_key ?? attempt.kind,
+    stateCell(attempt),
+    attempt.exit_code,
+    formatTime(attempt.started_at),
+    formatDuration(attempt.runtime_ms),
+  ]);
+  const hasRepeats = new Set(attemptRows.map(([, work]) => work)).size < attemptRows.length;
   return sections(
     table(['STEP', 'STATE', 'ATTEMPTS', 'LAST'], stepRows),
+    hasRepeats && table(['ATTEMPT', 'OF', 'STATE', 'EXIT', 'STARTED', 'TOOK'], attemptRows),
     receiptRows.length > 0 && table(['CHECK', 'RECEIPT', 'AT'], receiptRows),
     fields({
-      'Running time': `${formatDuration(charges.runtime_ms ?? 0)} of ${formatDuration(limits.runtime_ms)}`,
+      'Running time': `${formatDuration(charges.runtime_ms ?? 0)} of ${formatTimeLimit(limits.runtime_ms)}`,
       'Verification runs': `${charges.verification_runs ?? 0} of ${limits.verification_runs}`,
       ...usageFields(task),
     }),

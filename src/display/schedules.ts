@@ -1,5 +1,5 @@
 import { printable } from '../base/printable.js';
-import { formatDuration } from '../base/quantities.js';
+import { formatDuration, unlimitedMs } from '../base/quantities.js';
 import { shellQuote } from '../base/shell-words.js';
 import type { Definition, DefinitionRecords, Outcome, Schedule } from '../protocol/schedules.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell } from './format.js';
@@ -26,6 +26,11 @@ const failureNotes = {
   close: 'a definite failure is resolved, and the next slot runs',
 };
 
+const interruptionNotes = {
+  hold: 'a reboot during a run skips slots until you settle that run (`--on-interrupt close` goes on instead)',
+  close: 'a run that a reboot cuts short is saved and resolved as failed, and the next slot runs',
+};
+
 export const definitionHeadings = ['NAME', 'STATUS', 'WHEN', 'NEXT', 'LAST', 'RECENT', 'HELD BY', 'SCHEDULE'];
 
 export function definitionRow({ id, name, status, schedule, next_slot, recent, held_by, damage }: Definition): Cell[] {
@@ -44,7 +49,8 @@ export function definitionRow({ id, name, status, schedule, next_slot, recent, h
 
 /** One mark for each run, oldest first. */
 function outcomeStrip(recent: Outcome[]): string {
-  return recent.reduce((later, { state, failure }) => (marks[failure ? 'failed' : state] ?? '>') + later, '');
+  const markOf = ({ state, reason, failure }: Outcome) => (reason === 'retry' ? undefined : marks[failure ? 'failed' : state]);
+  return recent.reduce((later, outcome) => (markOf(outcome) ?? '>') + later, '');
 }
 
 function holderCell(holder: Outcome): Cell {
@@ -63,7 +69,7 @@ function describeTiming(schedule: Schedule | null): string {
 }
 
 export function describeDefinition({ definition, next_slots }: DefinitionRecords): string {
-  const { schedule, source, on_failure, held_by } = definition;
+  const { schedule, source, on_failure, on_interrupt, runtime_ms, held_by } = definition;
   return fields({
     Schedule: definition.id,
     Name: definition.name,
@@ -78,6 +84,8 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
     Directory: definition.cwd,
     Source: `${source}: ${sourceNotes[source.replace(/:.*/, '')]}`,
     'On failure': `${on_failure}: ${failureNotes[on_failure]}`,
+    'On interrupt': on_interrupt && `${on_interrupt}: ${interruptionNotes[on_interrupt]}`,
+    'Time limit': runtime_ms && (runtime_ms === unlimitedMs ? 'none' : `${formatDuration(runtime_ms)} for each run (\`--timeout none\` lifts it)`),
     'Held by': held_by && holderCell(held_by),
     Recent: outcomeStrip(definition.recent),
     Replaces: definition.predecessor_id,

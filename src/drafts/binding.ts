@@ -18,6 +18,7 @@ import type { FileOptions } from '../workspace/file-threads.js';
 import { ruleForPath } from '../workspace/ignore-rules.js';
 import { bindingWarnings } from './binding-warnings.js';
 import { withCommit } from './captured-commit.js';
+import { limitWarnings } from './limit-warnings.js';
 import { proveScope, secretsOf } from './prove-scope.js';
 import { requireRoles } from './roles.js';
 
@@ -99,7 +100,7 @@ export async function bind(
   const { workspace, warnings } = await captureWorkspace(core, { source, plan, environment }, watching);
   await requireRoles(core, workspace, plan);
   const binding = bindingOf(plan, scope, workspace, choices);
-  return { binding, warnings: [...bindingWarnings(binding), ...warnings] };
+  return { binding, warnings: [...limitWarnings(plan), ...bindingWarnings(binding), ...warnings] };
 }
 
 /** A binding's capture, as the work on files takes it. Undefined for work in the source itself. */

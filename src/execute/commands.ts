@@ -11,6 +11,7 @@ import { argvOf, describeExit, type Launch, runProcess } from '../executors/run-
 import { searchPath } from '../executors/search-path.js';
 import type { Command } from '../protocol/plan.js';
 import { Halt } from '../runs/halt.js';
+import { survivorsOf } from '../runs/life/outcomes.js';
 import { plainName, providePlainNames } from '../workspace/relocation/plain-name.js';
 import { CommandOutput } from './command-output.js';
 import type { LiveAttempt } from './live-attempt.js';
@@ -62,7 +63,7 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   const tail = output.end();
   stopwatch?.pause();
   if (exit.survivors.length > 0) {
-    throw Halt.for('processes_survive', `These processes outlasted SIGKILL: ${exit.survivors.join(', ')}.`);
+    throw new Halt(survivorsOf(exit.survivors));
   }
   if (leader) {
     attempt.processEnded(leader);

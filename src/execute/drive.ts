@@ -5,7 +5,9 @@ import { attemptsOf } from '../runs/attempts.js';
 import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
 import { atLimit, completed, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
-import { nextAction, spentLimit } from '../runs/progression.js';
+import { formatDuration } from '../base/quantities.js';
+import type { RetryTerms } from '../runs/life/retries.js';
+import { nextAction, runtimeSpent, spentLimit } from '../runs/progression.js';
 import { recordReceipt } from '../runs/receipts.js';
 import { requireWorkingExecutor } from './commands.js';
 import { isReadyToPublish, publish } from './connectors/publish.js';
@@ -68,7 +70,7 @@ async function carryOut(attempt: LiveAttempt): Promise<boolean> {
   run.log.flush();
   const saved = await orStop(core, occurrence.id, saveRoot(attempt, outcome));
   crashPoint('attempt-unsettled');
-  return core.ledger.write(() => {
+  const status = await core.ledger.write(() => {
     attempt.record();
     for (const receipt of attempt.receipts) {
       recordReceipt(core, occurrence, receipt);
@@ -76,9 +78,26 @@ async function carryOut(attempt: LiveAttempt): Promise<boolean> {
     recordRootAndLog(run);
     const sequel = outcome.kind === 'completed' && saved.kind === 'completed' ? judge(attempt) : saved;
     const outcomes = { outcome: masked(run, outcome), sequel: masked(run, sequel) };
-    apply(core, occurrence.id, { type: 'attempt_ended', ...outcomes, exitCode: attempt.exitCode });
-    return outcome.kind === 'completed' && sequel.kind === 'completed';
+    const { exitCode } = attempt;
+    return apply(core, occurrence.id, { type: 'attempt_ended', ...outcomes, exitCode, retry: retryTerms(attempt) });
   });
+  if (status.reason === 'retry') {
+    run.log.append(`[sal] ${status.message}\n`);
+    run.log.flush();
+  }
+  return status.state === 'running';
+}
+
+function retryTerms({ run, action }: LiveAttempt): RetryTerms | undefined {
+  const policy = action.kind === 'step' ? action.step.retry : undefined;
+  if (!policy) {
+    return undefined;
+  }
+  const { limits, charges } = run.allowance();
+  const message = `The wait for the next would use up the task's ${formatDuration(limits.runtime_ms)} of running time.`;
+  const timeLeftMs = limits.runtime_ms - (charges.runtime_ms ?? 0);
+  const outOfTime = atLimit({ ...runtimeSpent(limits), message });
+  return { policy, now: run.core.clock.now(), luck: Math.random(), timeLeftMs, outOfTime };
 }
 
 /** A result is saved before any outcome is recorded, and before acceptance. A cancelled run's is saved by its drain. */

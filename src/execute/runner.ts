@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { crashPoint } from '../base/crash-points.js';
 import type { Core } from '../core/core.js';
 import type { Duty } from '../core/handlers.js';
@@ -7,7 +8,7 @@ import { admit, type Templates } from '../runs/claim/admit.js';
 import type { Claim } from '../runs/claim/claim.js';
 import { Claims } from '../runs/claim/claims.js';
 import type { Slot } from '../runs/claim/slots.js';
-import { drainCancelled } from '../runs/drain.js';
+import { drainCancelled, drainInterrupted } from '../runs/drain.js';
 import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
 import { cancelled } from '../runs/life/outcomes.js';
@@ -16,6 +17,9 @@ import { recoverRuns } from '../runs/recover.js';
 import { getOccurrence, isAdmitted, unresolvedIn } from '../runs/store.js';
 import { drive } from './drive.js';
 import { Run } from './run.js';
+
+/** How long the start waits for interrupted runs to be closed, so that their schedules find nothing in the way. */
+const closingMs = 5000;
 
 /** A run that this worker is driving or draining. */
 interface Active {
@@ -50,10 +54,12 @@ export class Runner implements Duty {
   async start(): Promise<void> {
     await recoverRuns(this.core);
     this.#isOpen = true;
-    for (const occurrence of unresolvedIn(this.core, 'cancelled')) {
-      this.#drainIfDue(occurrence);
-    }
     this.claims.load();
+    for (const occurrence of unresolvedIn(this.core, 'cancelled')) {
+      void this.#drainIfDue(occurrence);
+    }
+    const closing = unresolvedIn(this.core, 'failed').map((occurrence) => this.#drainIfDue(occurrence));
+    await Promise.race([Promise.all(closing), delay(closingMs, undefined, { ref: false })]);
   }
 
   async stop(graceMs: number): Promise<void> {
@@ -61,7 +67,7 @@ export class Runner implements Duty {
     const message = 'The daemon was stopped during this attempt, which may have done part of its work.';
     const deadline = setTimeout(() => this.#interrupt(message), graceMs);
     // A run that waits for a person would only use up the grace, and one whose root is being made loses nothing.
-    this.#interrupt(message, ({ state }) => state !== 'running' && state !== 'cancelled');
+    this.#interrupt(message, (occurrence) => occurrence.state !== 'running' && !awaitsDrain(occurrence));
     await Promise.all(Array.from(this.#active.values(), (active) => active.done));
     clearTimeout(deadline);
   }
@@ -71,7 +77,7 @@ export class Runner implements Duty {
   }
 
   #changed(occurrence: Occurrence): void {
-    if (occurrence.state === 'reserved' || awaitsDrain(occurrence)) {
+    if (occurrence.state === 'reserved' || (occurrence.state === 'cancelled' && awaitsDrain(occurrence))) {
       crashPoint(occurrence.state === 'reserved' ? 'reservation-committed' : 'cancel-committed');
     }
     const active = this.#active.get(occurrence.id);
@@ -108,10 +114,13 @@ export class Runner implements Duty {
     }
   }
 
-  #drainIfDue(occurrence: Occurrence): void {
+  #drainIfDue(occurrence: Occurrence): Promise<void> | undefined {
     if (this.#mayGrant && awaitsDrain(occurrence)) {
-      this.#track(occurrence, undefined, (claim) => drainCancelled(this.core, claim));
+      const drain = occurrence.state === 'cancelled' ? drainCancelled : drainInterrupted;
+      this.#track(occurrence, undefined, (claim) => drain(this.core, claim));
+      return this.#active.get(occurrence.id)?.done;
     }
+    return undefined;
   }
 
   #track(occurrence: Occurrence, slot: Slot | undefined, work: (claim: Omit<Claim, 'slot'>) => Promise<void>): void {

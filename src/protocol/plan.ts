@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { limits } from '../base/limits.js';
 import * as z from '../base/zod.js';
 import { label, positive, text } from './method.js';
+import { inMilliseconds, retry, timeLimit, timeout } from './plan-times.js';
 import { secretNames } from './secrets.js';
 
 const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
@@ -37,19 +38,23 @@ const step = z.strictObject({
   role: innerPath.optional(),
   max_turns: positive.max(1000).optional(),
   cwd: innerPath.optional(),
-  timeout_ms: positive.optional(),
+  ...timeout,
   checks: z.array(key).max(limits.planChecks).default([]),
-});
+  retry: retry.optional(),
+}).transform(inMilliseconds('timeout'));
 
 const check = z.strictObject({
   key: key.optional(),
   command,
   cwd: innerPath.optional(),
-  timeout_ms: positive.optional(),
-});
+  ...timeout,
+}).transform(inMilliseconds('timeout'));
 
-const taskLimits = z.strictObject({
-  runtime_ms: positive.default(3_600_000),
+const defaultRuntimeMs = 3_600_000;
+
+const writtenLimits = z.strictObject({
+  runtime: timeLimit.optional(),
+  runtime_ms: positive.optional(),
   requests: positive.default(64),
   tokens: positive.default(2_000_000),
   cost_usd: z.number().positive().optional(),
@@ -62,6 +67,12 @@ const allowedPath = innerPath.refine(
   (path) => !/^!(?!\()/.test(path),
   "can't be negated; list exceptions under `protect`",
 );
+const taskLimits = writtenLimits
+  .transform(inMilliseconds('runtime'))
+  .transform(({ runtime_ms = defaultRuntimeMs, ...others }) => ({ runtime_ms, ...others }));
+
+const locks = z.array(word.pipe(key)).max(16).transform((names) => [...new Set(names)]);
+
 const patterns = z.array(innerPath).max(256).default([]);
 
 /** One file or directory, which a root may be given in place of its capture's. */
@@ -102,6 +113,10 @@ export const planFile = z.strictObject({
     })
     .prefault({}),
   limits: taskLimits.prefault({}),
+  /** Each has one holder at a time on this host. */
+  locks: locks.optional(),
+  /** Higher is served first. */
+  priority: z.int().min(-1_000_000).max(1_000_000).optional(),
   policy: label.optional(),
   executor: label.default('process'),
   connector: label.optional(),
@@ -115,6 +130,9 @@ function stepFaults(written: z.output<typeof step>): [field: string, fault: stri
   const isForAgent = written.instruction !== undefined;
   if (!isForAgent && written.command === undefined) {
     return [['command', 'is required, unless the step has an instruction']];
+  }
+  if (isForAgent && written.retry?.on_exit) {
+    return [['retry', "can't have on_exit, because an instruction has no exit code"]];
   }
   const foreign = isForAgent ? (['command', 'cwd'] as const) : (['role', 'max_turns'] as const);
   const fault = isForAgent ? "can't go with an instruction" : 'needs a step with an instruction';

@@ -105,6 +105,16 @@ export interface RunOutputs {
   warnings: string[];
 }
 
+/** Why a run that is in line has not started. */
+export interface Wait {
+  cause: 'slot' | 'lock' | 'predecessor';
+  lock?: string;
+  /** The run that has that lock. */
+  held_by?: string;
+  /** The run that gets the lock first, or the predecessor. */
+  behind?: string;
+}
+
 export interface Occurrence {
   id: string;
   key: string;
@@ -119,6 +129,12 @@ export interface Occurrence {
   definition_id: string | null;
   /** The run that `sal retry` made this one from. */
   retry_of: string | null;
+  locks: string[];
+  priority: number;
+  /** When a run that waits for a retry goes on. */
+  wake_at: number | null;
+  /** For a run that is in line, in the replies that show runs. */
+  waits_for?: Wait;
   result: RunResult | null;
   /** Null until the files that its plan names under `outputs` have been looked for. */
   outputs: RunOutputs | null;

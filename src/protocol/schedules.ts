@@ -67,6 +67,9 @@ export interface Definition {
   /** `frozen`, `live`, `git:REF` or `in-place`. */
   source: string;
   on_failure: OnFailure;
+  on_interrupt: OnFailure;
+  /** The limit on each run's running time. */
+  runtime_ms: number | null;
   binding_digest: string;
   /** Null for one that runs only when asked. */
   schedule: Schedule | null;
@@ -112,6 +115,7 @@ const newTemplate = {
   schedule: schedule.optional(),
   source: sourceMode.default('frozen'),
   on_failure: onFailure.default('hold'),
+  on_interrupt: onFailure.optional(),
   ...bindingChoices,
 };
 
@@ -139,6 +143,7 @@ export const scheduleMethods = {
     schedule: schedule.optional(),
     source: sourceMode.optional(),
     on_failure: onFailure.optional(),
+    on_interrupt: onFailure.optional(),
     dry_run: z.boolean().default(false),
     ...changedChoices,
   }).returns<Defined & { changes: string[] }>(),

@@ -7,6 +7,7 @@ import { connectorFacts } from './connector-facts.js';
 import { effectOf } from './effects.js';
 import { endLeftovers, freezeAsItStands, keepLastOutputs } from './leftovers.js';
 import { apply } from './life/apply.js';
+import { survivorsOf, trouble } from './life/outcomes.js';
 import type { RunRoot } from './root/run-root.js';
 
 const sweepAgainMs = 10_000;
@@ -22,6 +23,23 @@ export async function drainCancelled(core: Core, claim: Omit<Claim, 'slot'>): Pr
   await core.ledger.write(() => {
     root?.record();
     apply(core, occurrence.id, { type: 'drained', connector: connectorFacts(core, occurrence), remark });
+  });
+}
+
+/** The same for an interrupted run that its schedule closes. What can't be ended or saved is left to a person. */
+export async function drainInterrupted(core: Core, claim: Omit<Claim, 'slot'>): Promise<void> {
+  const { id } = claim.occurrence;
+  const alive = await endLeftovers(core, id);
+  if (alive.length > 0) {
+    await core.ledger.write(() => apply(core, id, { type: 'halted', stop: survivorsOf(alive) }));
+    return;
+  }
+  const { root, remark } = await saveWork(core, claim);
+  const stop = remark && trouble('result_unsaved', `${claim.occurrence.message} ${remark}`);
+  crashPoint('interruption-undrained');
+  await core.ledger.write(() => {
+    root?.record();
+    apply(core, id, stop ? { type: 'halted', stop } : { type: 'drained' });
   });
 }
 

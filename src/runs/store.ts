@@ -5,7 +5,7 @@ import { stored } from '../core/stored-json.js';
 import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState } from '../protocol/records.js';
 
-type JsonField = 'result' | 'outputs' | 'exception' | 'failure';
+type JsonField = 'locks' | 'result' | 'outputs' | 'exception' | 'failure';
 
 export type OccurrenceRow = Omit<Occurrence, JsonField> & Record<JsonField, string | null>;
 
@@ -14,7 +14,8 @@ export type Admitted = Occurrence & { task_id: string; job_id: string };
 
 export const selectOccurrences = `
   SELECT id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
-         result, outputs, exception, failure, created_at, started_at, ended_at, resolved_at
+         locks, priority, wake_at, result, outputs,
+         exception, failure, created_at, started_at, ended_at, resolved_at
   FROM occurrences`;
 
 export function alreadyResolved({ id, state }: Occurrence): SalError {
@@ -80,6 +81,7 @@ export function unresolvedIn({ ledger }: Core, state: OccurrenceState, limit = -
 export function toOccurrence(row: OccurrenceRow): Occurrence {
   return {
     ...row,
+    locks: stored.texts(row.locks) ?? [],
     result: stored.result(row.result) ?? null,
     outputs: stored.outputs(row.outputs) ?? null,
     exception: stored.exception(row.exception) ?? null,

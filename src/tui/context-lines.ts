@@ -1,4 +1,4 @@
-import { formatDuration } from '../base/quantities.js';
+import { formatDuration, formatTimeLimit } from '../base/quantities.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { formatTime, stateCell } from '../display/format.js';
 import type { InboxItem } from '../protocol/inbox.js';
@@ -53,7 +53,7 @@ function taskLines({ steps, plan, receipts, charges, limits, usage }: Task): Lin
   });
   const spent = charges.runtime_ms ? formatDuration(charges.runtime_ms) : '0s';
   const budgets = [
-    `${spent} of ${formatDuration(limits.runtime_ms)}`,
+    `${spent} of ${formatTimeLimit(limits.runtime_ms)}`,
     `${charges.verification_runs ?? 0}/${limits.verification_runs} verifications`,
     ...(usage
       ? [`${charges.requests ?? 0}/${limits.requests} turns`, `${charges.tokens ?? 0}/${limits.tokens} tokens`]

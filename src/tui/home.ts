@@ -1,3 +1,4 @@
+import { isStuck } from '../runs/life/states.js';
 import type { SalClient } from '../client/client.js';
 import { readSession } from '../client/session-view.js';
 import type { Overview } from '../protocol/daemon.js';
@@ -20,7 +21,6 @@ export async function readHome(client: SalClient, overview: Overview, sessionId:
   ]);
   const pressing = inbox.items.filter((item) => item.needs_action);
   const others = overview.unresolved.filter(({ id }) => !pressing.some((item) => item.occurrence_id === id));
-  const isStuck = ({ state }: { state: string }) => ['failed', 'blocked', 'waiting'].includes(state);
   const running = others
     .filter((run) => !isStuck(run))
     .sort((a, b) => (a.started_at ?? Infinity) - (b.started_at ?? Infinity));

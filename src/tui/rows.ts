@@ -1,3 +1,4 @@
+import { isStuck } from '../runs/life/states.js';
 import { formatDuration } from '../base/quantities.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { stateCell } from '../display/format.js';
@@ -88,7 +89,7 @@ function outcomeStrip({ recent }: Definition): Line {
 
 export function definitionRow(definition: Definition): Row {
   const { id, name, status, schedule, next_slot, held_by, session_id } = definition;
-  const isHeld = held_by !== null && ['failed', 'blocked', 'waiting'].includes(held_by.state);
+  const isHeld = held_by !== null && isStuck(held_by);
   const next = () => (next_slot === null ? '' : relativeTime(next_slot));
   return {
     key: id,

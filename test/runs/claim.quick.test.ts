@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Line } from '../../dist/runs/claim/line.js';
 import { Loans } from '../../dist/runs/claim/loans.js';
 
-const place = (seq, lane) => ({ id: `occ_${seq}`, seq, lane, retry_of: null });
+const place = (seq, lane, more) => ({ id: `occ_${seq}`, seq, lane, priority: 0, locks: [], retry_of: null, ...more });
 const anyone = () => true;
 
 test('a schedule that comes due behind 5,000 single runs gets the next slot', () => {
@@ -32,6 +32,48 @@ test('each lane is served in the order of acceptance, and neither is served twic
     expect(lanes).toEqual(lanes.map((lane) => lane.toSorted((a, b) => a - b)));
     const contested = served.slice(0, 2 * Math.min(lanes[0].length, lanes[1].length));
     expect(contested.filter(({ lane }, index) => lane === contested[index - 1]?.lane)).toEqual([]);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('a higher priority is served first, in either lane', () => {
+  const line = new Line();
+  const priorities = [0, -1, 5, 0, 7];
+  for (const [seq, priority] of priorities.entries()) {
+    line.add(place(seq, seq === 2 ? 'scheduled' : 'single', { priority }));
+  }
+  expect(priorities.map(() => line.takeNext({ single: 0, scheduled: 9 }, anyone).seq)).toEqual([4, 2, 0, 3, 1]);
+});
+
+test('a lock has one holder, goes to runs in their order, and never leaves the line stuck', () => {
+  const wants = fc.record({
+    lane: fc.constantFrom('single', 'scheduled'),
+    priority: fc.integer({ min: 0, max: 1 }),
+    locks: fc.subarray(['a', 'b', 'c']),
+  });
+  const property = fc.property(fc.array(wants, { maxLength: 20 }), fc.infiniteStream(fc.nat()), (all, choices) => {
+    const line = new Line();
+    const places = all.map(({ lane, ...more }, seq) => place(seq, lane, more));
+    for (const each of places) {
+      line.add(each);
+    }
+    const [running, served] = [[], []];
+    const takeNext = () => line.takeNext({ single: 0, scheduled: 0 }, anyone);
+    do {
+      for (let taken = takeNext(); taken; taken = takeNext()) {
+        expect(running.flatMap(({ locks }) => locks).filter((lock) => taken.locks.includes(lock))).toEqual([]);
+        running.push(taken);
+        served.push(taken);
+      }
+      for (const { id, locks } of running.splice(choices.next().value % (running.length || 1), 1)) {
+        line.free(id, locks);
+      }
+    } while (running.length > 0 || places.some(({ id }) => line.get(id) && !line.lockInTheWay(line.get(id))));
+    expect(served).toHaveLength(places.length);
+    for (const lock of ['a', 'b', 'c']) {
+      const holders = served.filter(({ locks }) => locks.includes(lock));
+      expect(holders).toEqual(holders.toSorted((a, b) => b.priority - a.priority || a.seq - b.seq));
+    }
   });
   fc.assert(property, { seed: 1 });
 });

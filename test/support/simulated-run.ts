@@ -33,6 +33,7 @@ export class SimulatedRun {
   wasScheduleTold = false;
   /** An attempt was cut short, and no operator has had a word since. */
   isInDoubt = false;
+  holdsLocks = false;
 
   constructor({ isScheduled = false, connector, ...policies }) {
     this.connector = connector;
@@ -41,6 +42,9 @@ export class SimulatedRun {
       isAdmitted: !isScheduled,
       isScheduled,
       closesFailures: false,
+      closesInterruptions: false,
+      locks: 'none',
+      retries: 0,
       hasResult: false,
       hasPendingApproval: false,
       attempt: null,
@@ -102,6 +106,7 @@ export class SimulatedRun {
         hold(!this.isInDoubt, 'only an operator continues after an interruption');
         hold(before.isAdmitted && !this.isTaskCancelled, 'no attempt without a grant');
         hold(!before.effect, 'nothing runs after the connector');
+        hold(before.locks === 'none' || this.holdsLocks, 'no attempt without its locks');
         this.attemptsOpened++;
         return consequence.attempt;
       case 'end_attempt':
@@ -124,6 +129,11 @@ export class SimulatedRun {
       case 'report_result':
         hold(++this.results === 1, 'a result is reported once');
         break;
+      case 'take_locks':
+      case 'free_locks':
+        hold(this.holdsLocks === (consequence.type === 'free_locks'), 'locks are taken and freed in turn');
+        this.holdsLocks = !this.holdsLocks;
+        break;
       case 'cancel_task':
         this.isTaskCancelled = true;
         break;
@@ -139,34 +149,45 @@ export class SimulatedRun {
   #checkStatus() {
     const { status, attempt, effect, hasPendingApproval, isScheduled } = this.facts;
     const { state, reason, resolved } = status;
-    const isBorrowed = (state === 'failed' && resolved) || (state === 'cancelled' && reason === 'outcome_unknown');
+    const isClosing = state === 'failed' && reason === 'interrupted';
+    const isBorrowed = (state === 'failed' && resolved) || isClosing || (state === 'cancelled' && reason === 'outcome_unknown');
     hold(reason === null || isBorrowed || reasons[reason].state === state, 'a reason belongs to its state');
     hold(reason !== null || !['failed', 'blocked', 'waiting'].includes(state), 'a stopped run has a reason');
     hold(!attempt || ['running', 'waiting', 'cancelled'].includes(state), 'a stopped run has no attempt');
     hold(!hasPendingApproval || reason === 'approval', 'an approval is pending only while its run waits for it');
     hold(this.isTaskCancelled === (state === 'cancelled'), 'a run and its task are cancelled together');
+    hold(!attempt || this.facts.locks === 'none' || this.holdsLocks, 'locks outlast the processes');
     if (resolved) {
+      hold(!this.holdsLocks, 'a resolved run holds no lock');
       hold(endStates.includes(state) && !attempt, 'a resolved run has ended');
       hold(!effect || ['happened', 'not_happened'].includes(effect.state), 'a resolved run has no effect in doubt');
       hold(!this.hasOpenItem, 'a resolved run asks for nobody');
       hold(this.wasScheduleTold === isScheduled, 'a schedule hears of the end of its run');
       hold(this.results === Number(!['cancelled', 'skipped'].includes(state)), 'a result is reported');
+    } else if (isClosing || reason === 'retry') {
+      hold(!this.hasOpenItem, 'a retry, or a policy at work, asks for nobody');
     } else if (['failed', 'blocked'].includes(state) || ['review', 'outcome_unknown'].includes(reason)) {
       hold(this.hasOpenItem, 'a run that needs a person is in the inbox');
+      hold(!this.holdsLocks || ['review', 'processes_survive'].includes(reason), 'a stuck run frees its locks');
     } else if (state !== 'waiting') {
       hold(!this.hasOpenItem, 'a run that goes on by itself is not in the inbox');
     }
   }
 
-  #checkMove(before, { type, outcome, sequel }) {
-    const { status, effect, hasResult, closesFailures } = this.facts;
+  #checkMove(before, { type, outcome, sequel, retry }) {
+    const { status, effect, hasResult, closesFailures, closesInterruptions, retries } = this.facts;
     hold(before.status.state !== 'cancelled' || status.state === 'cancelled', 'a cancellation is final');
     if (status.state === 'succeeded' && !before.status.resolved) {
       const isVerified = type === 'attempt_ended' && [outcome.kind, sequel?.kind].includes('verified');
       hold(isVerified || effect?.state === 'happened', 'only evidence or a connector makes a success');
     }
     if (status.state === 'failed' && status.resolved && !before.status.resolved) {
-      hold(closesFailures && hasResult, 'a failure is closed only by policy, and with its result saved');
+      const isAllowed = status.reason === 'interrupted' ? closesInterruptions && type === 'drained' : closesFailures && hasResult;
+      hold(isAllowed, 'a failure is closed only by policy, and with its result saved');
+    }
+    if (status.reason === 'retry' && before.status.reason !== 'retry') {
+      hold(['step_failed', 'timeout', 'check_failed'].includes(outcome?.reason), 'only a known failure is retried');
+      hold(retries < retry.policy.attempts, 'retries are bounded');
     }
   }
 }

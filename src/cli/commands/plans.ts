@@ -41,7 +41,7 @@ verify: clean
 # setup: npm ci --offline
 # protect: ["test/**"]
 # workspace: { exclude: [target], gitignore: false }
-# limits: { runtime_ms: 900000 }
+# limits: { runtime: 15m }
 `;
 
 export function addPlanCommands(program: Command): void {

@@ -5,6 +5,7 @@ import { ensureDaemon } from '../ensure-daemon.js';
 import { followRun } from '../follow-run.js';
 import { mutating } from '../options.js';
 import { bindingChoices, type PlanOptions, planFrom, sourceOf, withPlanOptions } from '../plan-input.js';
+import { warnOnceOfUnpassed } from '../unpassed-variables.js';
 
 interface RunOptions extends PlanOptions {
   key?: string;
@@ -32,6 +33,7 @@ export function addRun(program: Command): void {
           ...bindingChoices(options),
         });
         cli.warn(reply.warnings);
+        await warnOnceOfUnpassed(cli, reply.occurrence.job_id);
         if (reply.duplicate && !cli.json) {
           cli.note(`The key was used before, so nothing new was started. This is ${reply.occurrence.id}.`);
         }

@@ -21,10 +21,12 @@ import {
   timingChoices,
   withTimingOptions,
 } from '../timing-input.js';
+import { networkVariables, warnOfUnpassed } from '../unpassed-variables.js';
 
 interface TemplateOptions extends PlanOptions, TimingOptions {
   source?: string;
   onFailure?: OnFailure;
+  onInterrupt?: OnFailure;
 }
 
 export function addTemplateCommands(schedules: Command): void {
@@ -54,6 +56,11 @@ export function addTemplateCommands(schedules: Command): void {
           ...templateFrom(options),
         });
         cli.warn(reply.warnings);
+        const variables = networkVariables();
+        if (variables.length > 0) {
+          const { binding } = await cli.query('schedules.inspect', { definition_id: reply.definition.id });
+          warnOfUnpassed(cli, variables, binding);
+        }
         cli.print(reply, describeWithCommands);
       }),
     );
@@ -119,12 +126,14 @@ type ReplaceOptions = TemplateOptions & { revision?: number; dryRun?: boolean };
 
 function withTemplateOptions(command: Command): Command {
   const onFailure = new Option('--on-failure <policy>', 'hold the schedule for you, or close the run (default: hold)');
+  const onInterrupt = new Option('--on-interrupt <policy>', 'the same, for a run that a reboot or crash cuts short (default: hold)');
   return withTimingOptions(command)
     .option('--source <mode>', 'what each run works on: frozen, live, git:REF or in-place (default for a plan: frozen)')
-    .addOption(onFailure.choices(['hold', 'close']));
+    .addOption(onFailure.choices(['hold', 'close']))
+    .addOption(onInterrupt.choices(['hold', 'close']));
 }
 
 function templateFrom(options: TemplateOptions) {
-  const { source, onFailure } = options;
-  return { source, on_failure: onFailure, ...bindingChoices(options) };
+  const { source, onFailure, onInterrupt } = options;
+  return { source, on_failure: onFailure, on_interrupt: onInterrupt, ...bindingChoices(options) };
 }

@@ -1,5 +1,8 @@
 import type { Core } from '../../core/core.js';
-import type { Occurrence } from '../../protocol/records.js';
+import { SalError } from '../../base/errors.js';
+import { stored } from '../../core/stored-json.js';
+import { heldLocks, holdsLocks } from './held-locks.js';
+import type { Occurrence, Wait } from '../../protocol/records.js';
 import { awaitsAdmission } from '../life/states.js';
 import { findOccurrence, isAdmitted } from '../store.js';
 import { Backoff } from './backoff.js';
@@ -8,7 +11,14 @@ import { Loans } from './loans.js';
 import { type Slot, Slots } from './slots.js';
 
 const selectPlaces = `
-  SELECT id, seq, iif(definition_id IS NULL, 'single', 'scheduled') AS lane, retry_of FROM occurrences`;
+  SELECT id, seq, iif(definition_id IS NULL, 'single', 'scheduled') AS lane, priority, locks, retry_of
+  FROM occurrences`;
+
+type PlaceRow = Omit<Place, 'locks'> & { locks: string | null };
+
+function toPlace(row: PlaceRow): Place {
+  return { ...row, locks: stored.texts(row.locks) ?? [] };
+}
 
 /** The same as `isClaimable`. */
 const claimable = `resolved_at IS NULL AND (
@@ -24,7 +34,7 @@ export interface Claimant {
   start(id: string, slot: Slot): void;
 }
 
-/** Decides which run gets each slot. The line is kept in memory, and read from the ledger at the start. */
+/** Decides which run gets each slot and lock. The line is kept in memory, and read from the ledger at the start. */
 export class Claims {
   readonly #line = new Line();
   readonly #loans = new Loans();
@@ -47,16 +57,26 @@ export class Claims {
   }
 
   load(): void {
+    for (const { name, occurrence_id } of heldLocks(this.core)) {
+      this.#line.hold(occurrence_id, [name]);
+    }
     const sql = `${selectPlaces} INDEXED BY occurrences_unresolved WHERE ${claimable} ORDER BY seq`;
-    for (const place of this.core.ledger.all<Place>(sql).filter(({ id }) => !this.#claimed.has(id))) {
-      this.#line.add(place);
+    for (const row of this.core.ledger.all<PlaceRow>(sql).filter(({ id }) => !this.#claimed.has(id))) {
+      this.#line.add(toPlace(row));
     }
     this.#handOut();
+  }
+
+  /** The run, with what it waits for if it is in line. */
+  explain(occurrence: Occurrence): Occurrence {
+    const place = this.#line.get(occurrence.id);
+    return place ? { ...occurrence, waits_for: this.#waitOf(place) } : occurrence;
   }
 
   /** For each committed change of a run that is not claimed. */
   follow(occurrence: Occurrence): void {
     const { id, state } = occurrence;
+    this.#followLocks(occurrence);
     this.#backoff.forget(id);
     if (state === 'reserved' || state === 'queued') {
       this.#enter(id);
@@ -71,6 +91,7 @@ export class Claims {
     this.#claimed.delete(occurrence.id);
     this.#loans.repay(occurrence.id);
     if (isClaimable(occurrence) && (occurrence.state === 'blocked' || !hasMoved)) {
+      this.#followLocks(occurrence);
       this.#backoff.after(occurrence.id, tookMs);
     } else {
       this.follow(occurrence);
@@ -83,15 +104,32 @@ export class Claims {
     if (lender === undefined || lender === borrower || !this.#claimed.has(lender)) {
       return wait();
     }
+    this.#requireNoSharedLock(lender, borrower);
     const withdraw = this.#loans.offer(lender, borrower);
     this.#handOut();
     return wait().finally(withdraw);
   }
 
+  #requireNoSharedLock(lender: string, borrower: string): void {
+    const waiting = this.#loans.chainOf(lender);
+    const lock = this.#line.get(borrower)?.locks.find((name) => waiting.includes(this.#line.holderOf(name) ?? ''));
+    if (lock !== undefined) {
+      const message = `${borrower} needs the lock "${lock}", which the run that waits for it holds.`;
+      throw new SalError('conflict', message, 'It stays queued until that run ends. Leave the lock out of one of them.');
+    }
+  }
+
+  /** A claim takes the locks, and from the first attempt on the ledger says how long they are kept. */
+  #followLocks({ id, locks }: Occurrence): void {
+    if (locks.length > 0 && !this.#claimed.has(id) && !holdsLocks(this.core, id)) {
+      this.#line.free(id, locks);
+    }
+  }
+
   #enter(id: string): void {
-    const place = this.core.ledger.get<Place>(`${selectPlaces} WHERE id = ? AND ${claimable}`, id);
-    if (place && !this.#claimed.has(id)) {
-      this.#line.add(place);
+    const row = this.core.ledger.get<PlaceRow>(`${selectPlaces} WHERE id = ? AND ${claimable}`, id);
+    if (row && !this.#claimed.has(id)) {
+      this.#line.add(toPlace(row));
       this.#handOut();
     }
   }
@@ -110,10 +148,11 @@ export class Claims {
     }
     this.#loans.lend((id) => {
       const place = this.#line.get(id);
-      if (!place || !mayStart(place)) {
+      // It may go ahead of others for a free lock, because they may be waiting for one that its lender holds.
+      if (!place || !mayStart(place) || this.#line.lockInTheWay(place)?.held_by) {
         return this.#slots.force(id);
       }
-      this.#line.remove(id);
+      this.#line.take(place);
       this.#claim(place);
       return true;
     });
@@ -122,6 +161,13 @@ export class Claims {
   #claim(place: Place): void {
     this.#claimed.add(place.id);
     this.claimant.start(place.id, this.#slots.take(place));
+  }
+
+  #waitOf(place: Place): Wait {
+    if (!this.#mayStart(place)) {
+      return { cause: 'predecessor', behind: place.retry_of ?? undefined };
+    }
+    return this.#line.lockInTheWay(place) ?? { cause: 'slot' };
   }
 
   #mayStart({ retry_of }: Place): boolean {

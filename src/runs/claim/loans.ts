@@ -13,7 +13,7 @@ export class Loans {
 
   /** Notes a wait, and returns the way to take that back. */
   offer(lender: string, borrower: string): () => void {
-    if (this.#depthOf(lender) >= deepestLoan) {
+    if (this.chainOf(lender).length > deepestLoan) {
       const message = `Runs wait for runs that they started, ${deepestLoan} deep, and no slot is free.`;
       throw new SalError('limit', message, `${borrower} stays queued. Does the plan run itself?`);
     }
@@ -36,12 +36,12 @@ export class Loans {
     this.#lenders.delete(borrower);
   }
 
-  /** The depth is capped, because two runs can wait for each other. */
-  #depthOf(id: string): number {
-    let depth = 0;
-    for (let up = this.#lenders.get(id); up !== undefined && depth < deepestLoan; up = this.#lenders.get(up)) {
-      depth++;
+  /** A run, its lender, that one's lender, and so on. It is cut short, because two runs can wait for each other. */
+  chainOf(id: string): string[] {
+    const chain = [id];
+    for (let up = this.#lenders.get(id); up !== undefined && chain.length <= deepestLoan; up = this.#lenders.get(up)) {
+      chain.push(up);
     }
-    return depth;
+    return chain;
   }
 }

@@ -8,6 +8,7 @@ import { attemptsOf, isMidAttempt } from '../attempts.js';
 import { cancelOccurrence } from '../cancel.js';
 import type { Claims } from '../claim/claims.js';
 import { effectOf } from '../effects.js';
+import { isStuck } from '../life/states.js';
 import { logDirectory } from '../log-directory.js';
 import { getOccurrence, listOccurrences } from '../store.js';
 import { runRecords } from '../views.js';
@@ -23,9 +24,15 @@ export function occurrenceHandlers(
     claims.lending(ms > 0 ? call.inside : undefined, id, () => watch(core, call, id, ms, read, isNews));
 
   return {
-    'occurrences.list': ({ offset, unresolved }) => listOccurrences(core, offset, unresolved),
+    'occurrences.list'({ offset, unresolved }) {
+      const page = listOccurrences(core, offset, unresolved);
+      return { ...page, items: page.items.map((occurrence) => claims.explain(occurrence)) };
+    },
 
-    'occurrences.inspect': ({ occurrence_id }) => runRecords(core, occurrence_id),
+    'occurrences.inspect'({ occurrence_id }) {
+      const records = runRecords(core, occurrence_id);
+      return { ...records, occurrence: claims.explain(records.occurrence) };
+    },
 
     async 'occurrences.wait'({ occurrence_id, wait_ms }, call) {
       const read = () => hasStopped(core, occurrence_id);
@@ -54,10 +61,7 @@ function hasStopped(core: Core, id: string): boolean {
   if (reason === 'outcome_unknown') {
     return !effectOf(core, id)?.looking_up;
   }
-  if (state === 'waiting') {
-    return !isMidAttempt(core, id);
-  }
-  return resolved_at !== null || state === 'failed' || state === 'blocked';
+  return resolved_at !== null || (isStuck({ state, reason }) && !(state === 'waiting' && isMidAttempt(core, id)));
 }
 
 function logPage(core: Core, id: string, from: number, tail?: number): LogPage {

@@ -6,6 +6,9 @@ import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { signalAfterCommit } from '../../core/signals.js';
 import { cancelTask } from '../../drafts/jobs.js';
+import { charge } from '../../drafts/tasks.js';
+import type { Plan } from '../../protocol/plan.js';
+import { freeLocks, takeLocks } from '../claim/held-locks.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { pendingApprovalOf, recordDecision } from '../approvals/records.js';
 import { dispatchAttempt, endAttempt } from '../attempts.js';
@@ -22,17 +25,20 @@ import type { Status } from './states.js';
 type Owner = Pick<Occurrence, 'id' | 'task_id'>;
 
 export type NewOccurrence = Pick<Occurrence, 'key' | 'name' | 'session_id'> &
-  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of'>>;
+  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of'>> & {
+    plan: Pick<Plan, 'locks' | 'priority'>;
+  };
 
 const longestMessage = 8192;
 
 /** Inside a write. */
-export function createOccurrence(core: Core, fields: NewOccurrence): Occurrence {
+export function createOccurrence(core: Core, { plan, ...fields }: NewOccurrence): Occurrence {
   const id = newId('occ');
   core.ledger.run(
     `INSERT INTO occurrences (id, key, name, session_id, task_id, job_id, definition_id, retry_of, state, root,
-                              created_at)
-     VALUES (:id, :key, :name, :session_id, :task_id, :job_id, :definition_id, :retry_of, :state, :root, :now)`,
+                              locks, priority, created_at)
+     VALUES (:id, :key, :name, :session_id, :task_id, :job_id, :definition_id, :retry_of, :state, :root,
+             :locks, :priority, :now)`,
     {
       task_id: null,
       job_id: null,
@@ -42,15 +48,17 @@ export function createOccurrence(core: Core, fields: NewOccurrence): Occurrence 
       id,
       state: firstStatus(Boolean(fields.job_id)).state,
       root: fields.root ?? join(core.paths.roots, id),
+      locks: plan.locks?.length ? JSON.stringify(plan.locks) : null,
+      priority: plan.priority ?? 0,
       now: core.clock.now(),
     },
   );
   return announce(core, id, { key: fields.key, job_id: fields.job_id });
 }
 
-/** Inside a write: moves a run as the machine says, or throws its refusal. */
-export function apply(core: Core, id: string, happening: Happening): void {
-  const { owner, consequences } = decide(core, id, happening);
+/** Inside a write: moves a run as the machine says, or throws its refusal. Returns where the run then stands. */
+export function apply(core: Core, id: string, happening: Happening): Status {
+  const { owner, consequences, status } = decide(core, id, happening);
   let entered: Occurrence | undefined;
   for (const consequence of consequences) {
     if (consequence.type === 'enter') {
@@ -59,6 +67,7 @@ export function apply(core: Core, id: string, happening: Happening): void {
       carryOut(core, owner, consequence, () => entered ?? getOccurrence(core, id));
     }
   }
+  return status;
 }
 
 /** Throws the refusal that `apply` would, ahead of slow work. */
@@ -66,13 +75,13 @@ export function requireLegal(core: Core, id: string, happening: Happening): void
   decide(core, id, happening);
 }
 
-function decide(core: Core, id: string, happening: Happening): { owner: Owner; consequences: Consequence[] } {
+function decide(core: Core, id: string, happening: Happening) {
   const facts = readFacts(core, id);
   const move = next(facts, happening);
   if (typeof move === 'string') {
     throw refusalError(core, getOccurrence(core, id), move);
   }
-  return { owner: { id, task_id: facts.task_id }, consequences: move.consequences };
+  return { owner: { id, task_id: facts.task_id }, consequences: move.consequences, status: move.run.status };
 }
 
 function carryOut(
@@ -100,6 +109,14 @@ function carryOut(
       return core.ledger.run('UPDATE occurrences SET exception = ? WHERE id = ?', JSON.stringify(step.exception), id);
     case 'record_failure':
       return core.ledger.run('UPDATE occurrences SET failure = ? WHERE id = ?', JSON.stringify(step.failure), id);
+    case 'count_retries':
+      return core.ledger.run('UPDATE occurrences SET retries = ? WHERE id = ?', step.retries, id);
+    case 'charge_time':
+      return task_id && charge(core, task_id, 'runtime_ms', step.milliseconds);
+    case 'take_locks':
+      return takeLocks(core, id);
+    case 'free_locks':
+      return freeLocks(core, id);
     case 'cancel_task':
       return task_id && cancelTask(core, task_id);
     case 'void_approval':
@@ -117,10 +134,11 @@ function carryOut(
   }
 }
 
-function enter(core: Core, id: string, { state, reason, message, resolved }: Status): Occurrence {
+function enter(core: Core, id: string, status: Status): Occurrence {
+  const { state, reason, message, resolved } = status;
   core.ledger.run(
     `UPDATE occurrences
-     SET state = :state, reason = :reason, message = :message,
+     SET state = :state, reason = :reason, message = :message, wake_at = :wake_at,
          started_at = coalesce(started_at, iif(:state = 'running', :now, NULL)),
          ended_at = iif(:ended, iif(state = :state, ended_at, :now), NULL),
          resolved_at = iif(:resolved, :now, NULL),
@@ -131,6 +149,7 @@ function enter(core: Core, id: string, { state, reason, message, resolved }: Sta
       state,
       reason,
       message: message?.slice(0, longestMessage) ?? null,
+      wake_at: status.reason === 'retry' ? status.wakeAt : null,
       ended: Number(resolved || state === 'failed' || state === 'cancelled'),
       resolved: Number(resolved),
       now: core.clock.now(),

@@ -2,8 +2,9 @@ import type { Approval } from '../../protocol/approvals.js';
 import type { Attempt, Occurrence } from '../../protocol/records.js';
 import type { AttemptEnd } from '../attempts.js';
 import type { Finding } from '../effects.js';
-import type { Outcome, Stop } from './outcomes.js';
+import type { Outcome, Stop, Trouble } from './outcomes.js';
 import type { RemedySubject } from './reasons.js';
+import type { RetryTerms } from './retries.js';
 import type { Status } from './states.js';
 
 export type NewAttempt = Pick<Attempt, 'id' | 'kind' | 'step_key' | 'log_offset'>;
@@ -20,7 +21,9 @@ export type Happening =
   | { type: 'admitted'; task_id: string; job_id: string }
   | { type: 'dispatched'; attempt: NewAttempt; connector?: string }
   /** `sequel` is what came of saving the root and judging the evidence. */
-  | { type: 'attempt_ended'; outcome: Outcome; sequel?: Outcome; exitCode: number | null }
+  | { type: 'attempt_ended'; outcome: Outcome; sequel?: Outcome; exitCode: number | null; retry?: RetryTerms }
+  /** The time that it waited for has come. */
+  | { type: 'woken' }
   /** Outside any attempt, or with one that could not be settled. */
   | { type: 'halted'; stop: Stop }
   | { type: 'asked'; question: string }
@@ -28,8 +31,8 @@ export type Happening =
   /** An attempt that waited for an answer has its slot again. */
   | { type: 'resumed' }
   | { type: 'effect_found'; finding: Finding; attemptEnd?: AttemptEnd }
-  // From recovery, once the run's processes are dead.
-  | { type: 'recovered'; connector?: ConnectorFacts }
+  // From recovery, once the run's processes have been ended.
+  | { type: 'recovered'; connector?: ConnectorFacts; survivors?: Trouble }
   | { type: 'drained'; connector?: ConnectorFacts; remark?: string }
   | { type: 'restored'; message: string; hasLostWork: boolean }
   // From an operator.
@@ -51,6 +54,10 @@ export type Consequence =
   | { type: 'record_finding'; finding: Finding }
   | { type: 'record_exception'; exception: NonNullable<Occurrence['exception']> }
   | { type: 'record_failure'; failure: NonNullable<Occurrence['failure']> }
+  | { type: 'count_retries'; retries: number }
+  | { type: 'charge_time'; milliseconds: number }
+  | { type: 'take_locks' }
+  | { type: 'free_locks' }
   | { type: 'cancel_task' }
   | { type: 'void_approval' }
   | { type: 'raise_attention'; advice?: Advice }

@@ -1,12 +1,16 @@
 // Every legal move of a run. All here is pure: `apply.ts` reads the facts and writes the consequences.
 
+import { formatDuration } from '../../base/quantities.js';
+import { delayAfter } from '../../protocol/retry-delays.js';
+import { isRetried, type RetryTerms } from './retries.js';
+import { follow } from './follow.js';
 import type { AttemptEnd } from '../attempts.js';
 import type { Advice, ConnectorFacts, Consequence, Happening, Refusal } from './happenings.js';
 import { describeAction, describeEffect, gistOf } from './messages.js';
 import { isTrouble, type Outcome, type Trouble, trouble } from './outcomes.js';
 import { isFailure, reasons } from './reasons.js';
 import type { RunFacts, Status } from './states.js';
-import { awaitsAdmission, type EffectFacts, isSettled, isUnderWay, needsPerson } from './states.js';
+import { awaitsAdmission, type EffectFacts, isClosing, isSettled, isUnderWay, keepsLocks, needsPerson } from './states.js';
 
 type Move = Consequence[] | Refusal;
 type Moves = { [Type in Happening['type']]: (run: RunFacts, happening: Extract<Happening, { type: Type }>) => Move };
@@ -25,10 +29,11 @@ const moves: Moves = {
       return 'busy';
     }
     const effect: Consequence[] = connector === undefined ? [] : [{ type: 'open_effect', connector }];
-    return [...keepRunning(run), { type: 'open_attempt', attempt }, ...effect];
+    const locks: Consequence[] = run.locks === 'wanted' ? [{ type: 'take_locks' }] : [];
+    return [...keepRunning(run), ...locks, { type: 'open_attempt', attempt }, ...effect];
   },
 
-  attempt_ended(run, { outcome, sequel, exitCode }) {
+  attempt_ended(run, { outcome, sequel, exitCode, retry }) {
     if (!run.attempt || run.effect) {
       return 'busy';
     }
@@ -37,8 +42,17 @@ const moves: Moves = {
     const isVerdict = run.attempt.kind === 'verify' && decisive.kind === 'trouble' && isFailure(decisive.reason);
     const ending = endAttempt(run, { ...attemptEndOf(isVerdict ? decisive : outcome), exit_code: exitCode });
     // A cancellation that has committed wins over whatever the run came to.
-    return isIn(run, 'cancelled') ? ending : [...ending, ...conclude(run, decisive)];
+    if (isIn(run, 'cancelled')) {
+      return ending;
+    }
+    const isSaved = sequel?.kind !== 'trouble';
+    if (retry && outcome.kind === 'trouble' && isSaved && isRetried(retry.policy, outcome, exitCode)) {
+      return [...ending, ...tryAgain(run, outcome, retry)];
+    }
+    return [...ending, ...(outcome.kind === 'completed' ? forgetRetries(run) : []), ...conclude(run, decisive)];
   },
+
+  woken: (run) => (run.status.reason === 'retry' ? [goOn('queued')] : stay),
 
   halted(run, { stop }) {
     if (stop.kind === 'cancelled') {
@@ -57,7 +71,8 @@ const moves: Moves = {
       const isNews = gistOf(run.status.message ?? '') !== gistOf(stop.message);
       return isNews ? [enter({ state: 'blocked', reason, message: stop.message, resolved: false })] : stay;
     }
-    return isIn(run, 'queued', 'running') ? [stopFor(run, stop)] : stay;
+    const isBeingClosed = isClosing(run.status) && !run.status.resolved;
+    return isIn(run, 'queued', 'running') || isBeingClosed ? [stopFor(run, stop)] : stay;
   },
 
   asked(run, { question: message }) {
@@ -86,19 +101,22 @@ const moves: Moves = {
     return [...(attemptEnd ? endAttempt(run, attemptEnd) : []), ...learn(run, { type: 'record_finding', finding })];
   },
 
-  recovered(run, { connector }) {
+  recovered(run, { connector, survivors }) {
     if (run.status.reason === 'restored') {
       return connector ? doubtRestored(run, connector) : stay;
     }
     if (run.attempt && !isIn(run, 'cancelled')) {
       const message = `The daemon stopped during ${describeAction(run.attempt)}, which may have done part of its work.`;
-      return interrupt(run, trouble('interrupted', message), connector);
+      return interrupt(run, survivors ?? trouble('interrupted', message), connector);
     }
     return isIn(run, 'running') ? [goOn('queued')] : stay;
   },
 
   drained(run, { connector, remark }) {
     const { status, effect } = run;
+    if (status.state === 'failed' && status.reason === 'interrupted' && !status.resolved) {
+      return [enter({ ...status, resolved: true })];
+    }
     if (status.state !== 'cancelled' || status.resolved) {
       return stay;
     }
@@ -122,7 +140,9 @@ const moves: Moves = {
 
   continued(run) {
     const spent = run.effect && (run.effect.state === 'happened' ? 'published' : 'effect_spent');
-    return whyNotStopped(run) ?? spent ?? [goOn(run.isAdmitted ? 'queued' : 'reserved')];
+    // A word in the middle of a delay only ends that delay.
+    const afresh = run.status.reason === 'retry' ? [] : forgetRetries(run);
+    return whyNotStopped(run) ?? spent ?? [...afresh, goOn(run.isAdmitted ? 'queued' : 'reserved')];
   },
 
   finished(run, { exception }) {
@@ -183,34 +203,11 @@ function uponEntering(left: Status, run: RunFacts, advice?: Advice): Consequence
     [!needsPerson(status) && needsPerson(left), { type: 'settle_attention' }],
     [hasResult, { type: 'report_result' }],
     [run.isScheduled && status.state === 'succeeded', { type: 'hand_on_carry' }],
+    [run.locks === 'held' && !keepsLocks(status), { type: 'free_locks' }],
     [run.hasPendingApproval && status.reason !== 'approval', { type: 'void_approval' }],
     [run.isScheduled && !isUnderWay(status) && !(status.state === 'waiting' && run.attempt), { type: 'tell_schedule' }],
   ];
   return calledFor.filter(([isCalledFor]) => isCalledFor).map(([, consequence]) => consequence);
-}
-
-function follow(run: RunFacts, consequence: Consequence): RunFacts {
-  switch (consequence.type) {
-    case 'enter':
-      return { ...run, status: consequence.status };
-    case 'link_job':
-      return { ...run, isAdmitted: true };
-    case 'open_attempt':
-      return { ...run, attempt: consequence.attempt };
-    case 'end_attempt':
-      return { ...run, attempt: null };
-    case 'open_effect':
-      return {
-        ...run,
-        effect: { connector: consequence.connector, state: 'dispatched', detail: null, settled_by: null },
-      };
-    case 'record_finding':
-      return { ...run, effect: run.effect && { ...run.effect, ...consequence.finding } };
-    case 'void_approval':
-      return { ...run, hasPendingApproval: false };
-    default:
-      return run;
-  }
 }
 
 function conclude(run: RunFacts, outcome: Outcome): Consequence[] {
@@ -230,8 +227,36 @@ function conclude(run: RunFacts, outcome: Outcome): Consequence[] {
   }
 }
 
-/** A policy closes only a definite failure or a spent limit, whose result is saved. Any other block leaves a doubt. */
+/** After a failure that the step's `retry` covers. */
+function tryAgain(run: RunFacts, failure: Trouble, { policy, now, luck, timeLeftMs, outOfTime }: RetryTerms): Consequence[] {
+  const tried = `${failure.message} That was attempt ${run.retries + 1} of ${policy.attempts}.`;
+  if (run.retries + 1 >= policy.attempts) {
+    return [stopFor(run, { ...failure, message: tried })];
+  }
+  const delayMs = delayAfter(policy, run.retries, luck);
+  if (delayMs >= timeLeftMs) {
+    return [stopFor(run, { ...outOfTime, message: `${tried} ${outOfTime.message}` })];
+  }
+  const message = `${tried} The next follows after ${formatDuration(delayMs)}.`;
+  return [
+    { type: 'count_retries', retries: run.retries + 1 },
+    { type: 'charge_time', milliseconds: delayMs },
+    enter({ state: 'waiting', reason: 'retry', message, resolved: false, wakeAt: now + delayMs }),
+  ];
+}
+
+function forgetRetries({ retries }: RunFacts): Consequence[] {
+  return retries === 0 ? stay : [{ type: 'count_retries', retries: 0 }];
+}
+
+/**
+ * `on_failure` closes a definite failure or a spent limit, whose result is saved, and `on_interrupt` an interruption.
+ * Any other block leaves a doubt that only a person can settle.
+ */
 function stopFor(run: RunFacts, { reason, message, extension }: Trouble): Consequence {
+  if (run.closesInterruptions && reason === 'interrupted') {
+    return enter({ state: 'failed', reason, message, resolved: false });
+  }
   if (run.closesFailures && run.hasResult && (isFailure(reason) || reason === 'limit')) {
     return enter({ state: 'failed', reason, message, resolved: true });
   }
@@ -307,7 +332,7 @@ function whyNotStopped(run: RunFacts): Refusal | undefined {
   if (run.effect && !isSettled(run.effect)) {
     return 'effect_unsettled';
   }
-  return run.attempt || !isIn(run, 'failed', 'blocked', 'waiting') ? 'busy' : undefined;
+  return run.attempt || isClosing(run.status) || !isIn(run, 'failed', 'blocked', 'waiting') ? 'busy' : undefined;
 }
 
 function attemptEndOf(outcome: Outcome): AttemptEnd {

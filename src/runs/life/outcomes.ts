@@ -34,6 +34,10 @@ export function atLimit({ message, extension }: { message: string; extension: st
   return { ...trouble('limit', message), extension };
 }
 
+export function survivorsOf(pids: number[]): Trouble {
+  return trouble('processes_survive', `These processes outlasted SIGKILL: ${pids.join(', ')}.`);
+}
+
 export function isTrouble(outcome: Outcome, ...among: Trouble['reason'][]): outcome is Trouble {
   return outcome.kind === 'trouble' && among.includes(outcome.reason);
 }

@@ -96,6 +96,8 @@ export const reasons = {
     ],
   },
 
+  retry: { state: 'waiting', message: 'A step failed, and is tried again after a delay.', remedies: verbs('logs', 'continue') },
+
   when: { state: 'skipped', message: 'The `when` condition exited with 1.', remedies: verbs() },
   discarded: { state: 'cancelled', message: 'Cancelled, and its root given up.', remedies: verbs() },
 } as const satisfies Record<string, Entry>;

@@ -5,11 +5,14 @@ import type { ReasonOf } from './reasons.js';
 /** Where a run stands. It is `resolved` once its outcome is final, its processes dead and its effect settled. */
 export type Status = { message: string | null } & (
   | { state: 'reserved' | 'queued' | 'running'; reason: null; resolved: false }
-  | { state: 'waiting'; reason: ReasonOf<'waiting'>; resolved: false }
+  | { state: 'waiting'; reason: 'approval' | 'review'; resolved: false }
+  | { state: 'waiting'; reason: 'retry'; resolved: false; wakeAt: number }
   | { state: 'blocked'; reason: ReasonOf<'blocked'>; resolved: false }
   | { state: 'failed'; reason: ReasonOf<'failed'>; resolved: false }
   /** Closed by its schedule's policy. */
   | { state: 'failed'; reason: ReasonOf<'failed'> | 'limit'; resolved: true }
+  /** The same, but it is resolved only once its processes are dead and its work is saved. */
+  | { state: 'failed'; reason: 'interrupted'; resolved: boolean }
   | { state: 'cancelled'; reason: null | 'discarded' | 'outcome_unknown'; resolved: boolean }
   | { state: 'succeeded' | 'succeeded_with_exception'; reason: null; resolved: true }
   | { state: 'skipped'; reason: 'when'; resolved: true }
@@ -25,6 +28,10 @@ export interface RunFacts {
   isScheduled: boolean;
   /** Whether a definite failure is resolved without a person: its schedule asks for that, or it is only a test. */
   closesFailures: boolean;
+  closesInterruptions: boolean;
+  locks: 'none' | 'wanted' | 'held';
+  /** How many retries the present step has had since an operator last had to step in. */
+  retries: number;
   hasResult: boolean;
   hasPendingApproval: boolean;
   /** The attempt that is dispatched and not yet settled. */
@@ -33,11 +40,28 @@ export interface RunFacts {
   effect: EffectFacts | null;
 }
 
-export function isUnderWay({ state }: Pick<Status, 'state'>): boolean {
-  return state === 'reserved' || state === 'queued' || state === 'running';
+type Standing = { state: string; reason: string | null };
+
+/** For an unresolved run: whether it has stopped in a state that a person must get it out of. */
+export function isStuck(run: Standing): boolean {
+  return ['failed', 'blocked', 'waiting'].includes(run.state) && run.reason !== 'retry' && !isClosing(run);
 }
 
-type Standing = { state: string; reason: string | null };
+export function isUnderWay(status: Status): boolean {
+  return !status.resolved && status.state !== 'cancelled' && !isStuck(status);
+}
+
+/** For an unresolved run: whether it was interrupted, and its schedule's policy is closing it. */
+export function isClosing({ state, reason }: Standing): boolean {
+  return state === 'failed' && reason === 'interrupted';
+}
+
+/** Locks are kept through waits, and for as long as a process may be alive. */
+export function keepsLocks(status: Status): boolean {
+  const { state, reason, resolved } = status;
+  const mayHaveProcesses = reason === 'processes_survive' || (state === 'cancelled' && reason !== 'outcome_unknown');
+  return !resolved && (isUnderWay(status) || state === 'waiting' || mayHaveProcesses);
+}
 
 /** Whether a run that has no job yet is tried without an operator's word. */
 export function awaitsAdmission({ state, reason }: Standing, isAdmitted: boolean): boolean {
@@ -45,15 +69,13 @@ export function awaitsAdmission({ state, reason }: Standing, isAdmitted: boolean
   return !isAdmitted && (state === 'reserved' || isTriedAgain);
 }
 
-/** Whether it is cancelled, and its processes have yet to be ended and its work saved. */
-export function awaitsDrain({ state, reason, resolved_at }: Standing & { resolved_at: number | null }): boolean {
-  return state === 'cancelled' && resolved_at === null && reason !== 'outcome_unknown';
+/** Whether it is cancelled or being closed, and its processes have yet to be ended and its work saved. */
+export function awaitsDrain(run: Standing & { resolved_at: number | null }): boolean {
+  return run.resolved_at === null && (isClosing(run) || (run.state === 'cancelled' && run.reason !== 'outcome_unknown'));
 }
 
-export function needsPerson({ state, reason, resolved }: Status): boolean {
-  return (
-    !resolved && (state === 'failed' || state === 'blocked' || state === 'waiting' || reason === 'outcome_unknown')
-  );
+export function needsPerson(status: Status): boolean {
+  return !status.resolved && (isStuck(status) || status.reason === 'outcome_unknown');
 }
 
 export function isSettled({ state }: EffectFacts): boolean {

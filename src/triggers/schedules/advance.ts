@@ -38,8 +38,11 @@ export function followOccurrence(core: Core, occurrence: Occurrence): void {
     skipBacklog(core, definition, 'catch_up_stopped');
   } else {
     recordCapture(core, occurrence.id, null);
-    // The scheduler may not have seen yet that these came due during the run.
-    skipOverlapping(core, definition, occurrence, occurrence.resolved_at);
+    // The scheduler may not have seen yet that these came due during the run. After an interruption they came due
+    // while the daemon was down, and are for the policy on missed slots.
+    if (occurrence.reason !== 'interrupted') {
+      skipOverlapping(core, definition, occurrence, occurrence.resolved_at);
+    }
     if (endsSkipping(core, definition, occurrence)) {
       settleSkipping(core, definition);
     }

@@ -18,6 +18,8 @@ export interface Template {
   binding: Binding;
   source: string;
   on_failure: OnFailure;
+  /** Left out, it is `hold`. */
+  on_interrupt?: OnFailure;
   /** As they were given, for a successor to inherit. */
   choices: BindingChoices;
 }

@@ -27,6 +27,7 @@ export function reserve(
   const occurrence = createOccurrence(core, {
     key,
     name: definition.name,
+    plan: template.binding.plan,
     session_id: createSession(core, source),
     definition_id: definition.id,
     retry_of: retryOf,

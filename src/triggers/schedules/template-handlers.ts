@@ -34,12 +34,12 @@ const damagedTemplateChange = 'The template was damaged, so what you left out ha
 export function templateHandlers(core: Core): Handlers<TemplateMethods> {
   const settled = (schedule?: Schedule) => schedule && settleSchedule(schedule, core.clock.now());
   return {
-    async 'schedules.create'({ task_id, revision, name: given, schedule, source, on_failure, ...rest }, call) {
+    async 'schedules.create'({ task_id, revision, name: given, schedule, source, on_failure, on_interrupt, ...rest }, call) {
       const { plan, session_id } = unboundTask(core, call, task_id, revision);
       const name = given ?? defaultName(plan);
       requireFreeName(core, name);
       settled(schedule);
-      const request = { cwd: getSession(core, session_id).cwd, plan, source, on_failure, choices: choicesIn(rest) };
+      const request = { cwd: getSession(core, session_id).cwd, plan, source, on_failure, on_interrupt, choices: choicesIn(rest) };
       const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {
         unboundTask(core, call, task_id, revision);
@@ -48,11 +48,11 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       });
     },
 
-    async 'schedules.add'({ cwd: given, plan, name, schedule, source, on_failure, ...rest }, call) {
+    async 'schedules.add'({ cwd: given, plan, name, schedule, source, on_failure, on_interrupt, ...rest }, call) {
       requireFreeName(core, name);
       settled(schedule);
       const cwd = await sourceDirectory(core, given);
-      const request = { cwd, plan, source, on_failure, choices: choicesIn(rest) };
+      const request = { cwd, plan, source, on_failure, on_interrupt, choices: choicesIn(rest) };
       const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
       return call.commit(() => {
         const fields = { name, session_id: createSession(core, cwd), template, schedule: settled(schedule) ?? null };
@@ -61,7 +61,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
     },
 
     async 'schedules.replace'(params, call) {
-      const { definition_id, revision, cwd, plan, schedule, source, on_failure, dry_run, ...rest } = params;
+      const { definition_id, revision, cwd, plan, schedule, source, on_failure, on_interrupt, dry_run, ...rest } = params;
       const earlier = controlDefinition(core, call, { definition_id, revision });
       settled(schedule);
       if (earlier.damaged.includes('schedule') && !schedule) {
@@ -73,6 +73,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
         plan: plan ?? templateOf(earlier).binding.plan,
         source: source ?? before.source,
         on_failure: on_failure ?? before.on_failure,
+        on_interrupt: on_interrupt ?? before.on_interrupt,
         choices: {
           ...(earlier.template?.choices ?? z.object(bindingChoices).parse({})),
           ...choicesIn(rest),

@@ -3,6 +3,7 @@ import type { Core } from '../../core/core.js';
 import { bindingOf, differences, resolveScope } from '../../drafts/binding.js';
 import { bindingWarnings } from '../../drafts/binding-warnings.js';
 import { publishesToBranch } from '../../drafts/captured-commit.js';
+import { limitWarnings } from '../../drafts/limit-warnings.js';
 import { proveScope } from '../../drafts/prove-scope.js';
 import { requireRoles } from '../../drafts/roles.js';
 import { definingEnvironment } from '../../executors/environment.js';
@@ -19,11 +20,12 @@ export interface TemplateRequest {
   plan: Plan;
   source: string;
   on_failure: OnFailure;
+  on_interrupt?: OnFailure;
   choices: BindingChoices & Pick<Binding, 'path_targets'>;
 }
 
 export async function makeTemplate(core: Core, request: TemplateRequest, watching: FileOptions) {
-  const { cwd, plan, source, on_failure } = request;
+  const { cwd, plan, source, on_failure, on_interrupt } = request;
   const { path_targets, ...choices } = request.choices;
   if (source === 'in-place') {
     requireNoNeedOfCapture(core, plan);
@@ -36,9 +38,11 @@ export async function makeTemplate(core: Core, request: TemplateRequest, watchin
     binding: bindingOf(plan, scope, workspace, request.choices),
     source,
     on_failure,
+    on_interrupt,
     choices,
   };
-  return { template, warnings: [...(source === 'in-place' ? [] : bindingWarnings(template.binding)), ...warnings] };
+  const ofCopy = source === 'in-place' ? [] : bindingWarnings(template.binding);
+  return { template, warnings: [...limitWarnings(plan), ...ofCopy, ...warnings] };
 }
 
 function requireNoNeedOfCapture(core: Core, plan: Plan): void {
@@ -75,10 +79,11 @@ async function templateWorkspace(
 }
 
 export function templateChanges(earlier: Template, later: Template): string[] {
-  const reviewed = ({ binding: { plan_digest, path_targets, ...binding }, source, on_failure }: Template) => ({
+  const reviewed = ({ binding: { plan_digest, path_targets, ...binding }, source, on_failure, on_interrupt = 'hold' }: Template) => ({
     ...binding,
     source,
     on_failure,
+    on_interrupt,
   });
   return differences('', reviewed(earlier), reviewed(later));
 }

@@ -35,6 +35,8 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     cwd: template?.binding.workspace.source ?? getSession(core, session_id).cwd,
     source: template?.source ?? 'frozen',
     on_failure: template?.on_failure ?? 'hold',
+    on_interrupt: template?.on_interrupt ?? 'hold',
+    runtime_ms: template?.binding.plan.limits.runtime_ms ?? null,
     binding_digest,
     schedule,
     cursor,

@@ -15,6 +15,7 @@ const troubles = Object.keys(reasons)
   .filter((reason) => ['failed', 'blocked'].includes(reasons[reason].state) && !derived.includes(reason))
   .map((reason) => trouble(reason));
 const verdicts = [{ kind: 'verified' }, { kind: 'unchecked', message: 'Review it.' }, { kind: 'not_needed' }];
+const retryTerms = { policy: { attempts: 3, delay_ms: 10, max_delay_ms: 100 }, now: 0, luck: 0, outOfTime: trouble('limit') };
 const findings = [
   { state: 'happened', settled_by: 'lookup', detail: null },
   { state: 'not_happened', settled_by: 'lookup', detail: null },
@@ -29,10 +30,13 @@ const events = {
     run.tell({ type: 'dispatched', attempt }, { hasResult: false });
   },
   end(run, random) {
-    const outcome = random.chance(0.6) ? completed : random.pick([...troubles, { kind: 'cancelled' }]);
+    const failure = random.chance(0.3) ? trouble('step_failed') : random.pick([...troubles, { kind: 'cancelled' }]);
+    const outcome = random.chance(0.5) ? completed : failure;
     const sequel = random.chance(0.5) ? completed : random.pick(random.chance(0.5) ? verdicts : troubles);
-    run.tell({ type: 'attempt_ended', outcome, sequel, exitCode: 0 }, { hasResult: random.chance(0.9) });
+    const retry = random.chance(0.5) ? { ...retryTerms, timeLeftMs: random.pick([15, 1000]) } : undefined;
+    run.tell({ type: 'attempt_ended', outcome, sequel, exitCode: 0, retry }, { hasResult: random.chance(0.9) });
   },
+  wake: (run) => run.tell({ type: 'woken' }),
   halt: (run, random) => run.tell({ type: 'halted', stop: random.pick(troubles) }),
   ask: (run) => run.tell({ type: 'asked', question: 'May I?' }, { hasPendingApproval: true }),
   answer(run, random) {
@@ -69,13 +73,16 @@ function likelyEvents({ status: { state, reason }, isAdmitted, attempt, effect }
   if (effect) {
     return ['find', 'find', 'crash', 'drain'];
   }
+  if (reason === 'retry') {
+    return ['wake', 'wake', 'crash'];
+  }
   if (reason === 'approval') {
     return ['answer', 'resume'];
   }
   if (state === 'queued' || state === 'running') {
     return attempt ? ['end', 'end', 'end', 'ask', 'crash'] : ['dispatch', 'dispatch', 'dispatch', 'ask', 'publish'];
   }
-  return state === 'cancelled' ? ['drain'] : [isAdmitted ? 'continue' : 'admit'];
+  return state === 'cancelled' || (state === 'failed' && reason === 'interrupted') ? ['drain'] : [isAdmitted ? 'continue' : 'admit'];
 }
 
 function live(seed, reached) {
@@ -84,6 +91,8 @@ function live(seed, reached) {
   const run = new SimulatedRun({
     isScheduled,
     closesFailures: isScheduled && random.chance(0.5),
+    closesInterruptions: isScheduled && random.chance(0.5),
+    locks: random.pick(['none', 'wanted']),
     connector: random.chance(0.5) ? { name: 'post', hasLookup: random.chance(0.5) } : undefined,
   });
   try {
