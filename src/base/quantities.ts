@@ -44,6 +44,20 @@ function requireNoMonths(text: string): void {
   }
 }
 
+/** Reads `512M`, `2G` or `1.5GiB` as bytes. Every unit is a power of 1024, as to systemd and Docker. */
+export function parseSize(text: string): number {
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?)\s*([KMGT])(?:i?B)?$/i.exec(text.trim()) ?? [];
+  const bytes = Math.round(Number(count) * 1024 ** ('KMGT'.indexOf(unit.toUpperCase()) + 1));
+  if (!Number.isSafeInteger(bytes)) {
+    throw new SalError(
+      'invalid_input',
+      `${JSON.stringify(text)} is not a size.`,
+      'Give a number with a unit, such as 512M or 2G.',
+    );
+  }
+  return bytes;
+}
+
 export function parseCount(text: string): number {
   if (!/^\d{1,15}$/.test(text)) {
     throw new SalError('invalid_input', `${JSON.stringify(text)} is not a whole number.`);

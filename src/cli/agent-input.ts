@@ -33,7 +33,11 @@ export function withAgentPlanOptions(command: Command): Command {
     .option('--agent <name>', 'the route that takes the instructions')
     .option('--prompt <text>', 'an instruction for the agent, in place of a plan')
     .option('--policy <name>', 'govern the agent by this policy from settings')
-    .option('--limit <limit=value>', "set one of the plan's limits, such as cost_usd=2 (repeatable)", addLimit)
+    .option(
+      '--limit <limit=value>',
+      "set one of the plan's limits, such as memory=2G or cost_usd=2 (repeatable)",
+      addLimit,
+    )
     .option('--protect <pattern>', 'fail the run if these paths change (repeatable)', repeated)
     .optionsGroup('Options:');
 }

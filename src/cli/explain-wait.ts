@@ -1,6 +1,6 @@
 import { formatCount } from '../base/quantities.js';
-import type { Overview } from '../protocol/daemon.js';
 import { describeWait } from '../display/format.js';
+import type { Overview } from '../protocol/daemon.js';
 import type { Wait } from '../protocol/records.js';
 import type { Context } from './context.js';
 

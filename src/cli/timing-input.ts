@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../base/quantities.js';
 import type { Schedule, ScheduleInput } from '../protocol/schedules.js';
 import type { Context } from './context.js';
-import { usageError, wholeNumber } from './options.js';
+import { repeated, usageError, wholeNumber } from './options.js';
 
 export interface TimingOptions {
   /** False after `--no-schedule`. */
@@ -10,6 +10,12 @@ export interface TimingOptions {
   every?: number;
   daily?: string;
   cron?: string;
+  at?: string;
+  after?: string;
+  watch?: string[];
+  quiet?: number;
+  manual?: boolean;
+  jitter?: number;
   tz?: string;
   gap?: string;
   fold?: string;
@@ -17,7 +23,7 @@ export interface TimingOptions {
   maxCatchUp?: number;
 }
 
-export const timingChoices = '--every, --daily, --cron or --schedule';
+export const timingChoices = '--every, --daily, --cron, --at, --after, --watch, --manual or --schedule';
 
 export function withTimingOptions(command: Command): Command {
   const choice = (flags: string, help: string, choices: string[]) => new Option(flags, help).choices(choices);
@@ -26,8 +32,14 @@ export function withTimingOptions(command: Command): Command {
     .option('--schedule <file>', 'read the timing from a JSON or YAML file')
     .option('--every <duration>', 'run at an interval from now, such as 15m', parseDuration)
     .option('--daily <time>', 'run each day at a time, such as 09:00')
-    .option('--cron <expression>', 'run by five cron fields, or an alias such as @hourly')
-    .option('--tz <zone>', "the zone of --daily or --cron (default: this host's)")
+    .option('--cron <expression>', 'run by five cron fields, or an alias such as @hourly or @reboot')
+    .option('--at <time>', 'run once: 02:00, a date and time, or +2h')
+    .option('--after <name>', 'run after each success of that schedule')
+    .option('--watch <glob>', 'run when matching files have changed (repeatable)', repeated)
+    .option('--quiet <duration>', 'how long watched files must have been still (default: 2s)', parseDuration)
+    .option('--manual', 'run only when asked')
+    .option('--jitter <duration>', "put each slot's run off by up to this long", parseDuration)
+    .option('--tz <zone>', "the zone of --daily, --cron or --at (default: this host's)")
     .addOption(choice('--gap <policy>', 'for a time that the clocks jump over (default: skip)', ['skip', 'next']))
     .addOption(choice('--fold <pass>', 'for a time that comes twice (default: first)', ['first', 'second']))
     .addOption(choice('--missed <policy>', 'for slots during downtime (default: catch_up)', ['skip', 'catch_up']))
@@ -35,33 +47,57 @@ export function withTimingOptions(command: Command): Command {
     .optionsGroup('Options:');
 }
 
-/** The timing that the options give, if they give one. The daemon checks it. */
-export async function scheduleFrom(options: TimingOptions): Promise<ScheduleInput | undefined> {
-  const { schedule: file, every, daily, cron, tz, gap, fold, missed, maxCatchUp } = options;
-  const given = (...values: unknown[]) => values.filter((value) => value !== undefined).length;
-  if (given(file, every, daily, cron) > 1) {
-    throw usageError(`Give only one of ${timingChoices}.`);
-  }
-  if (given(tz, gap, fold) > 0 && given(daily, cron) === 0) {
-    throw usageError('--tz, --gap and --fold go with --daily or --cron.');
-  }
-  if (given(missed, maxCatchUp) > 0 && given(every, daily, cron) === 0) {
-    throw usageError('--missed and --max-catch-up go with --every, --daily or --cron.');
-  }
-  if (file || file === '') {
+/** The timing that the options give, if they give one. Null means only when asked. The daemon checks it. */
+export async function scheduleFrom(options: TimingOptions): Promise<ScheduleInput | null | undefined> {
+  const { schedule: file, every, daily, cron, at, after, watch, quiet, manual, tz, gap, fold } = options;
+  requireCompatible(options);
+  if (typeof file === 'string') {
     return readSchedule(file);
   }
-  const policy = { missed, max_catch_up: maxCatchUp };
-  if (given(daily, cron) === 0) {
-    return every === undefined ? undefined : ({ kind: 'interval', every_ms: every, ...policy } as ScheduleInput);
+  const policy = { missed: options.missed, max_catch_up: options.maxCatchUp, jitter_ms: options.jitter || undefined };
+  const zoned = () => ({ timezone: tz ?? hostZone(), gap, fold, ...policy });
+  const timings = [
+    every !== undefined && { kind: 'interval', every_ms: every, ...policy },
+    daily !== undefined && { kind: 'daily', time: daily, ...zoned() },
+    cron !== undefined && { kind: 'cron', expression: cron, ...zoned() },
+    at !== undefined && { kind: 'once', ...momentFrom(at, tz), ...policy },
+    after !== undefined && { kind: 'after', name: after },
+    watch !== undefined && { kind: 'watch', globs: watch, quiet_ms: quiet },
+  ];
+  return manual || file === false ? null : (timings.find(Boolean) as ScheduleInput | undefined);
+}
+
+/** A time of day is the caller's, whose zone may not be the daemon's. */
+export function momentFrom(at: string, zone?: string) {
+  return { at, timezone: zone ?? (at.startsWith('+') ? undefined : hostZone()) };
+}
+
+function requireCompatible(options: TimingOptions): void {
+  const given = (...names: (keyof TimingOptions)[]) => names.filter((name) => options[name] !== undefined).length;
+  const rules: [isBroken: boolean, message: string][] = [
+    [
+      given('schedule', 'every', 'daily', 'cron', 'at', 'after', 'watch', 'manual') > 1,
+      `Give only one of ${timingChoices}.`,
+    ],
+    [
+      given('gap', 'fold') + (given('at') ? 0 : given('tz')) > 0 && !given('daily', 'cron'),
+      '--tz, --gap and --fold go with --daily or --cron.',
+    ],
+    [
+      given('missed', 'maxCatchUp', 'jitter') > 0 && !given('every', 'daily', 'cron', 'at'),
+      '--missed, --max-catch-up and --jitter go with --every, --daily, --cron or --at.',
+    ],
+    [given('quiet') > given('watch'), '--quiet goes with --watch.'],
+  ];
+  const [, message] = rules.find(([isBroken]) => isBroken) ?? [];
+  if (message) {
+    throw usageError(message);
   }
-  const when = daily === undefined ? { kind: 'cron', expression: cron } : { kind: 'daily', time: daily };
-  return { ...when, timezone: tz ?? hostZone(), gap, fold, ...policy } as ScheduleInput;
 }
 
 /** The same for a schedule that exists: a new time on the command line keeps its zone and its policies. */
 export async function changedSchedule(cli: Context, definition_id: string, options: TimingOptions) {
-  if (!(options.every || options.daily || options.cron)) {
+  if (!(options.every || options.daily || options.cron || options.watch)) {
     return scheduleFrom(options);
   }
   const { definition } = await cli.query('schedules.inspect', { definition_id });
@@ -69,18 +105,25 @@ export async function changedSchedule(cli: Context, definition_id: string, optio
 }
 
 /** The defaults are spelt out, so that a command which is repeated after its change makes the same request. */
-function keptFrom(earlier: Schedule | null, { every }: TimingOptions): TimingOptions {
-  const zoned = earlier?.kind === 'interval' ? null : earlier;
+function keptFrom(earlier: Schedule | null, { every, cron, watch }: TimingOptions): TimingOptions {
+  if (watch || cron?.trim().toLowerCase() === '@reboot') {
+    return watch ? { quiet: earlier?.kind === 'watch' ? earlier.quiet_ms : 2000 } : {};
+  }
+  const timed = earlier && 'missed' in earlier ? earlier : null;
+  const zoned = earlier && 'gap' in earlier ? earlier : null;
   return {
-    missed: earlier?.missed ?? 'catch_up',
-    maxCatchUp: earlier?.max_catch_up ?? 1,
+    missed: timed?.missed ?? 'catch_up',
+    maxCatchUp: timed?.max_catch_up ?? 1,
+    jitter: timed?.jitter_ms,
     ...(every === undefined && { tz: zoned?.timezone, gap: zoned?.gap ?? 'skip', fold: zoned?.fold ?? 'first' }),
   };
 }
 
 async function readSchedule(file: string): Promise<ScheduleInput> {
   const { readDocument } = await import('../base/documents.js');
-  const schedule = await readDocument(file, { numbers: ['anchor', 'every_ms', 'max_catch_up'] });
+  const schedule = await readDocument(file, {
+    numbers: ['anchor', 'every_ms', 'max_catch_up', 'jitter_ms', 'quiet_ms'],
+  });
   if (typeof schedule !== 'object' || schedule === null || Array.isArray(schedule)) {
     throw usageError(`${file} is not a schedule: it must be a mapping with \`kind\`.`);
   }

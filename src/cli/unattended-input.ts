@@ -17,9 +17,17 @@ type StepInput = PlanInput['steps'][number];
 
 export function withUnattendedOptions(command: Command): Command {
   return command
-    .option('--env <name[=value]>', 'give the steps a variable; without a value, the one that it has here (repeatable)', repeated)
+    .option(
+      '--env <name[=value]>',
+      'give the steps a variable; without a value, the one that it has here (repeatable)',
+      repeated,
+    )
     .option('--retry <attempts>', 'try a failing step this many times in all', wholeNumber)
-    .option('--retry-delay <duration>', 'wait this long before the first retry, and then double it (default: 10s)', parseDuration)
+    .option(
+      '--retry-delay <duration>',
+      'wait this long before the first retry, and then double it (default: 10s)',
+      parseDuration,
+    )
     .option('--lock <name>', 'never run at the same time as another run with this lock (repeatable)', repeated)
     .option('--priority <n>', 'higher is served first (default: 0)', integer);
 }
@@ -28,7 +36,8 @@ export function unattendedFields(plan: PlanInput, options: UnattendedOptions): P
   const { env, retry, retryDelay, lock, priority } = options;
   return {
     ...(env && { env: { ...plan.env, ...Object.fromEntries(env.map(variableFrom)) } }),
-    ...((retry ?? retryDelay) !== undefined && Array.isArray(plan.steps) && { steps: withRetries(plan.steps, options) }),
+    ...((retry ?? retryDelay) !== undefined &&
+      Array.isArray(plan.steps) && { steps: withRetries(plan.steps, options) }),
     ...(lock && { locks: [plan.locks ?? [], lock].flat() }),
     ...(priority !== undefined && { priority }),
   };
@@ -38,7 +47,10 @@ function variableFrom(text: string): [name: string, value: string] {
   const [name = '', ...rest] = text.split('=');
   const value = rest.length > 0 ? rest.join('=') : process.env[name];
   if (value === undefined) {
-    throw usageError(`--env ${name} takes its value from here, where it is not set.`, `Export it, or give --env ${name}=VALUE.`);
+    throw usageError(
+      `--env ${name} takes its value from here, where it is not set.`,
+      `Export it, or give --env ${name}=VALUE.`,
+    );
   }
   return [name, value];
 }

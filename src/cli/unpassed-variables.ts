@@ -8,7 +8,9 @@ const proxyOrCertificate =
 
 /** The caller's proxy and certificate variables, without which a step may not reach the network. */
 export function networkVariables(environment: NodeJS.ProcessEnv = process.env): string[] {
-  return Object.keys(environment).filter((name) => environment[name] && proxyOrCertificate.test(name)).sort();
+  return Object.keys(environment)
+    .filter((name) => environment[name] && proxyOrCertificate.test(name))
+    .sort();
 }
 
 /** Warns of those that the steps won't get. Returns their names. */

@@ -1,7 +1,7 @@
-import { isStuck } from '../runs/life/states.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Page } from '../protocol/method.js';
 import type { Job, Occurrence, Session, Task } from '../protocol/records.js';
+import { isStuck } from '../runs/life/states.js';
 import type { SalClient } from './client.js';
 
 export interface SessionView {

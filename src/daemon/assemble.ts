@@ -7,7 +7,6 @@ import { effectHandlers } from '../execute/connectors/handlers.js';
 import { EffectLookups } from '../execute/connectors/lookups.js';
 import { Runner } from '../execute/runner.js';
 import type { Methods } from '../protocol/methods.js';
-import { waking } from '../runs/waking.js';
 import { approvalLapse } from '../runs/approvals/lapse.js';
 import { approvalHandlers } from '../runs/handlers/approvals.js';
 import { occurrenceHandlers } from '../runs/handlers/occurrences.js';
@@ -15,12 +14,14 @@ import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
 import { runFileHandlers } from '../runs/handlers/run-files.js';
 import { taskHandlers } from '../runs/handlers/tasks.js';
+import { waking } from '../runs/waking.js';
 import { jobHandlers } from '../triggers/job-handlers.js';
 import { restartHandlers } from '../triggers/restart-handlers.js';
 import { scheduleTemplates } from '../triggers/schedules/admission.js';
 import { scheduleHandlers } from '../triggers/schedules/handlers.js';
 import { Scheduler } from '../triggers/schedules/scheduler.js';
 import { Staging } from '../triggers/schedules/staging.js';
+import { Watches } from '../triggers/watch/watches.js';
 import { afterRestore } from '../upkeep/backup/after-restore.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
 import { Notifier } from '../upkeep/notify/notifier.js';
@@ -43,6 +44,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     waking(core),
     lookups,
     new Scheduler(core, staging),
+    new Watches(core),
     notifier,
     retention,
     new FailureCloser(core),

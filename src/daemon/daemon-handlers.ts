@@ -6,8 +6,8 @@ import type { Handlers } from '../core/handlers.js';
 import { countNeedingAction } from '../core/inbox/items.js';
 import type { daemonMethods, Overview } from '../protocol/daemon.js';
 import type { DaemonStatus, OccurrenceState } from '../protocol/records.js';
-import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
 import type { Claims } from '../runs/claim/claims.js';
+import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
 import { schemaOf } from '../storage/migrations.js';
 import { upcomingDefinitions } from '../triggers/schedules/views.js';
 

@@ -7,6 +7,7 @@ import { Launcher } from '../executors/launcher.js';
 import type { DaemonMessage, SupervisorMessage } from '../protocol/supervision.js';
 import { hangMs } from '../supervisor/hang-watch.js';
 import { assemble } from './assemble.js';
+import { awaitRoom } from './await-room.js';
 import type { Lifetime } from './daemon-handlers.js';
 import { Dispatcher } from './dispatch.js';
 import { Ground } from './ground.js';
@@ -46,13 +47,15 @@ async function serve(): Promise<void> {
     ground.check();
     void listener.mend();
   };
-  stop = async (now) => {
+  const windDown = async (now: boolean, isForGood: boolean) => {
     ground.leaveIfGone();
     lifetime.isStopping = true;
     const { stopGraceMs, killGraceMs } = core.settings.current;
     const graceMs = now ? 0 : stopGraceMs;
     new Stopwatch(graceMs + killGraceMs + hangMs, abandonStop);
-    await tell({ type: 'stopping' });
+    if (isForGood) {
+      await tell({ type: 'stopping' });
+    }
     await Promise.all(duties.map((duty) => duty.stop(graceMs)));
     // One more turn, for the replies that the last commits have made due.
     await new Promise((resolve) => setImmediate(resolve));
@@ -60,9 +63,14 @@ async function serve(): Promise<void> {
     core.ledger.close();
     process.exit(0);
   };
-  core.readiness.onLost((reason) => tell({ type: 'unready', reason }));
+  stop = (now) => windDown(now, true);
+  const onUnready = (reason: string) => {
+    void tell({ type: 'unready', reason });
+    awaitRoom(core, () => windDown(true, false));
+  };
+  core.readiness.onLost(onUnready);
   if (core.readiness.reason) {
-    void tell({ type: 'unready', reason: core.readiness.reason });
+    onUnready(core.readiness.reason);
   }
   void tell({ type: 'listening' });
   core.pipes.prepare().catch(() => {});

@@ -1,8 +1,7 @@
-import type { Occurrence, Wait } from '../protocol/records.js';
 import { localTime } from '../base/local-time.js';
 import { printable } from '../base/printable.js';
 import { shellQuote } from '../base/shell-words.js';
-import type { DaemonStatus } from '../protocol/records.js';
+import type { DaemonStatus, Occurrence, Wait } from '../protocol/records.js';
 
 const colours = { red: 31, green: 32, yellow: 33, cyan: 36, dim: 2, bold: 1 };
 
@@ -33,12 +32,19 @@ export function paint(text: string, colour?: Colour, stream: NodeJS.WriteStream 
 
 export function stateCell(run: { state: string } & Partial<Pick<Occurrence, 'reason' | 'failure' | 'waits_for'>>) {
   const { state, reason, failure, waits_for } = run;
-  const notes = [reason, failure && `had failed: ${failure.reason}`, waits_for && `waits for ${describeWait(waits_for)}`];
+  const notes = [
+    reason,
+    failure && `had failed: ${failure.reason}`,
+    waits_for && `waits for ${describeWait(waits_for)}`,
+  ];
   const why = notes.filter(Boolean).join('; ');
   return { text: why ? `${state} (${why})` : state, colour: stateColours[failure ? 'failed' : state] };
 }
 
-export function describeWait({ cause, lock, held_by, behind }: Wait): string {
+export function describeWait({ cause, lock, held_by, behind, until }: Wait): string {
+  if (until !== undefined) {
+    return formatTime(until);
+  }
   if (cause === 'lock') {
     return `the lock ${lock}, ${held_by ? `held by ${held_by}` : `after ${behind}`}`;
   }

@@ -8,7 +8,7 @@ import type { Binding, Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Tas
 import { remediesFor } from '../runs/life/reasons.js';
 import { isStuck } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
-import { usageFields } from './usage.js';
+import { resourceFields, usageFields } from './usage.js';
 
 export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
 
@@ -45,7 +45,8 @@ export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[
 /** A few lines on how a run stands. */
 export function describeOutcome(occurrence: Occurrence, pastLimit?: string): string {
   const { id, result, exception } = occurrence;
-  const message = exception ? `Exception: ${JSON.stringify(exception.reason)}.` : occurrence.message;
+  const start = occurrence.wake_at ? `It starts at ${formatTime(occurrence.wake_at)}.` : null;
+  const message = exception ? `Exception: ${JSON.stringify(exception.reason)}.` : (occurrence.message ?? start);
   const changed = result?.changed ? ` ${formatCount(result.changed, 'file')} changed.` : '';
   const ignored = describeIgnoredChanges(result);
   const summary = printable(
@@ -137,6 +138,7 @@ function describeProgress(task: Task): string {
     fields({
       'Running time': `${formatDuration(charges.runtime_ms ?? 0)} of ${formatTimeLimit(limits.runtime_ms)}`,
       'Verification runs': `${charges.verification_runs ?? 0} of ${limits.verification_runs}`,
+      ...resourceFields(task),
       ...usageFields(task),
     }),
   );

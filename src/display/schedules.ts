@@ -49,7 +49,8 @@ export function definitionRow({ id, name, status, schedule, next_slot, recent, h
 
 /** One mark for each run, oldest first. */
 function outcomeStrip(recent: Outcome[]): string {
-  const markOf = ({ state, reason, failure }: Outcome) => (reason === 'retry' ? undefined : marks[failure ? 'failed' : state]);
+  const markOf = ({ state, reason, failure }: Outcome) =>
+    reason === 'retry' ? undefined : marks[failure ? 'failed' : state];
   return recent.reduce((later, outcome) => (markOf(outcome) ?? '>') + later, '');
 }
 
@@ -59,17 +60,29 @@ function holderCell(holder: Outcome): Cell {
 }
 
 function describeTiming(schedule: Schedule | null): string {
-  if (!schedule) {
-    return 'on request';
+  switch (schedule?.kind) {
+    case 'interval':
+      return `every ${formatDuration(schedule.every_ms)}`;
+    case 'daily':
+      return `daily at ${schedule.time} (${schedule.timezone})`;
+    case 'cron':
+      return `${schedule.expression} (${schedule.timezone})`;
+    case 'once':
+      return `once, at ${formatTime(Number(schedule.at))}`;
+    case 'after':
+      return `after ${schedule.name}`;
+    case 'boot':
+      return 'at each boot';
+    case 'watch':
+      return `on changes to ${schedule.globs.join(', ')}`;
+    default:
+      return 'on request';
   }
-  if (schedule.kind === 'interval') {
-    return `every ${formatDuration(schedule.every_ms)}`;
-  }
-  return `${schedule.kind === 'daily' ? `daily at ${schedule.time}` : schedule.expression} (${schedule.timezone})`;
 }
 
 export function describeDefinition({ definition, next_slots }: DefinitionRecords): string {
   const { schedule, source, on_failure, on_interrupt, runtime_ms, held_by } = definition;
+  const timed = schedule && 'missed' in schedule ? schedule : null;
   return fields({
     Schedule: definition.id,
     Name: definition.name,
@@ -77,15 +90,21 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
     Status: stateCell({ state: definition.status }),
     Damage: definition.damage,
     When: describeTiming(schedule),
-    'Clock changes': schedule && schedule.kind !== 'interval' ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,
-    'Missed slots': schedule?.missed === 'catch_up' ? `catch up on ${schedule.max_catch_up}` : schedule?.missed,
+    'Clock changes': schedule && 'gap' in schedule ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,
+    'Missed slots': timed?.missed === 'catch_up' ? `catch up on ${timed.max_catch_up}` : timed?.missed,
+    Jitter: timed?.jitter_ms ? `each run is put off by up to ${formatDuration(timed.jitter_ms)}` : null,
+    'Quiet for': schedule?.kind === 'watch' ? formatDuration(schedule.quiet_ms) : null,
     'Next slots': next_slots.map(formatTime).join(', '),
     'Catching up on': definition.backlog.map(formatTime).join(', '),
     Directory: definition.cwd,
     Source: `${source}: ${sourceNotes[source.replace(/:.*/, '')]}`,
     'On failure': `${on_failure}: ${failureNotes[on_failure]}`,
     'On interrupt': on_interrupt && `${on_interrupt}: ${interruptionNotes[on_interrupt]}`,
-    'Time limit': runtime_ms && (runtime_ms === unlimitedMs ? 'none' : `${formatDuration(runtime_ms)} for each run (\`--timeout none\` lifts it)`),
+    'Time limit':
+      runtime_ms &&
+      (runtime_ms === unlimitedMs
+        ? 'none'
+        : `${formatDuration(runtime_ms)} for each run (\`--timeout none\` lifts it)`),
     'Held by': held_by && holderCell(held_by),
     Recent: outcomeStrip(definition.recent),
     Replaces: definition.predecessor_id,

@@ -1,3 +1,4 @@
+import { formatBytes, formatDuration } from '../base/quantities.js';
 import type { AgentUsage, Task } from '../protocol/records.js';
 
 /** What an agent has used of a task's limits, as fields. Empty until it has taken a turn. */
@@ -16,4 +17,16 @@ function describe(parts: AgentUsage['tokens'], limit: number | undefined, spell:
   const { reported, estimated, unknown } = parts;
   const total = `${spell(reported + estimated + unknown)}${limit === undefined ? '' : ` of ${spell(limit)}`}`;
   return `${total}: ${spell(reported)} reported, ${spell(estimated)} estimated, ${spell(unknown)} unknown`;
+}
+
+/** What the processes of a task's attempts used, where that was measured. */
+export function resourceFields({ attempts, limits }: Task) {
+  const measured = attempts.filter(({ measured_by }) => measured_by);
+  const caveat = measured.some(({ measured_by }) => measured_by === 'sampled') ? ' (approximate: sampled)' : '';
+  const peak = formatBytes(Math.max(0, ...measured.map(({ peak_memory }) => peak_memory ?? 0)));
+  const cpuMs = measured.reduce((sum, { cpu_ms }) => sum + (cpu_ms ?? 0), 0);
+  const ofLimit = limits.memory ? ` of ${formatBytes(limits.memory)}` : '';
+  return measured.length === 0
+    ? {}
+    : { 'Peak memory': `${peak}${ofLimit}${caveat}`, 'CPU time': `${formatDuration(cpuMs)}${caveat}` };
 }

@@ -20,8 +20,12 @@ export async function inCleanRoot<T>(
   const request = { ...own, root: path, workedIn: root.path, result, layers, changedSince: undefined };
   try {
     await blockingAs('provisioning', writeFiles(core, 'makeCleanRoot', request, { signal: attempt.signal }));
+    attempt.resources.roots.add(path);
     return await work(request);
   } finally {
+    // A fill or a check that has filled the disk must be found while its root is there to show it.
+    await attempt.run.diskGuard.check();
+    attempt.resources.roots.delete(path);
     const failures = await core.files.run('retireRoots', { roots: [path] }).catch((error) => ({ [path]: error }));
     for (const failure of Object.values(failures)) {
       reportFailure(`Removing ${path}`, failure);

@@ -62,11 +62,12 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   });
   const tail = output.end();
   stopwatch?.pause();
-  if (exit.survivors.length > 0) {
-    throw new Halt(survivorsOf(exit.survivors));
-  }
-  if (leader) {
+  if (leader && exit.survivors.length === 0) {
     attempt.processEnded(leader);
+  }
+  const survivors = exit.survivors.length > 0 ? exit.survivors : await attempt.killStrays();
+  if (survivors.length > 0) {
+    throw new Halt(survivorsOf(survivors));
   }
   if (exit.aborted) {
     attempt.signal.throwIfAborted();
@@ -83,7 +84,7 @@ export function launchOf(attempt: LiveAttempt, spec: CommandSpec): Launch {
   const launch = { argv: argvOf(command), cwd: join(root, cwd), env: environmentOf(attempt, root, own) };
   try {
     providePlainNames(run.core.paths);
-    return confine(launch, run.binding.executor, confinementOfRun(run, root));
+    return attempt.resources.meter.admit(confine(launch, run.binding.executor, confinementOfRun(run, root)));
   } catch (error) {
     throw Halt.for('executor_unavailable', messageOf(error));
   }

@@ -1,11 +1,11 @@
 import { crashPoint } from '../base/crash-points.js';
 import { newId } from '../base/ids.js';
+import { formatDuration } from '../base/quantities.js';
 import { recordEvent } from '../core/events.js';
 import { attemptsOf } from '../runs/attempts.js';
 import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
 import { atLimit, completed, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
-import { formatDuration } from '../base/quantities.js';
 import type { RetryTerms } from '../runs/life/retries.js';
 import { nextAction, runtimeSpent, spentLimit } from '../runs/progression.js';
 import { recordReceipt } from '../runs/receipts.js';
@@ -65,8 +65,9 @@ function grant(run: Run) {
 async function carryOut(attempt: LiveAttempt): Promise<boolean> {
   const { run } = attempt;
   const { core, occurrence } = run;
-  const outcome = await orStop(core, occurrence.id, perform(attempt));
+  const performed = await orStop(core, occurrence.id, perform(attempt));
   attempt.stopClock();
+  const outcome = await orStop(core, occurrence.id, attempt.resources.end(performed));
   run.log.flush();
   const saved = await orStop(core, occurrence.id, saveRoot(attempt, outcome));
   crashPoint('attempt-unsettled');

@@ -1,11 +1,12 @@
 import { Stopwatch } from '../base/stopwatch.js';
 import { reportFailure } from '../core/report.js';
 import type { KnownProcess } from '../executors/process-table.js';
-import { recordProcesses, recordRuntime } from '../runs/attempts.js';
+import { recordMeasured, recordProcesses, recordRuntime } from '../runs/attempts.js';
 import { Halt } from '../runs/halt.js';
 import { atLimit } from '../runs/life/outcomes.js';
 import { type Action, runtimeSpent } from '../runs/progression.js';
 import type { NewReceipt } from '../runs/receipts.js';
+import { Resources } from './resources/resources.js';
 import type { Run } from './run.js';
 
 /** Most commands are over by then, and are spared a commit. Until then, the attempt's marker finds them. */
@@ -15,9 +16,10 @@ const checkpointEveryMs = 5000;
 
 /** A dispatched attempt: its clock, its processes and the evidence that it gathers. */
 export class LiveAttempt {
-  /** Aborts, with a `Halt`, when the run does or the task's running time is spent. */
+  /** Aborts, with a `Halt`, when the run does or a limit is passed. */
   readonly signal: AbortSignal;
   readonly stopwatch: Stopwatch;
+  readonly resources: Resources;
   /** Recorded when the attempt settles. */
   readonly receipts: NewReceipt[] = [];
   exitCode: number | null = null;
@@ -31,7 +33,8 @@ export class LiveAttempt {
   ) {
     const { limits, charges } = run.allowance();
     const outOfTime = new AbortController();
-    this.signal = AbortSignal.any([run.signal, outOfTime.signal]);
+    this.resources = new Resources(run, id, limits, this.#leaders);
+    this.signal = AbortSignal.any([run.signal, outOfTime.signal, this.resources.signal]);
     this.stopwatch = new Stopwatch(limits.runtime_ms - (charges.runtime_ms ?? 0), () =>
       outOfTime.abort(new Halt(atLimit(runtimeSpent(limits)))),
     );
@@ -54,6 +57,11 @@ export class LiveAttempt {
     this.run.core.signals.emit('group', leader, false);
   }
 
+  /** After a command: ends what it hid from the sweep, unless an agent is at work beside it. Returns the survivors. */
+  async killStrays(): Promise<number[]> {
+    return this.#leaders.size === 0 ? this.resources.meter.killStrays() : [];
+  }
+
   stopClock(): void {
     this.stopwatch.pause();
     clearTimeout(this.#checkpoint);
@@ -63,6 +71,7 @@ export class LiveAttempt {
   record(): void {
     const { core, occurrence } = this.run;
     recordProcesses(core, this.id, [...this.#leaders]);
+    recordMeasured(core, this.id, this.resources.meter.measured);
     recordRuntime(core, occurrence.task_id, this.id, this.stopwatch.elapsedMs);
   }
 

@@ -10,8 +10,11 @@ import type { Run } from './run.js';
 import { verifyClean } from './verify-clean.js';
 
 /** Does the work of an attempt, and returns what came of it. */
-export function perform(attempt: LiveAttempt): Promise<Outcome> {
+export async function perform(attempt: LiveAttempt): Promise<Outcome> {
   const { action } = attempt;
+  if (action.kind !== 'setup') {
+    await attempt.resources.beginCounting();
+  }
   return action.kind === 'step' ? performStep(attempt, action.step) : performers[action.kind](attempt);
 }
 
@@ -23,6 +26,7 @@ const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => 
       return caches;
     }
     await root.lay([...caches, ...carriedInto(attempt.run)], attempt.signal);
+    await attempt.resources.beginCounting();
     const ended = plan.setup === undefined ? undefined : await changeRoot(attempt, { command: plan.setup });
     if (ended && ended.code !== 0) {
       return failure(ended, 'setup_failed', 'Setup');

@@ -13,6 +13,7 @@ import { logDirectory } from '../runs/log-directory.js';
 import type { Allowance } from '../runs/progression.js';
 import { RunRoot } from '../runs/root/run-root.js';
 import { type Admitted, getOccurrence } from '../runs/store.js';
+import type { DiskGuard } from './resources/disk-guard.js';
 import { MaskedLog, RunSecrets } from './run-secrets.js';
 
 /** An occurrence, for as long as this worker is taking it forward. */
@@ -29,6 +30,7 @@ export class Run {
   /** `root` is given if admission has just published it. */
   constructor(
     readonly core: Core,
+    readonly diskGuard: DiskGuard,
     { occurrence, signal, slot, discarded }: Claim & { occurrence: Admitted },
     root?: RunRoot,
   ) {

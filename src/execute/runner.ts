@@ -16,6 +16,7 @@ import { awaitsDrain } from '../runs/life/states.js';
 import { recoverRuns } from '../runs/recover.js';
 import { getOccurrence, isAdmitted, unresolvedIn } from '../runs/store.js';
 import { drive } from './drive.js';
+import { DiskGuard } from './resources/disk-guard.js';
 import { Run } from './run.js';
 
 /** How long the start waits for interrupted runs to be closed, so that their schedules find nothing in the way. */
@@ -36,12 +37,14 @@ interface Active {
 export class Runner implements Duty {
   readonly claims: Claims;
   readonly #active = new Map<string, Active>();
+  readonly #diskGuard: DiskGuard;
   #isOpen = false;
 
   constructor(
     private readonly core: Core,
     private readonly templates: Templates,
   ) {
+    this.#diskGuard = new DiskGuard(core);
     this.claims = new Claims(core, { mayClaim: () => this.#mayGrant, start: (id, slot) => this.#start(id, slot) });
     core.signals.on('occurrence', (occurrence) => this.#changed(occurrence));
     core.readiness.onLost((reason) => this.#interrupt(`The daemon lost readiness: ${reason}.`));
@@ -110,7 +113,7 @@ export class Runner implements Duty {
     const root = isAdmitted(claim.occurrence) ? undefined : await admit(core, claim, this.templates);
     const occurrence = this.#active.get(claim.occurrence.id)?.occurrence ?? claim.occurrence;
     if (occurrence.state === 'queued' && isAdmitted(occurrence)) {
-      await drive(new Run(core, { ...claim, occurrence }, root), () => this.#mayGrant);
+      await drive(new Run(core, this.#diskGuard, { ...claim, occurrence }, root), () => this.#mayGrant);
     }
   }
 

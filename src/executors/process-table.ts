@@ -1,6 +1,7 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
+import { systemClock } from '../base/clock.js';
 
 /** A process, told apart from any later one with the same pid. */
 export interface KnownProcess {
@@ -19,7 +20,6 @@ export interface ProcessRow extends KnownProcess {
 const kernelThread = 0x200000;
 const psColumns = 'pid=,ppid=,pgid=,state=,lstart=';
 const psOptions = { env: { LC_ALL: 'C', TZ: 'UTC' }, encoding: 'latin1', maxBuffer: 2 ** 28 } as const;
-let bootId: string | undefined;
 
 /** The boot and the start time of a live process, or null. */
 export function identityOf(pid: number): string | null {
@@ -98,12 +98,11 @@ function readStat(pid: number) {
   if ('ZX'.includes(state) || Number(flags) & kernelThread) {
     return undefined;
   }
-  bootId ??= readProc('sys/kernel/random/boot_id')?.trim();
-  return { state, parent: Number(parent), group: Number(group), identity: `${bootId} ${fields[19]}` };
+  return { state, parent: Number(parent), group: Number(group), identity: `${systemClock.bootId()} ${fields[19]}` };
 }
 
 /** Undefined for a process that has gone, or is another user's. */
-function readProc(path: string): string | undefined {
+export function readProc(path: string): string | undefined {
   try {
     return readFileSync(`/proc/${path}`, 'utf8');
   } catch {

@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { realPath } from '../base/state-paths.js';
 import { isWithin } from '../workspace/file-names.js';
+import type { Launch } from './run-process.js';
 
 type Targets = Record<string, string>;
 
@@ -37,4 +38,17 @@ export function searchPath(
     .split(':')
     .map((entry) => (isAbsolute(entry) ? place(entry) : entry))
     .join(':');
+}
+
+/** Whether a launch names a program that is there to be started. */
+export function canStart({ argv: [program = ''], cwd, env }: Launch): boolean {
+  const directories = program.includes('/') ? ['.'] : (env.PATH ?? '').split(':');
+  return directories.some((directory) => {
+    try {
+      accessSync(resolve(cwd, directory, program), constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
 }

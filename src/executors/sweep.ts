@@ -47,12 +47,17 @@ export async function sweep(target: Sweep): Promise<number[]> {
   }
 }
 
+/** The pids that a sweep would end. */
+export async function findProcesses(target: Omit<Sweep, 'graceMs'>): Promise<number[]> {
+  return select(await listProcesses(target.marker), target, new Map()).map(({ pid }) => pid);
+}
+
 function isNew(row: ProcessRow, { bornSince = 0 }: Sweep): boolean {
   return row.pid >= bornSince;
 }
 
 /** The marked, the members of our groups, those found in an earlier round, and the descendants of all these. */
-function select(rows: ProcessRow[], target: Sweep, known: Map<number, string | null>): ProcessRow[] {
+function select(rows: ProcessRow[], target: Omit<Sweep, 'graceMs'>, known: Map<number, string | null>): ProcessRow[] {
   const byPid = new Map(rows.map((row) => [row.pid, row]));
   const ours = (target.leaders ?? []).filter(({ pid, identity }) => {
     const leader = byPid.get(pid);
@@ -70,7 +75,7 @@ function select(rows: ProcessRow[], target: Sweep, known: Map<number, string | n
   return [...byPid.values()].filter((row) => isOurs(row));
 }
 
-function signal(pid: number, name: NodeJS.Signals): void {
+export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {

@@ -20,6 +20,9 @@ import { addedInstruction, extensions } from './tasks.js';
 
 export const logicalKey = id.refine((key) => !key.startsWith('schedule:'), `must not begin with "schedule:"`);
 
+/** UTC milliseconds, or as a person types it: `02:00`, a date and time, or `+2h`. */
+export const moment = z.union([z.int().min(0), label], 'must be a time such as 02:00, or UTC milliseconds');
+
 /** The choices that go into a binding, besides the plan. */
 export const bindingChoices = {
   max_steps: z.int().min(1).max(limits.planSteps).optional(),
@@ -66,6 +69,9 @@ export const jobMethods = {
     plan,
     key: logicalKey.optional(),
     name: label.optional(),
+    /** The run stays queued until then. */
+    at: moment.optional(),
+    timezone: label.optional(),
     ...bindingChoices,
   }).returns<Accepted>(),
 };

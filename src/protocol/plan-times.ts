@@ -1,8 +1,8 @@
-// The times in a plan. Each is written as a duration, such as `timeout: 10m`, or as milliseconds, such as
+// The times and sizes in a plan. Each time is written as a duration, such as `timeout: 10m`, or as milliseconds, such as
 // `timeout_ms: 600000`. A parsed plan has only the second form.
 
 import { SalError } from '../base/errors.js';
-import { parseDuration, parseTimeLimit } from '../base/quantities.js';
+import { parseDuration, parseSize, parseTimeLimit } from '../base/quantities.js';
 import * as z from '../base/zod.js';
 import { positive } from './method.js';
 
@@ -11,19 +11,26 @@ const defaultRetryDelayMs = 10_000;
 const defaultRetryCapMs = 600_000;
 
 function typed(parse: (text: string) => number, bounds: z.ZodNumber) {
-  return z
-    .string('must be a duration with its unit, such as 30s or 2h')
-    .transform((text, context) => {
-      try {
-        return parse(text);
-      } catch (error) {
-        const { message, hint } = SalError.from(error);
-        context.addIssue({ code: 'custom', message: `${message} ${hint}`.replace(/\.$/, '') });
-        return z.NEVER;
-      }
-    })
-    .pipe(bounds);
+  return z.string('must be a duration with its unit, such as 30s or 2h').transform(readingWith(parse)).pipe(bounds);
 }
+
+function readingWith(parse: (text: string) => number) {
+  return (written: string | number, context: z.RefinementCtx) => {
+    try {
+      return typeof written === 'number' ? written : parse(written);
+    } catch (error) {
+      const { message, hint } = SalError.from(error);
+      context.addIssue({ code: 'custom', message: `${message} ${hint}`.replace(/\.$/, '') });
+      return z.NEVER;
+    }
+  };
+}
+
+/** Such as `2G`, or bytes. A small number was surely meant as something else. */
+export const size = z
+  .union([z.string(), z.number()], 'must be a size, such as 512M or 2G')
+  .transform(readingWith(parseSize))
+  .pipe(z.int().min(1024 ** 2, 'must be at least 1M; give its unit, such as 512M or 2G'));
 
 export const timeLimit = typed(parseTimeLimit, z.int().min(1, 'must be longer than nothing; for no limit, write none'));
 

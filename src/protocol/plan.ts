@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { limits } from '../base/limits.js';
 import * as z from '../base/zod.js';
 import { label, positive, text } from './method.js';
-import { inMilliseconds, retry, timeLimit, timeout } from './plan-times.js';
+import { inMilliseconds, retry, size, timeLimit, timeout } from './plan-times.js';
 import { secretNames } from './secrets.js';
 
 const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
@@ -29,38 +29,48 @@ export const variableName = z
   .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable')
   .refine((name) => !name.startsWith('SAL_'), 'names that begin with SAL_ are reserved');
 
-const step = z.strictObject({
-  key: key.optional(),
-  command: command.optional(),
-  /** For the plan's agent, in place of a command. */
-  instruction: script.optional(),
-  /** A Markdown file of the workspace whose body and tool lists govern the agent in this step. */
-  role: innerPath.optional(),
-  max_turns: positive.max(1000).optional(),
-  cwd: innerPath.optional(),
-  ...timeout,
-  checks: z.array(key).max(limits.planChecks).default([]),
-  retry: retry.optional(),
-}).transform(inMilliseconds('timeout'));
+const step = z
+  .strictObject({
+    key: key.optional(),
+    command: command.optional(),
+    /** For the plan's agent, in place of a command. */
+    instruction: script.optional(),
+    /** A Markdown file of the workspace whose body and tool lists govern the agent in this step. */
+    role: innerPath.optional(),
+    max_turns: positive.max(1000).optional(),
+    cwd: innerPath.optional(),
+    ...timeout,
+    checks: z.array(key).max(limits.planChecks).default([]),
+    retry: retry.optional(),
+  })
+  .transform(inMilliseconds('timeout'));
 
-const check = z.strictObject({
-  key: key.optional(),
-  command,
-  cwd: innerPath.optional(),
-  ...timeout,
-}).transform(inMilliseconds('timeout'));
+const check = z
+  .strictObject({
+    key: key.optional(),
+    command,
+    cwd: innerPath.optional(),
+    ...timeout,
+  })
+  .transform(inMilliseconds('timeout'));
 
 const defaultRuntimeMs = 3_600_000;
 
 const writtenLimits = z.strictObject({
   runtime: timeLimit.optional(),
   runtime_ms: positive.optional(),
+  /** For each attempt. */
+  memory: size.optional(),
+  /** On the growth of the root. */
+  disk: size.optional(),
   requests: positive.default(64),
   tokens: positive.default(2_000_000),
   cost_usd: z.number().positive().optional(),
   concurrency: positive.default(3),
   verification_runs: positive.default(32),
 });
+
+export const plainPattern = innerPath.refine((path) => !/^!(?!\()/.test(path), "can't be negated");
 
 /** Read as a name, `!src/keys` would match nothing, and leave open what it was meant to close. */
 const allowedPath = innerPath.refine(
@@ -71,7 +81,10 @@ const taskLimits = writtenLimits
   .transform(inMilliseconds('runtime'))
   .transform(({ runtime_ms = defaultRuntimeMs, ...others }) => ({ runtime_ms, ...others }));
 
-const locks = z.array(word.pipe(key)).max(16).transform((names) => [...new Set(names)]);
+const locks = z
+  .array(word.pipe(key))
+  .max(16)
+  .transform((names) => [...new Set(names)]);
 
 const patterns = z.array(innerPath).max(256).default([]);
 

@@ -107,7 +107,9 @@ export interface RunOutputs {
 
 /** Why a run that is in line has not started. */
 export interface Wait {
-  cause: 'slot' | 'lock' | 'predecessor';
+  cause: 'slot' | 'lock' | 'predecessor' | 'time';
+  /** The time that it was put off to. */
+  until?: number;
   lock?: string;
   /** The run that has that lock. */
   held_by?: string;
@@ -131,7 +133,7 @@ export interface Occurrence {
   retry_of: string | null;
   locks: string[];
   priority: number;
-  /** When a run that waits for a retry goes on. */
+  /** When a run that was put off, or that waits for a retry, goes on. */
   wake_at: number | null;
   /** For a run that is in line, in the replies that show runs. */
   waits_for?: Wait;
@@ -148,7 +150,16 @@ export interface Occurrence {
   resolved_at: number | null;
 }
 
-export interface Attempt {
+/** What an attempt's processes used. All is null for one that ended before its first sample. */
+export interface Measured {
+  /** Bytes. */
+  peak_memory: number | null;
+  cpu_ms: number | null;
+  /** A sample is approximate. */
+  measured_by: 'cgroup' | 'sampled' | null;
+}
+
+export interface Attempt extends Measured {
   id: string;
   occurrence_id: string;
   worker_id: string;

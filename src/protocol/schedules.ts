@@ -1,7 +1,7 @@
 import * as z from '../base/zod.js';
-import { type Accepted, bindingChoices, logicalKey } from './jobs.js';
+import { type Accepted, bindingChoices, logicalKey, moment } from './jobs.js';
 import { absolutePath, id, label, mutation, offset, type Page, query, revision, text } from './method.js';
-import { plan } from './plan.js';
+import { plainPattern, plan } from './plan.js';
 import type { Binding, Occurrence } from './records.js';
 
 /** The end of the year 9999. */
@@ -12,6 +12,8 @@ const notATime = 'must be a 24-hour time such as 09:00';
 const missedPolicy = {
   missed: z.enum(['skip', 'catch_up']).default('catch_up'),
   max_catch_up: z.int().min(1).max(8).default(1),
+  /** The most by which a slot's run is put off. */
+  jitter_ms: z.int().min(0).max(86_400_000, 'must be at most a day').optional(),
 };
 
 const zonePolicy = {
@@ -37,8 +39,16 @@ export const schedule = z.discriminatedUnion(
       ...missedPolicy,
     }),
     z.strictObject({ kind: z.literal('cron'), expression: text.trim().max(1024), ...zonePolicy, ...missedPolicy }),
+    z.strictObject({ kind: z.literal('once'), at: moment, timezone: label.optional(), ...missedPolicy }),
+    z.strictObject({ kind: z.literal('after'), name: label }),
+    z.strictObject({ kind: z.literal('boot') }),
+    z.strictObject({
+      kind: z.literal('watch'),
+      globs: z.array(plainPattern).min(1).max(64),
+      quiet_ms: z.int().min(100, 'must be at least 100ms').max(86_400_000, 'must be at most a day').default(2000),
+    }),
   ],
-  'must be "interval", "daily" or "cron"',
+  'must be "interval", "daily", "cron", "once", "after", "boot" or "watch"',
 );
 
 const sourceMode = text
@@ -49,6 +59,8 @@ const status = z.enum(['active', 'paused', 'cancelled']);
 
 export type ScheduleInput = z.input<typeof schedule>;
 export type Schedule = z.output<typeof schedule>;
+/** One that a clock starts. An event starts any other. */
+export type TimedSchedule = Extract<Schedule, { missed: string }>;
 export type OnFailure = z.output<typeof onFailure>;
 export type DefinitionStatus = z.output<typeof status>;
 
@@ -89,7 +101,15 @@ export interface Definition {
 }
 
 export type SkipReason =
-  'missed' | 'overlap' | 'paused' | 'revised' | 'catch_up_stopped' | 'already_ran' | 'restored' | 'compacted';
+  | 'missed'
+  | 'overlap'
+  | 'paused'
+  | 'revised'
+  | 'catch_up_stopped'
+  | 'already_ran'
+  | 'own_writes'
+  | 'restored'
+  | 'compacted';
 
 /** A range of slots that did not run. */
 export interface SlotReceipt {
@@ -140,7 +160,7 @@ export const scheduleMethods = {
     ...target,
     cwd: absolutePath.optional(),
     plan: plan.optional(),
-    schedule: schedule.optional(),
+    schedule: schedule.nullable().optional(),
     source: sourceMode.optional(),
     on_failure: onFailure.optional(),
     on_interrupt: onFailure.optional(),

@@ -1,12 +1,15 @@
 import * as z from '../base/zod.js';
 import { absolutePath, id, mutation, offset, type Page, query, revision, text } from './method.js';
 import { plan } from './plan.js';
+import { size } from './plan-times.js';
 import type { LedgerEvent, Occurrence, Session, Task } from './records.js';
 
 const extension = z.int().min(1).optional();
 
 export const extensions = z.strictObject({
   runtime_ms: extension,
+  memory: size.optional(),
+  disk: size.optional(),
   requests: extension,
   tokens: extension,
   cost_usd: z.number().positive().optional(),

@@ -3,7 +3,7 @@ import { recordEvent } from '../core/events.js';
 import { stored } from '../core/stored-json.js';
 import { charge } from '../drafts/tasks.js';
 import type { KnownProcess } from '../executors/process-table.js';
-import type { Attempt, Occurrence } from '../protocol/records.js';
+import type { Attempt, Measured, Occurrence } from '../protocol/records.js';
 
 type Owner = Pick<Occurrence, 'id' | 'task_id'>;
 
@@ -16,7 +16,7 @@ export interface AttemptEnd {
 export function attemptsOf({ ledger }: Core, occurrenceId: string): Attempt[] {
   return ledger.all<Attempt>(
     `SELECT id, occurrence_id, worker_id, kind, step_key, state, reason, exit_code, log_offset, runtime_ms,
-            started_at, ended_at, reopened_at
+            started_at, ended_at, reopened_at, peak_memory, cpu_ms, measured_by
      FROM attempts WHERE occurrence_id = ? ORDER BY seq`,
     occurrenceId,
   );
@@ -55,6 +55,14 @@ export function recordRuntime(core: Core, taskId: string, attemptId: string, run
   const more = Math.max(0, Math.ceil(runtimeMs) - charged);
   core.ledger.run('UPDATE attempts SET runtime_ms = runtime_ms + ? WHERE id = ?', more, attemptId);
   charge(core, taskId, 'runtime_ms', more);
+}
+
+export function recordMeasured({ ledger }: Core, id: string, measured: Measured): void {
+  if (measured.measured_by !== null) {
+    const sql =
+      'UPDATE attempts SET peak_memory = :peak_memory, cpu_ms = :cpu_ms, measured_by = :measured_by WHERE id = :id';
+    ledger.run(sql, { ...measured, id });
+  }
 }
 
 export function recordProcesses({ ledger }: Core, attemptId: string, leaders: KnownProcess[]): void {

@@ -1,6 +1,7 @@
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { getJob } from '../drafts/jobs.js';
+import { ControlGroup } from '../executors/control-group.js';
 import { sweep } from '../executors/sweep.js';
 import type { Occurrence } from '../protocol/records.js';
 import { attemptsOf, processesOf } from './attempts.js';
@@ -15,12 +16,13 @@ export async function endLeftovers(core: Core, occurrenceId: string): Promise<nu
   if (!last) {
     return [];
   }
-  return sweep({
+  const swept = await sweep({
     marker: `SAL_ATTEMPT_ID=${last.id}`,
     leaders: processesOf(core, last.id),
     leadersAreFresh: false,
     graceMs: core.settings.current.killGraceMs,
   });
+  return [...new Set([...swept, ...((await ControlGroup.leftBy(last.id)?.end()) ?? [])])];
 }
 
 export async function requireNoLeftovers(core: Core, occurrenceId: string): Promise<void> {

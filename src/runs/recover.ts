@@ -22,6 +22,8 @@ export async function recoverRuns(core: Core): Promise<void> {
 async function recoverAlone(core: Core, occurrence: Occurrence, alive: number[]): Promise<void> {
   const survivors = alive.length > 0 ? survivorsOf(alive) : undefined;
   await core.ledger
-    .write(() => apply(core, occurrence.id, { type: 'recovered', connector: connectorFacts(core, occurrence), survivors }))
+    .write(() =>
+      apply(core, occurrence.id, { type: 'recovered', connector: connectorFacts(core, occurrence), survivors }),
+    )
     .catch((error) => reportFailure(`Recovering ${occurrence.id}`, error));
 }

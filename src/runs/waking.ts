@@ -3,9 +3,13 @@ import { Deadlines, type Timetable } from '../core/deadlines.js';
 import { longestRetryDelayMs } from '../protocol/plan-times.js';
 import { apply } from './life/apply.js';
 
-/** The runs that wait out a delay. A time further off than any delay was set by a clock that has since gone back. */
+/**
+ * The runs that wait for a time. If that of a retry or of jitter is further off than either can be, it was set by a clock
+ * that has since gone back.
+ */
 export function wakeTimes(core: Core): Timetable {
-  const sql = `SELECT id, 0 AS at FROM occurrences WHERE wake_at > ?
+  const sql = `SELECT id, 0 AS at FROM occurrences
+               WHERE wake_at > ? AND (reason = 'retry' OR definition_id IS NOT NULL)
                UNION ALL SELECT * FROM (
                  SELECT id, wake_at FROM occurrences WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1)
                LIMIT 1`;

@@ -25,6 +25,8 @@ export class Ledger {
   readonly #files: LedgerFiles;
   #waiting: Write[] = [];
   #afterCommit: (() => void)[] | undefined;
+  /** A commit waits for what this returns, which must not itself wait for a commit. */
+  beforeCommit: () => Promise<void> | undefined = () => undefined;
 
   constructor(
     readonly database: Database.Database,
@@ -74,7 +76,7 @@ export class Ledger {
     return new Promise<T>((resolve, reject) => {
       const count = this.#waiting.push({ ...options, change, resolve: resolve as Write['resolve'], reject });
       if (count === 1) {
-        setImmediate(() => this.#commitWaiting());
+        setImmediate(() => this.#commitWhenClear());
       }
     });
   }
@@ -82,6 +84,15 @@ export class Ledger {
   close(): void {
     this.#commitWaiting();
     this.database.close();
+  }
+
+  #commitWhenClear(): void {
+    const clearing = this.beforeCommit();
+    if (clearing) {
+      void clearing.then(() => this.#commitWaiting());
+    } else {
+      this.#commitWaiting();
+    }
   }
 
   #commitWaiting(): void {

@@ -10,6 +10,7 @@ const goOn = 'restart the service, then look at `sal status` and continue what w
 export class Readiness {
   #reason: string | null = null;
   #mayFreeSpace = true;
+  #hasSeenFullDisk = false;
   readonly #listeners: ((reason: string) => void)[] = [];
 
   get reason(): string | null {
@@ -23,6 +24,11 @@ export class Readiness {
   /** False once anything but room is lacking. After a failed fsync, the success of another proves nothing. */
   get mayFreeSpace(): boolean {
     return this.#mayFreeSpace;
+  }
+
+  /** Stricter: SQLite reports some I/O errors as it does a spent quota, so the system must have said that it is full. */
+  get lacksOnlyRoom(): boolean {
+    return this.#mayFreeSpace && this.#hasSeenFullDisk;
   }
 
   onLost(listener: (reason: string) => void): void {
@@ -54,6 +60,7 @@ export class Readiness {
       return error;
     }
     this.#mayFreeSpace &&= isLackOfSpace(error);
+    this.#hasSeenFullDisk ||= ['ENOSPC', 'EDQUOT', 'SQLITE_FULL'].includes(codeOf(error));
     const code = messageOf(error).includes(codeOf(error)) ? '' : ` (${codeOf(error)})`;
     this.lose(`${doing} failed: ${messageOf(error)}${code}`);
     return this.refusal();

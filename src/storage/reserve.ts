@@ -64,7 +64,7 @@ export function releaseReserve(paths: StatePaths): boolean {
   }
 }
 
-function reserveBytes({ state }: StatePaths): number {
+export function reserveBytes({ state }: StatePaths): number {
   const { blocks, bsize } = statfsSync(state);
   return Math.min(mostBytes, Math.floor((blocks * bsize) / 16));
 }

@@ -26,12 +26,23 @@ export class DaemonLife {
   /** Whether it was asked to stop, by us or by a client. */
   isStopping = false;
 
-  constructor(paths: StatePaths, log: (text: string) => void, onMessage: (message: DaemonMessage) => void) {
+  constructor(
+    paths: StatePaths,
+    subtree: string | undefined,
+    log: (text: string) => void,
+    onMessage: (message: DaemonMessage) => void,
+  ) {
     // In a session of its own, so that Ctrl-C at a terminal reaches the supervisor alone.
     this.#child = fork(join(packageRoot, 'dist/daemon/main.js'), [paths.state], {
       cwd: '/',
       detached: true,
-      env: { ...process.env, NOTIFY_SOCKET: undefined, WATCHDOG_PID: undefined, WATCHDOG_USEC: undefined },
+      env: {
+        ...process.env,
+        NOTIFY_SOCKET: undefined,
+        WATCHDOG_PID: undefined,
+        WATCHDOG_USEC: undefined,
+        SAL_CGROUP: subtree,
+      },
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { codeOf, SalError } from '../base/errors.js';
 import { printableLines } from '../base/printable.js';
 import type { StatePaths } from '../base/state-paths.js';
+import { takeSubtree } from '../executors/control-group.js';
 import { isAlive } from '../executors/process-table.js';
 import type { DaemonMessage } from '../protocol/supervision.js';
 import { isStorageFailure, makeDirectory } from '../storage/durable.js';
@@ -67,6 +68,7 @@ async function endOrphan(paths: StatePaths): Promise<void> {
 
 class Supervisor {
   readonly #stopRequest = new AbortController();
+  readonly #subtree = takeSubtree();
   #life: DaemonLife | undefined;
   #restarts = 0;
   #state: SupervisorStatus['state'] = 'starting';
@@ -88,7 +90,7 @@ class Supervisor {
     for (let quickDeaths = 0; !this.#stopRequest.signal.aborted; this.#restarts++) {
       await this.#requireStateDirectory();
       const started = performance.now();
-      const life = new DaemonLife(this.paths, this.#log, (message) => this.#hear(message));
+      const life = new DaemonLife(this.paths, this.#subtree, this.#log, (message) => this.#hear(message));
       this.#life = life;
       void this.#record('starting');
       const ending = `The daemon ${await life.ended()}.`;

@@ -28,6 +28,7 @@ import { controlTask } from '../runs/handlers/tasks.js';
 import { occurrenceOfTask } from '../runs/store.js';
 import { jobRecords, jobView, taskRecords } from '../runs/views.js';
 import { accepted, triggerJob } from './one-shot.js';
+import { resolveMoment } from './schedules/moment.js';
 import { hasSpentKey, occurrenceOfKey, spentKey } from './spent-keys.js';
 
 export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
@@ -94,12 +95,12 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
         return jobRecords(core, job_id);
       }),
 
-    async 'jobs.submit'({ cwd, plan, key, name, ...choices }, call) {
+    async 'jobs.submit'({ cwd, plan, key, name, at, timezone, ...choices }, call) {
       const source = await sourceDirectory(core, cwd);
       const logical = { scope: `directory:${source}`, key: key ?? newId('run'), fingerprint: digestOf(plan) };
-      const bound = spentKey(core, logical)
-        ? undefined
-        : await bind(core, { source, plan, choices }, captureOptions(call));
+      const isSpent = spentKey(core, logical) !== undefined;
+      const wake_at = at === undefined || isSpent ? null : resolveMoment(at, timezone, core.clock.now());
+      const bound = isSpent ? undefined : await bind(core, { source, plan, choices }, captureOptions(call));
       return call.commit(() => {
         const earlier = occurrenceOfKey(core, logical);
         if (earlier) {
@@ -108,7 +109,7 @@ export function jobHandlers(core: Core): Handlers<typeof jobMethods> {
         if (!bound) {
           throw new Error('A spent key was forgotten.');
         }
-        const occurrence = triggerJob(core, defineJob(core, bound.binding, name), logical);
+        const occurrence = triggerJob(core, defineJob(core, bound.binding, name), logical, { wake_at });
         return accepted(core, occurrence, false, bound.warnings);
       });
     },

@@ -9,7 +9,7 @@ import { createOccurrence, type NewOccurrence } from '../runs/life/apply.js';
 import { jobOf } from '../runs/views.js';
 import { type LogicalKey, spendKey } from './spent-keys.js';
 
-type Identity = Pick<NewOccurrence, 'definition_id' | 'retry_of'>;
+type Identity = Pick<NewOccurrence, 'definition_id' | 'retry_of' | 'wake_at'>;
 
 /** Spends the key, consumes the job and queues its one occurrence, whose grant is the binding's step bound. */
 export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, identity: Identity = {}): Occurrence {

@@ -84,7 +84,7 @@ export function definitionLines({
   source,
   on_failure,
 }: Definition): Line[] {
-  const zone = schedule && 'timezone' in schedule ? ` ${schedule.timezone}` : '';
+  const zone = schedule && 'gap' in schedule ? ` ${schedule.timezone}` : '';
   return [
     labelled('Schedule', `${timingText(schedule)}${zone} · ${status} · revision ${revision}`),
     labelled('Next slot', next_slot === null ? 'none' : formatTime(next_slot)),

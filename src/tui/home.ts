@@ -1,7 +1,7 @@
-import { isStuck } from '../runs/life/states.js';
 import type { SalClient } from '../client/client.js';
 import { readSession } from '../client/session-view.js';
 import type { Overview } from '../protocol/daemon.js';
+import { isStuck } from '../runs/life/states.js';
 import { definitionRow, itemRow, jobRow, noteRow, occurrenceRow, type Row, sessionRow } from './rows.js';
 import { dim } from './text.js';
 

@@ -1,4 +1,3 @@
-import { isStuck } from '../runs/life/states.js';
 import { formatDuration } from '../base/quantities.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { stateCell } from '../display/format.js';
@@ -6,6 +5,7 @@ import type { InboxItem } from '../protocol/inbox.js';
 import type { Entry } from '../protocol/queue.js';
 import type { Job, Occurrence, Session } from '../protocol/records.js';
 import type { Definition } from '../protocol/schedules.js';
+import { isStuck } from '../runs/life/states.js';
 import { dim, glyph, type Line, plain, relativeTime, type Span } from './text.js';
 import { timingText } from './timing.js';
 

@@ -14,10 +14,13 @@ import { readWorkspaceText } from './read-text.js';
 import { measure, remove, removeAll } from './reclaim.js';
 import { findDeliverables, freezeResult, settleRoot } from './settle.js';
 import { retireRoots } from './spares/reuse.js';
+import { dropSpares } from './spares/shelf.js';
 import { sweepPacks } from './store/sweep.js';
 import { weighAdded, weighArtifacts } from './store/weigh.js';
 import { unpackResult } from './unpack-result.js';
+import { listWatched } from './watched-files.js';
 import type { PatchRequest } from './write-patch.js';
+import { measureWritten, removeWritten } from './written-files.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
 export const operations = {
@@ -50,6 +53,10 @@ export const operations = {
   remove,
   removeAll,
   readWorkspaceText,
+  listWatched,
+  measureWritten,
+  removeWritten,
+  dropAllSpares: ({ paths }: FileContext, _request: object) => dropSpares(paths),
   checkOut: async (_context: FileContext, request: CheckoutRequest) =>
     (await import('./git/checkout.js')).checkOut(request),
   writePatch: async (context: FileContext, request: PatchRequest) =>

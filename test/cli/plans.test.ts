@@ -32,7 +32,8 @@ test.for([
 
 test.for([
   ['steps: [{ comand: x }]', 'unknown field steps[0].comand (the nearest known field is "command")'],
-  ['steps: [{ command: x }]\nlimits: { runtime: 5 }', 'limits.runtime (the nearest known field is "runtime_ms")'],
+  ['steps: [{ command: x }]\nlimits: { runtime_m: 5 }', 'limits.runtime_m (the nearest known field is "runtime_ms")'],
+  ['steps: [{ command: x }]\nlimits: { runtime: 5 }', 'must be a duration with its unit'],
   ['objective: x', 'steps is required'],
   ['steps: [{ command: x, checks: [suite] }]', 'no check under acceptance has the key "suite"'],
   ['steps: [{ key: a, command: x }, { key: a, command: y }]', '"a" is used twice'],

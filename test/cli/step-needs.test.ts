@@ -14,7 +14,11 @@ test('`schedules add` says what a reboot does and how long a run may take, and `
   const host = createHost();
   const plan = host.file('steps: [{command: "true", timeout: 10m}]\nlimits: {runtime: 2h}\n', '.yaml');
   const add = async (name, ...rest) =>
-    (await host.sal('schedules', 'add', '--name', name, '--every', '1d', '--source', 'live', ...rest, { cwd: host.workspace() })).stdout;
+    (
+      await host.sal('schedules', 'add', '--name', name, '--every', '1d', '--source', 'live', ...rest, {
+        cwd: host.workspace(),
+      })
+    ).stdout;
   expect(await add('usual', '--', 'true')).toMatch(/On interrupt +hold: a reboot.*\nTime limit +1h for each run/);
   expect(await add('planned', plan)).toMatch(/Time limit +2h/);
   expect(await add('endless', plan, '--timeout', 'none')).toMatch(/Time limit +none/);

@@ -46,7 +46,10 @@ test('a higher priority is served first', async () => {
 
 test('a kill keeps the lock of a run that waits, frees that of one that was running, and `continue` takes it again', async () => {
   const host = await startHost();
-  const retrying = await host.submit({ steps: [{ command: 'false', retry: { attempts: 2, delay: '30m' } }], locks: ['a'] });
+  const retrying = await host.submit({
+    steps: [{ command: 'false', retry: { attempts: 2, delay: '30m' } }],
+    locks: ['a'],
+  });
   await host.event('occurrence.waiting');
   const running = await holding(host, { locks: ['b'] });
   const gate = host.gate();

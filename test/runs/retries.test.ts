@@ -3,7 +3,8 @@ import { startHost } from '../support/host.ts';
 import { addSchedule, itemsOf } from '../support/schedules.ts';
 
 /** A command that fails until it has run `times` times. */
-const passesAt = (witness, times, code = 1) => `${witness.command}; [ $(wc -l < ${witness.path}) -ge ${times} ] || exit ${code}`;
+const passesAt = (witness, times, code = 1) =>
+  `${witness.command}; [ $(wc -l < ${witness.path}) -ge ${times} ] || exit ${code}`;
 const untilWaiting = (host, id) => host.event('occurrence.waiting', (event) => event.occurrence_id === id);
 
 test('`sal run --retry` follows a flaky command to its success, and history shows every attempt', async () => {

@@ -150,7 +150,8 @@ export class SimulatedRun {
     const { status, attempt, effect, hasPendingApproval, isScheduled } = this.facts;
     const { state, reason, resolved } = status;
     const isClosing = state === 'failed' && reason === 'interrupted';
-    const isBorrowed = (state === 'failed' && resolved) || isClosing || (state === 'cancelled' && reason === 'outcome_unknown');
+    const isBorrowed =
+      (state === 'failed' && resolved) || isClosing || (state === 'cancelled' && reason === 'outcome_unknown');
     hold(reason === null || isBorrowed || reasons[reason].state === state, 'a reason belongs to its state');
     hold(reason !== null || !['failed', 'blocked', 'waiting'].includes(state), 'a stopped run has a reason');
     hold(!attempt || ['running', 'waiting', 'cancelled'].includes(state), 'a stopped run has no attempt');
@@ -182,7 +183,8 @@ export class SimulatedRun {
       hold(isVerified || effect?.state === 'happened', 'only evidence or a connector makes a success');
     }
     if (status.state === 'failed' && status.resolved && !before.status.resolved) {
-      const isAllowed = status.reason === 'interrupted' ? closesInterruptions && type === 'drained' : closesFailures && hasResult;
+      const isAllowed =
+        status.reason === 'interrupted' ? closesInterruptions && type === 'drained' : closesFailures && hasResult;
       hold(isAllowed, 'a failure is closed only by policy, and with its result saved');
     }
     if (status.reason === 'retry' && before.status.reason !== 'retry') {

@@ -38,7 +38,7 @@ export function addTemplateCommands(schedules: Command): void {
       action(async (cli, operands: string[], options: TemplateOptions & { name: string }) => {
         const plan = await planFrom(operands, options);
         const schedule = await scheduleFrom(options);
-        if (!schedule) {
+        if (schedule === undefined) {
           throw usageError(`Say when it runs, with ${timingChoices}.`);
         }
         if (!options.source && splitAtDashes(operands).commandLine.length > 0) {
@@ -52,7 +52,7 @@ export function addTemplateCommands(schedules: Command): void {
           cwd: sourceOf(options),
           plan,
           name: options.name,
-          schedule,
+          schedule: schedule ?? undefined,
           ...templateFrom(options),
         });
         cli.warn(reply.warnings);
@@ -76,7 +76,7 @@ export function addTemplateCommands(schedules: Command): void {
           task_id,
           revision,
           name,
-          schedule: await scheduleFrom(options),
+          schedule: (await scheduleFrom(options)) ?? undefined,
           ...templateFrom(options),
         });
         cli.warn(reply.warnings);
@@ -126,7 +126,10 @@ type ReplaceOptions = TemplateOptions & { revision?: number; dryRun?: boolean };
 
 function withTemplateOptions(command: Command): Command {
   const onFailure = new Option('--on-failure <policy>', 'hold the schedule for you, or close the run (default: hold)');
-  const onInterrupt = new Option('--on-interrupt <policy>', 'the same, for a run that a reboot or crash cuts short (default: hold)');
+  const onInterrupt = new Option(
+    '--on-interrupt <policy>',
+    'the same, for a run that a reboot or crash cuts short (default: hold)',
+  );
   return withTimingOptions(command)
     .option('--source <mode>', 'what each run works on: frozen, live, git:REF or in-place (default for a plan: frozen)')
     .addOption(onFailure.choices(['hold', 'close']))

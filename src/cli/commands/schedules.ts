@@ -99,7 +99,7 @@ function addPreview(schedules: Command): void {
         const { from = Date.now(), count } = options;
         const schedule = await scheduleFrom(options);
         if (!schedule) {
-          throw usageError(`Give a timing, with ${timingChoices}.`);
+          throw usageError('Give a timing, with --every, --daily, --cron, --at or --schedule.');
         }
         if (count < 1 || count > mostPreviewed) {
           throw usageError(`--count must be from 1 to ${mostPreviewed}.`);
@@ -146,8 +146,7 @@ function addRevisions(schedules: Command): void {
     .action(
       action(async (cli, definition_id: string, options: UpdateOptions) => {
         const { revision, status } = options;
-        const changed = await changedSchedule(cli, definition_id, options);
-        const schedule = changed ?? (options.schedule === false ? null : undefined);
+        const schedule = await changedSchedule(cli, definition_id, options);
         if (status === undefined && schedule === undefined) {
           throw usageError(`Give a --status, or a timing with ${timingChoices}.`);
         }

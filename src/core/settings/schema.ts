@@ -32,6 +32,7 @@ export const settingsSchema = z.strictObject({
       spares: z.int().min(0).max(16).default(2),
     })
     .prefault({}),
+  storage: z.strictObject({ restartWhenFreed: z.boolean().default(false) }).prefault({}),
   retention: retentionSettings,
   notify: notifySettings,
   ...queueSettings,

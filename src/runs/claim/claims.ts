@@ -1,11 +1,11 @@
-import type { Core } from '../../core/core.js';
 import { SalError } from '../../base/errors.js';
+import type { Core } from '../../core/core.js';
 import { stored } from '../../core/stored-json.js';
-import { heldLocks, holdsLocks } from './held-locks.js';
 import type { Occurrence, Wait } from '../../protocol/records.js';
 import { awaitsAdmission } from '../life/states.js';
 import { findOccurrence, isAdmitted } from '../store.js';
 import { Backoff } from './backoff.js';
+import { heldLocks, holdsLocks } from './held-locks.js';
 import { Line, type Place } from './line.js';
 import { Loans } from './loans.js';
 import { type Slot, Slots } from './slots.js';
@@ -21,12 +21,15 @@ function toPlace(row: PlaceRow): Place {
 }
 
 /** The same as `isClaimable`. */
-const claimable = `resolved_at IS NULL AND (
+const claimable = `resolved_at IS NULL AND wake_at IS NULL AND (
   state IN ('reserved', 'queued')
   OR state = 'blocked' AND job_id IS NULL AND reason IN ('provisioning', 'scope_changed'))`;
 
 export function isClaimable(occurrence: Occurrence): boolean {
-  return occurrence.state === 'queued' || awaitsAdmission(occurrence, isAdmitted(occurrence));
+  return (
+    occurrence.wake_at === null &&
+    (occurrence.state === 'queued' || awaitsAdmission(occurrence, isAdmitted(occurrence)))
+  );
 }
 
 export interface Claimant {
@@ -69,6 +72,9 @@ export class Claims {
 
   /** The run, with what it waits for if it is in line. */
   explain(occurrence: Occurrence): Occurrence {
+    if (occurrence.wake_at !== null && occurrence.reason === null) {
+      return { ...occurrence, waits_for: { cause: 'time', until: occurrence.wake_at } };
+    }
     const place = this.#line.get(occurrence.id);
     return place ? { ...occurrence, waits_for: this.#waitOf(place) } : occurrence;
   }
@@ -115,7 +121,11 @@ export class Claims {
     const lock = this.#line.get(borrower)?.locks.find((name) => waiting.includes(this.#line.holderOf(name) ?? ''));
     if (lock !== undefined) {
       const message = `${borrower} needs the lock "${lock}", which the run that waits for it holds.`;
-      throw new SalError('conflict', message, 'It stays queued until that run ends. Leave the lock out of one of them.');
+      throw new SalError(
+        'conflict',
+        message,
+        'It stays queued until that run ends. Leave the lock out of one of them.',
+      );
     }
   }
 

@@ -8,10 +8,10 @@ import { signalAfterCommit } from '../../core/signals.js';
 import { cancelTask } from '../../drafts/jobs.js';
 import { charge } from '../../drafts/tasks.js';
 import type { Plan } from '../../protocol/plan.js';
-import { freeLocks, takeLocks } from '../claim/held-locks.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { pendingApprovalOf, recordDecision } from '../approvals/records.js';
 import { dispatchAttempt, endAttempt } from '../attempts.js';
+import { freeLocks, takeLocks } from '../claim/held-locks.js';
 import { dispatchEffect, recordFinding } from '../effects.js';
 import { handOn } from '../root/stored-layers.js';
 import { getOccurrence } from '../store.js';
@@ -25,7 +25,7 @@ import type { Status } from './states.js';
 type Owner = Pick<Occurrence, 'id' | 'task_id'>;
 
 export type NewOccurrence = Pick<Occurrence, 'key' | 'name' | 'session_id'> &
-  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of'>> & {
+  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of' | 'wake_at'>> & {
     plan: Pick<Plan, 'locks' | 'priority'>;
   };
 
@@ -36,9 +36,9 @@ export function createOccurrence(core: Core, { plan, ...fields }: NewOccurrence)
   const id = newId('occ');
   core.ledger.run(
     `INSERT INTO occurrences (id, key, name, session_id, task_id, job_id, definition_id, retry_of, state, root,
-                              locks, priority, created_at)
+                              locks, priority, wake_at, created_at)
      VALUES (:id, :key, :name, :session_id, :task_id, :job_id, :definition_id, :retry_of, :state, :root,
-             :locks, :priority, :now)`,
+             :locks, :priority, :wake_at, :now)`,
     {
       task_id: null,
       job_id: null,
@@ -46,6 +46,7 @@ export function createOccurrence(core: Core, { plan, ...fields }: NewOccurrence)
       retry_of: null,
       ...fields,
       id,
+      wake_at: fields.wake_at ?? null,
       state: firstStatus(Boolean(fields.job_id)).state,
       root: fields.root ?? join(core.paths.roots, id),
       locks: plan.locks?.length ? JSON.stringify(plan.locks) : null,

@@ -6,7 +6,9 @@ import type { RunFacts, Status } from './states.js';
 
 type Flag = 'resolved' | 'closes' | 'closes_interrupted' | 'holds_locks' | 'has_result' | 'has_approval' | 'has_effect';
 
-interface FactsRow extends Pick<Occurrence, 'state' | 'reason' | 'message' | 'task_id' | 'wake_at'>, Record<Flag, number | null> {
+interface FactsRow
+  extends Pick<Occurrence, 'state' | 'reason' | 'message' | 'task_id' | 'wake_at'>,
+    Record<Flag, number | null> {
   definition_id: string | null;
   retries: number;
   attempt_id: string | null;

@@ -2,15 +2,23 @@
 
 import { formatDuration } from '../../base/quantities.js';
 import { delayAfter } from '../../protocol/retry-delays.js';
-import { isRetried, type RetryTerms } from './retries.js';
-import { follow } from './follow.js';
 import type { AttemptEnd } from '../attempts.js';
+import { follow } from './follow.js';
 import type { Advice, ConnectorFacts, Consequence, Happening, Refusal } from './happenings.js';
 import { describeAction, describeEffect, gistOf } from './messages.js';
 import { isTrouble, type Outcome, type Trouble, trouble } from './outcomes.js';
 import { isFailure, reasons } from './reasons.js';
+import { isRetried, type RetryTerms } from './retries.js';
 import type { RunFacts, Status } from './states.js';
-import { awaitsAdmission, type EffectFacts, isClosing, isSettled, isUnderWay, keepsLocks, needsPerson } from './states.js';
+import {
+  awaitsAdmission,
+  type EffectFacts,
+  isClosing,
+  isSettled,
+  isUnderWay,
+  keepsLocks,
+  needsPerson,
+} from './states.js';
 
 type Move = Consequence[] | Refusal;
 type Moves = { [Type in Happening['type']]: (run: RunFacts, happening: Extract<Happening, { type: Type }>) => Move };
@@ -52,7 +60,8 @@ const moves: Moves = {
     return [...ending, ...(outcome.kind === 'completed' ? forgetRetries(run) : []), ...conclude(run, decisive)];
   },
 
-  woken: (run) => (run.status.reason === 'retry' ? [goOn('queued')] : stay),
+  // One that was put off enters the same state again, which clears its time.
+  woken: (run) => (run.status.reason === 'retry' || isIn(run, 'reserved', 'queued') ? [goOnInLine(run)] : stay),
 
   halted(run, { stop }) {
     if (stop.kind === 'cancelled') {
@@ -142,7 +151,7 @@ const moves: Moves = {
     const spent = run.effect && (run.effect.state === 'happened' ? 'published' : 'effect_spent');
     // A word in the middle of a delay only ends that delay.
     const afresh = run.status.reason === 'retry' ? [] : forgetRetries(run);
-    return whyNotStopped(run) ?? spent ?? [...afresh, goOn(run.isAdmitted ? 'queued' : 'reserved')];
+    return whyNotStopped(run) ?? spent ?? [...afresh, goOnInLine(run)];
   },
 
   finished(run, { exception }) {
@@ -228,7 +237,11 @@ function conclude(run: RunFacts, outcome: Outcome): Consequence[] {
 }
 
 /** After a failure that the step's `retry` covers. */
-function tryAgain(run: RunFacts, failure: Trouble, { policy, now, luck, timeLeftMs, outOfTime }: RetryTerms): Consequence[] {
+function tryAgain(
+  run: RunFacts,
+  failure: Trouble,
+  { policy, now, luck, timeLeftMs, outOfTime }: RetryTerms,
+): Consequence[] {
   const tried = `${failure.message} That was attempt ${run.retries + 1} of ${policy.attempts}.`;
   if (run.retries + 1 >= policy.attempts) {
     return [stopFor(run, { ...failure, message: tried })];
@@ -353,6 +366,10 @@ function keepRunning(run: RunFacts): Consequence[] {
 
 function goOn(state: 'reserved' | 'queued' | 'running'): Consequence {
   return enter({ state, reason: null, message: null, resolved: false });
+}
+
+function goOnInLine({ isAdmitted }: RunFacts): Consequence {
+  return goOn(isAdmitted ? 'queued' : 'reserved');
 }
 
 function succeed(message: string | null): Consequence {

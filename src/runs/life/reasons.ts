@@ -37,6 +37,8 @@ export const reasons = {
   when_failed: failed('The `when` condition exited with neither 0 nor 1.'),
   step_failed: failed('A step did not exit with 0.'),
   timeout: failed('A command or an agent outlasted its timeout.'),
+  out_of_memory: failed('An attempt needed more memory than its limit.'),
+  out_of_disk: failed('An attempt passed its disk limit, or was about to fill the disk.'),
   incomplete: failed('A step has not completed.'),
   check_failed: failed('A check did not pass on the result.'),
   deliverable_missing: failed('A deliverable is not in the result.'),
@@ -96,7 +98,11 @@ export const reasons = {
     ],
   },
 
-  retry: { state: 'waiting', message: 'A step failed, and is tried again after a delay.', remedies: verbs('logs', 'continue') },
+  retry: {
+    state: 'waiting',
+    message: 'A step failed, and is tried again after a delay.',
+    remedies: verbs('logs', 'continue'),
+  },
 
   when: { state: 'skipped', message: 'The `when` condition exited with 1.', remedies: verbs() },
   discarded: { state: 'cancelled', message: 'Cancelled, and its root given up.', remedies: verbs() },

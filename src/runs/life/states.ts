@@ -71,7 +71,9 @@ export function awaitsAdmission({ state, reason }: Standing, isAdmitted: boolean
 
 /** Whether it is cancelled or being closed, and its processes have yet to be ended and its work saved. */
 export function awaitsDrain(run: Standing & { resolved_at: number | null }): boolean {
-  return run.resolved_at === null && (isClosing(run) || (run.state === 'cancelled' && run.reason !== 'outcome_unknown'));
+  return (
+    run.resolved_at === null && (isClosing(run) || (run.state === 'cancelled' && run.reason !== 'outcome_unknown'))
+  );
 }
 
 export function needsPerson(status: Status): boolean {

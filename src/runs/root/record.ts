@@ -21,6 +21,8 @@ export interface RootRecord {
   checkOutputs: CheckOutputs;
   seal?: Seal;
   layers: Layer[];
+  /** Its size before anything ran in it, if its growth is limited. */
+  firstBytes?: number;
   result: RunResult | null;
 }
 
@@ -28,25 +30,30 @@ export interface RootRecord {
 const sealKey = '/seal';
 
 export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
-  const sql = 'SELECT root_digest, check_outputs, layers, result FROM occurrences WHERE id = ?';
-  const row = ledger.get<Record<'root_digest' | 'check_outputs' | 'layers' | 'result', string | null>>(sql, id);
+  const sql = 'SELECT root_digest, check_outputs, layers, root_bytes, result FROM occurrences WHERE id = ?';
+  const row = ledger.get<
+    Record<'root_digest' | 'check_outputs' | 'layers' | 'result', string | null> & { root_bytes: number | null }
+  >(sql, id);
   const { [sealKey]: seal, ...checkOutputs } = stored.checkOutputs(row?.check_outputs ?? null) ?? {};
   return {
     state: fromColumn(row?.root_digest ?? null),
     checkOutputs,
     seal: seal === undefined ? undefined : JSON.parse(seal),
     layers: stored.layers(row?.layers ?? null) ?? [],
+    firstBytes: row?.root_bytes ?? undefined,
     result: stored.result(row?.result ?? null) ?? null,
   };
 }
 
 export function recordRoot({ ledger }: Core, id: string, record: RootRecord): void {
-  const { state, checkOutputs, seal, layers, result } = record;
+  const { state, checkOutputs, seal, layers, firstBytes, result } = record;
   ledger.run(
-    'UPDATE occurrences SET root_digest = ?, check_outputs = ?, layers = ?, result = ?, result_artifact = ? WHERE id = ?',
+    `UPDATE occurrences
+     SET root_digest = ?, check_outputs = ?, layers = ?, root_bytes = ?, result = ?, result_artifact = ? WHERE id = ?`,
     state.kind === 'settled' ? state.digest : state.kind === 'unmade' ? null : state.kind,
     JSON.stringify({ ...checkOutputs, [sealKey]: seal && JSON.stringify(seal) }),
     layers.length > 0 ? JSON.stringify(layers) : null,
+    firstBytes,
     result && JSON.stringify(result),
     result?.artifact,
     id,

@@ -113,6 +113,17 @@ export class RunRoot {
     }
   }
 
+  /** Only the first call for a run does anything. */
+  async noteSize(): Promise<void> {
+    this.#record.firstBytes ??= await this.#measure();
+  }
+
+  /** The bytes that it takes beyond the size that was noted. */
+  async growth(): Promise<number> {
+    const { firstBytes } = this.#record;
+    return firstBytes === undefined ? 0 : (await this.#measure()) - firstBytes;
+  }
+
   /** Call before anything but a check runs in the root. `since` is when the writing may have begun. */
   willChange(since = Date.now()): void {
     this.#changedSince ??= since;
@@ -194,6 +205,10 @@ export class RunRoot {
     const layerPaths = layerPathsOf(this.binding.plan);
     const layers = layerPaths.length > 0 ? await storedLayers(this.core, this.occurrence, this.binding) : [];
     return writeFiles(this.core, 'provision', { origin, root: this.path, staged, layers, layerPaths }, options);
+  }
+
+  async #measure(): Promise<number> {
+    return (await this.core.files.run('measure', { paths: [this.path] }))[0] ?? 0;
   }
 
   #settledAt(digest: string): void {

@@ -5,20 +5,22 @@ import type { SkipReason } from '../../protocol/schedules.js';
 import { recordCapture } from '../../runs/reservations.js';
 import { getCurrent, type StoredDefinition, saveDefinition } from './definitions.js';
 import { dueSlots } from './due.js';
+import { fireFollowers, fireIfRebooted } from './events.js';
 import { recordSkipped } from './receipts.js';
 import { hasRun, holderOf, reserve } from './reservations.js';
 import { endsSkipping, noteSkipping, remind, settleSkipping } from './skipping.js';
-import { slotsOf } from './slots.js';
+import { jitterOf, slotsOf } from './slots.js';
 
-/** Inside a write: reserves or accounts for every slot up to `now`, and moves the cursor there. */
+/** Inside a write: reserves or accounts for a new boot and every slot up to `now`, and moves the cursor there. */
 export function advance(core: Core, definition: StoredDefinition, now: number): void {
   const holder = holderOf(core, definition);
   if (definition.remind_at !== null && definition.remind_at <= now) {
     remind(core, definition, holder);
   }
+  fireIfRebooted(core, definition);
   if (holder) {
     skipOverlapping(core, definition, holder, now);
-  } else if (definition.schedule && isDue(definition, now)) {
+  } else if (definition.schedule && 'missed' in definition.schedule && isDue(definition, now)) {
     const { run, missed } = dueSlots(definition.schedule, definition.cursor, now);
     definition.cursor = now;
     definition.backlog = run;
@@ -54,7 +56,9 @@ export function followOccurrence(core: Core, occurrence: Occurrence): void {
       reserveFromBacklog(core, definition);
     }
   }
+  fireIfRebooted(core, definition);
   saveDefinition(core, definition);
+  fireFollowers(core, definition, occurrence);
 }
 
 export function skipBacklog(core: Core, definition: StoredDefinition, reason: SkipReason): void {
@@ -87,7 +91,9 @@ function reserveFromBacklog(core: Core, definition: StoredDefinition): void {
   }
   for (let slot = definition.backlog.shift(); slot !== undefined; slot = definition.backlog.shift()) {
     if (!hasRun(core, definition, slot)) {
-      reserve(core, definition, `schedule:${definition.revision}:${slot}`);
+      const start = slot + jitterOf(definition.schedule, definition.name, slot);
+      const wakeAt = start > Math.max(slot, core.clock.now()) ? start : undefined;
+      reserve(core, definition, `schedule:${definition.revision}:${slot}`, { wakeAt });
       return;
     }
     recordSkipped(core, definition, 'already_ran', { first: slot, last: slot, count: 1 });

@@ -12,7 +12,8 @@ const hasItsPolicy = z.object({ missed: z.string(), max_catch_up: z.number() });
 
 /** A timing is stored with its defaults filled in, so the schema of a request is not test enough. */
 function isStoredSchedule(value: unknown): boolean {
-  return value === null || (schedule.safeParse(value).success && hasItsPolicy.safeParse(value).success);
+  const parsed = schedule.safeParse(value).data;
+  return value === null || (parsed !== undefined && (!('missed' in parsed) || hasItsPolicy.safeParse(value).success));
 }
 
 export const definitionColumns = {

@@ -42,6 +42,8 @@ export interface StoredDefinition {
   cursor: number;
   backlog: number[];
   next_slot: number | null;
+  /** How far one that events start has got. What it holds depends on the kind of timing. */
+  seen: string | null;
   /** When the inbox is next told that slots are being skipped. */
   remind_at: number | null;
   created_at: number;
@@ -51,7 +53,7 @@ export interface StoredDefinition {
 export type DefinitionRow = Omit<StoredDefinition, JsonField | 'damaged'> & Record<JsonField, string>;
 
 type NewDefinition = Pick<StoredDefinition, 'name' | 'session_id' | 'schedule'> & { template: Template } & Partial<
-    Pick<StoredDefinition, 'id' | 'lineage_id' | 'predecessor_id' | 'revision' | 'status' | 'cursor'>
+    Pick<StoredDefinition, 'id' | 'lineage_id' | 'predecessor_id' | 'revision' | 'status' | 'cursor' | 'seen'>
   >;
 
 export function createDefinition(core: Core, fields: NewDefinition): StoredDefinition {
@@ -78,7 +80,7 @@ export function createDefinition(core: Core, fields: NewDefinition): StoredDefin
     },
   );
   core.ledger.afterCommit(() => core.holds.recorded(template.binding.workspace));
-  const definition = { ...getDefinition(core, id), schedule: fields.schedule };
+  const definition = { ...getDefinition(core, id), schedule: fields.schedule, seen: fields.seen ?? null };
   saveDefinition(core, definition);
   recordDefinitionEvent(core, 'definition.created', definition, { binding_digest: definition.binding_digest });
   return definition;
@@ -97,7 +99,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
   core.ledger.run(
     `UPDATE definitions
      SET revision = :revision, status = :status, schedule = iif(:keepsTiming, schedule, :schedule),
-         cursor = :cursor, backlog = :backlog,
+         cursor = :cursor, backlog = :backlog, seen = :seen,
          next_slot = :next_slot, stage_at = :stage_at, remind_at = :remind_at, successor_id = :successor_id,
          updated_at = :updated_at
      WHERE id = :id`,

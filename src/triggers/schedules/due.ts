@@ -1,11 +1,11 @@
-import type { Schedule } from '../../protocol/schedules.js';
+import type { TimedSchedule } from '../../protocol/schedules.js';
 import { type SlotRange, slotsAfter, slotsOf } from './slots.js';
 
 /** How late a slot may be observed under the `skip` policy. */
 const promptMs = 1000;
 
 /** Divides the slots after `cursor`, up to `now`, into those that run and those that were missed. */
-export function dueSlots(schedule: Schedule, cursor: number, now: number): { run: number[]; missed?: SlotRange } {
+export function dueSlots(schedule: TimedSchedule, cursor: number, now: number): { run: number[]; missed?: SlotRange } {
   const slots = slotsOf(schedule);
   if (schedule.missed === 'catch_up') {
     const run = slotsAfter(schedule, cursor, schedule.max_catch_up).filter((slot) => slot <= now);

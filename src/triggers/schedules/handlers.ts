@@ -20,10 +20,10 @@ import {
   templateOf,
   toDefinition,
 } from './definitions.js';
+import { firstSight, settleTiming } from './new-timing.js';
 import { listReceipts } from './receipts.js';
 import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
 import { pausedByRestore, revise } from './revisions.js';
-import { settleSchedule } from './slots.js';
 import { controlDefinition, templateHandlers } from './template-handlers.js';
 import { timingWarnings } from './timing-warnings.js';
 import { definitionRecords, definitionView } from './views.js';
@@ -73,12 +73,16 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
     'schedules.test': (target, call) =>
       call.commit(() => reserveNow(core, controlDefinition(core, call, target), newId('test'), true)),
 
-    'schedules.update': ({ status, schedule, ...target }, call) =>
-      call.commit(() => {
+    async 'schedules.update'({ status, schedule, ...target }, call) {
+      const earlier = definitionView(core, controlDefinition(core, call, target));
+      const timing = () => schedule && settleTiming(core, earlier, schedule);
+      const { seen, warnings } = await firstSight(core, earlier.cwd, timing());
+      return call.commit(() => {
         const definition = controlDefinition(core, call, target);
-        revise(core, definition, { status, schedule: schedule && settleSchedule(schedule, core.clock.now()) });
-        return { ...definitionRecords(core, definition.id), warnings: timingWarnings(schedule) };
-      }),
+        revise(core, definition, { status, seen, schedule: timing() });
+        return { ...definitionRecords(core, definition.id), warnings: [...timingWarnings(schedule), ...warnings] };
+      });
+    },
 
     'schedules.pause': (target, call) => setStatus(core, call, target, 'paused'),
 

@@ -3,6 +3,7 @@ import { readPage } from '../../core/pages.js';
 import type { Page } from '../../protocol/method.js';
 import type { SkipReason, SlotReceipt } from '../../protocol/schedules.js';
 import { recordDefinitionEvent, type StoredDefinition } from './definitions.js';
+import { ofLineage } from './reservations.js';
 import { type SlotRange, slotsOf } from './slots.js';
 
 const receiptsKept = 1000;
@@ -11,10 +12,10 @@ type ReceiptRow = SlotReceipt & { number: number };
 
 /** Accounts for slots that did not run. Those that carry on from the last receipt, for its reason, are added to it. */
 export function recordSkipped(core: Core, definition: StoredDefinition, reason: SkipReason, range: SlotRange): void {
-  const { id, lineage_id, revision, schedule } = definition;
+  const { id, lineage_id, revision } = definition;
   const latest = latestReceipt(core, definition);
   const isAlike = latest?.revision === revision && latest.reason === reason;
-  const carriesOn = isAlike && schedule && slotsOf(schedule).after(latest.last_slot) === range.first;
+  const carriesOn = isAlike && isNext(core, definition, latest, range);
   const number = (latest?.number ?? 0) + (carriesOn ? 0 : 1);
   core.ledger.run(
     `INSERT INTO slot_receipts (lineage_id, number, definition_id, revision, reason,
@@ -27,6 +28,26 @@ export function recordSkipped(core: Core, definition: StoredDefinition, reason: 
     compact(core, lineage_id, number - receiptsKept);
     recordDefinitionEvent(core, 'definition.skipped', definition, { reason, ...range });
   }
+}
+
+/** An event is accounted for as a slot at the present time. */
+export function recordSkippedEvent(core: Core, definition: StoredDefinition, reason: SkipReason): void {
+  const now = core.clock.now();
+  recordSkipped(core, definition, reason, { first: now, last: now, count: 1 });
+}
+
+/** Whether nothing lies between a receipt and a range. */
+function isNext(
+  { ledger }: Core,
+  { schedule, lineage_id }: StoredDefinition,
+  latest: ReceiptRow,
+  range: SlotRange,
+): boolean {
+  if (!schedule || 'missed' in schedule) {
+    return schedule !== null && slotsOf(schedule).after(latest.last_slot) === range.first;
+  }
+  const sql = `SELECT created_at FROM occurrences WHERE ${ofLineage} ORDER BY seq DESC LIMIT 1`;
+  return (ledger.get<{ created_at: number }>(sql, lineage_id)?.created_at ?? 0) <= latest.last_slot;
 }
 
 /** Folds a receipt into the one after it, so that the total stays right while their number is bounded. */

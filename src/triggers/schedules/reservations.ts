@@ -20,7 +20,7 @@ export function reserve(
   core: Core,
   definition: StoredDefinition,
   key: string,
-  { isTest = false, retryOf }: { isTest?: boolean; retryOf?: string } = {},
+  { isTest = false, retryOf, wakeAt }: { isTest?: boolean; retryOf?: string; wakeAt?: number } = {},
 ): Occurrence {
   const template = templateOf(definition);
   const { source } = template.binding.workspace;
@@ -31,6 +31,7 @@ export function reserve(
     session_id: createSession(core, source),
     definition_id: definition.id,
     retry_of: retryOf,
+    wake_at: wakeAt,
     root: template.source === 'in-place' ? source : undefined,
   });
   recordReservation(core, occurrence.id, isTest);

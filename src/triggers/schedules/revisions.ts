@@ -2,7 +2,7 @@ import { newId } from '../../base/ids.js';
 import { formatDuration } from '../../base/quantities.js';
 import type { Core } from '../../core/core.js';
 import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
-import type { Schedule, SkipReason } from '../../protocol/schedules.js';
+import type { SkipReason } from '../../protocol/schedules.js';
 import { cancelOccurrence } from '../../runs/cancel.js';
 import { isAdmitted } from '../../runs/store.js';
 import { skipBacklog, skipThrough } from './advance.js';
@@ -23,7 +23,7 @@ import { dayMs } from './zones.js';
 /** A clock that is behind by less is waited for. One that is behind by more must have been wrong before. */
 export const clockSlackMs = dayMs;
 
-type Change = Partial<Pick<StoredDefinition, 'status' | 'schedule'>>;
+type Change = Partial<Pick<StoredDefinition, 'status' | 'schedule' | 'seen'>>;
 
 /** Inside a write: accounts for what is left of the present revision, and starts the next from now. */
 export function revise(core: Core, definition: StoredDefinition, change: Change, reason?: SkipReason): void {
@@ -31,6 +31,7 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
   endRevision(core, definition, reason ?? ([definition.status, status].includes('paused') ? 'paused' : 'revised'));
   definition.status = status;
   definition.schedule = change.schedule === undefined ? definition.schedule : change.schedule;
+  definition.seen = change.seen === undefined ? definition.seen : change.seen;
   definition.damaged = definition.damaged.filter(
     (field) => field === 'template' || (field === 'schedule' && change.schedule === undefined),
   );
@@ -77,7 +78,12 @@ function restoreMark(id: string): string {
 }
 
 /** Inside a write: retires a definition for a successor. A run under way goes on, and the successor waits for it. */
-export function supersede(core: Core, retired: StoredDefinition, template: Template, schedule?: Schedule) {
+export function supersede(
+  core: Core,
+  retired: StoredDefinition,
+  template: Template,
+  change: Pick<Change, 'schedule' | 'seen'>,
+) {
   const { id, lineage_id, name, session_id, status, revision } = retired;
   const successorId = newId('def');
   endRevision(core, retired, status === 'paused' ? 'paused' : 'revised');
@@ -92,7 +98,8 @@ export function supersede(core: Core, retired: StoredDefinition, template: Templ
     template,
     status,
     revision: revision + 1,
-    schedule: schedule ?? retired.schedule,
+    schedule: change.schedule === undefined ? retired.schedule : change.schedule,
+    seen: change.seen === undefined ? retired.seen : change.seen,
     cursor: retired.cursor,
   });
   const holder = holderOf(core, successor);

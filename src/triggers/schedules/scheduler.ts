@@ -4,6 +4,7 @@ import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
 import { advance } from './advance.js';
 import { type DefinitionRow, getDefinition, setAside, toDefinition } from './definitions.js';
+import { idsWithTiming } from './events.js';
 import { clockSlackMs, revise, suspend } from './revisions.js';
 import type { Staging } from './staging.js';
 
@@ -14,6 +15,24 @@ import type { Staging } from './staging.js';
 const glanceMs = 500;
 /** How many definitions share a commit, and so a turn of the event loop. */
 const batchSize = 32;
+
+/** The definitions that have a slot or a reminder due, or that a clock which went far back has left in the future. */
+export function dueIds({ ledger }: Core, now: number): string[] {
+  const sql = `SELECT id FROM definitions WHERE next_slot <= :now
+               UNION ALL SELECT id FROM definitions WHERE remind_at <= :now
+               UNION ALL SELECT id FROM definitions WHERE next_slot IS NOT NULL AND cursor > :now + :clockSlackMs`;
+  return ledger.all<{ id: string }>(sql, { now, clockSlackMs }).map(({ id }) => id);
+}
+
+/** Inside a write. `now` is when the definition was seen to be due. */
+export function takeForward(core: Core, id: string, now: number): void {
+  const definition = getDefinition(core, id);
+  if (definition.next_slot !== null && definition.cursor - core.clock.now() > clockSlackMs) {
+    revise(core, definition, {});
+  } else {
+    advance(core, definition, now);
+  }
+}
 
 /** Takes each definition forward when its time comes. */
 export class Scheduler implements Duty {
@@ -37,6 +56,11 @@ export class Scheduler implements Duty {
     const live = this.core.ledger.all<DefinitionRow>(`SELECT * FROM definitions WHERE status <> 'cancelled'`);
     const damaged = live.filter((row) => toDefinition(row).damaged.length > 0);
     await Promise.all(damaged.map(({ id }) => setAside(this.core, id)));
+    const onBoot = this.core.readiness.ready ? idsWithTiming(this.core, 'boot') : [];
+    const now = this.core.clock.now();
+    await Promise.all(onBoot.map((id) => this.#advance(id, now))).catch((error) =>
+      reportFailure('Noting the boot', error),
+    );
     this.#isOpen = true;
     this.#sleep(0);
   }
@@ -100,28 +124,16 @@ export class Scheduler implements Duty {
 
   /** All are observed at `now`, so that none misses its slot by waiting behind the others. */
   async #advanceAll(now: number): Promise<void> {
-    const due = this.core.ledger.all<{ id: string }>(
-      `SELECT id FROM definitions WHERE next_slot <= :now
-       UNION ALL SELECT id FROM definitions WHERE remind_at <= :now
-       UNION ALL SELECT id FROM definitions WHERE next_slot IS NOT NULL AND cursor > :now + :clockSlackMs`,
-      { now, clockSlackMs },
-    );
+    const due = dueIds(this.core, now);
     for (let start = 0; start < due.length && this.#mayWork; start += batchSize) {
-      await Promise.all(due.slice(start, start + batchSize).map(({ id }) => this.#advance(id, now)));
+      await Promise.all(due.slice(start, start + batchSize).map((id) => this.#advance(id, now)));
     }
   }
 
   async #advance(id: string, now: number): Promise<void> {
     const { core } = this;
     try {
-      await core.ledger.write(() => {
-        const definition = getDefinition(core, id);
-        if (definition.next_slot !== null && definition.cursor - core.clock.now() > clockSlackMs) {
-          revise(core, definition, {});
-        } else {
-          advance(core, definition, now);
-        }
-      });
+      await core.ledger.write(() => takeForward(core, id, now));
     } catch (error) {
       core.readiness.require();
       reportFailure(`Advancing ${id}`, error);

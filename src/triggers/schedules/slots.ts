@@ -1,5 +1,9 @@
+import { hostname } from 'node:os';
+import { sha256 } from '../../base/digest.js';
 import { SalError } from '../../base/errors.js';
+import { formatDuration } from '../../base/quantities.js';
 import { latestInstant, type Schedule } from '../../protocol/schedules.js';
+import { resolveMoment } from './moment.js';
 import { cronTimes, dailyTimes, type WallTimes } from './wall-times.js';
 import { dayMs, type Shift, Zone } from './zones.js';
 
@@ -17,13 +21,25 @@ export interface Slots {
   between(from: number, through: number): SlotRange | undefined;
 }
 
-type Zoned = Exclude<Schedule, { kind: 'interval' }>;
+type Zoned = Extract<Schedule, { kind: 'daily' | 'cron' }>;
 
 /** The longest that a date takes to fall on the same day of the week again. */
 const searchDays = 41 * 366;
+const gapsCompared = 64;
 
 export function slotsOf(schedule: Schedule): Slots {
-  return schedule.kind === 'interval' ? intervalSlots(schedule.anchor ?? 0, schedule.every_ms) : zonedSlots(schedule);
+  switch (schedule.kind) {
+    case 'interval':
+      return intervalSlots(schedule.anchor ?? 0, schedule.every_ms);
+    case 'daily':
+    case 'cron':
+      return zonedSlots(schedule);
+    case 'once':
+      // The next would lie past the end of time.
+      return intervalSlots(Number(schedule.at), latestInstant + 1);
+    default:
+      return { after: () => undefined, between: () => undefined };
+  }
 }
 
 export function slotsAfter(schedule: Schedule, from: number, count: number): number[] {
@@ -37,14 +53,42 @@ export function slotsAfter(schedule: Schedule, from: number, count: number): num
   return found;
 }
 
-/** Gives an interval its anchor, and refuses a schedule that can't be followed from `now` on. */
+/** Fixes what is counted from `now`, and refuses a schedule that can't be followed from then on. */
 export function settleSchedule(schedule: Schedule, now: number): Schedule {
-  const settled = schedule.kind === 'interval' ? { ...schedule, anchor: schedule.anchor ?? now } : schedule;
-  if (slotsOf(settled).after(now) === undefined) {
+  const settled = fixedAt(schedule, now);
+  if (!('missed' in settled)) {
+    return settled;
+  }
+  const slots = slotsAfter(settled, now, settled.jitter_ms ? gapsCompared : 1);
+  if (slots.length === 0) {
     const hint = 'Check that its dates exist, and that its times are not all lost when the clocks go forward.';
     throw new SalError('invalid_input', 'This schedule can never fire.', hint);
   }
+  const shortestGapMs = Math.min(...slots.slice(1).map((slot, index) => slot - (slots[index] as number)));
+  if ((settled.jitter_ms ?? 0) > shortestGapMs) {
+    const message = `Its slots can be ${formatDuration(shortestGapMs)} apart, so this much jitter would put a run off past the next.`;
+    throw new SalError('invalid_input', message, 'Give less.');
+  }
   return settled;
+}
+
+function fixedAt(schedule: Schedule, now: number): Schedule {
+  if (schedule.kind === 'cron' && schedule.expression.toLowerCase() === '@reboot') {
+    if (schedule.jitter_ms) {
+      throw new SalError('invalid_input', '@reboot has no slots for jitter to move.');
+    }
+    return { kind: 'boot' };
+  }
+  if (schedule.kind === 'once') {
+    return { ...schedule, at: resolveMoment(schedule.at, schedule.timezone, now) };
+  }
+  return schedule.kind === 'interval' ? { ...schedule, anchor: schedule.anchor ?? now } : schedule;
+}
+
+/** How long a slot's run is put off. It depends on nothing but the host, the schedule's name and the slot. */
+export function jitterOf(schedule: Schedule | null, name: string, slot: number, host = hostname()): number {
+  const mostMs = schedule && 'missed' in schedule ? schedule.jitter_ms : 0;
+  return mostMs ? Number.parseInt(sha256(JSON.stringify([host, name, slot])).slice(0, 12), 16) % mostMs : 0;
 }
 
 function intervalSlots(anchor: number, everyMs: number): Slots {

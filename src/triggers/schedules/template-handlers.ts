@@ -19,9 +19,9 @@ import {
   type StoredDefinition,
   templateOf,
 } from './definitions.js';
+import { firstSight, settleTiming } from './new-timing.js';
 import { supersede } from './revisions.js';
-import { settleSchedule } from './slots.js';
-import { makeTemplate, templateChanges } from './templates.js';
+import { makeTemplate, type TemplateRequest, templateChanges } from './templates.js';
 import { timingWarnings } from './timing-warnings.js';
 import { definitionRecords, definitionView } from './views.js';
 
@@ -32,39 +32,54 @@ const damagedTemplateChange = 'The template was damaged, so what you left out ha
 
 /** Each checks all that it can before the capture, and again in the commit. */
 export function templateHandlers(core: Core): Handlers<TemplateMethods> {
-  const settled = (schedule?: Schedule) => schedule && settleSchedule(schedule, core.clock.now());
+  /** The slow part of defining a schedule. `timing` settles the timing anew, so that it counts from the commit. */
+  async function prepare(call: Call, name: string, request: TemplateRequest, schedule?: Schedule | null) {
+    const timing = () => schedule && settleTiming(core, { name, source: request.source }, schedule);
+    const sight = await firstSight(core, request.cwd, timing());
+    const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
+    return { template, timing, seen: sight.seen, warnings: [...sight.warnings, ...warnings] };
+  }
+
   return {
-    async 'schedules.create'({ task_id, revision, name: given, schedule, source, on_failure, on_interrupt, ...rest }, call) {
+    async 'schedules.create'(
+      { task_id, revision, name: given, schedule, source, on_failure, on_interrupt, ...rest },
+      call,
+    ) {
       const { plan, session_id } = unboundTask(core, call, task_id, revision);
       const name = given ?? defaultName(plan);
       requireFreeName(core, name);
-      settled(schedule);
-      const request = { cwd: getSession(core, session_id).cwd, plan, source, on_failure, on_interrupt, choices: choicesIn(rest) };
-      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
+      const request = {
+        cwd: getSession(core, session_id).cwd,
+        plan,
+        source,
+        on_failure,
+        on_interrupt,
+        choices: choicesIn(rest),
+      };
+      const { template, timing, seen, warnings } = await prepare(call, name, request, schedule);
       return call.commit(() => {
         unboundTask(core, call, task_id, revision);
-        const fields = { name, session_id, template, schedule: settled(schedule) ?? null };
+        const fields = { name, session_id, template, seen, schedule: timing() ?? null };
         return defined(core, createDefinition(core, fields), warnings);
       });
     },
 
     async 'schedules.add'({ cwd: given, plan, name, schedule, source, on_failure, on_interrupt, ...rest }, call) {
       requireFreeName(core, name);
-      settled(schedule);
       const cwd = await sourceDirectory(core, given);
       const request = { cwd, plan, source, on_failure, on_interrupt, choices: choicesIn(rest) };
-      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
+      const { template, timing, seen, warnings } = await prepare(call, name, request, schedule);
       return call.commit(() => {
-        const fields = { name, session_id: createSession(core, cwd), template, schedule: settled(schedule) ?? null };
+        const fields = { name, session_id: createSession(core, cwd), template, seen, schedule: timing() ?? null };
         return defined(core, createDefinition(core, fields), warnings);
       });
     },
 
     async 'schedules.replace'(params, call) {
-      const { definition_id, revision, cwd, plan, schedule, source, on_failure, on_interrupt, dry_run, ...rest } = params;
+      const { definition_id, revision, cwd, plan, schedule, source, on_failure, on_interrupt, dry_run, ...rest } =
+        params;
       const earlier = controlDefinition(core, call, { definition_id, revision });
-      settled(schedule);
-      if (earlier.damaged.includes('schedule') && !schedule) {
+      if (earlier.damaged.includes('schedule') && schedule === undefined) {
         throw damageRefusal(earlier);
       }
       const before = definitionView(core, earlier);
@@ -80,17 +95,21 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
           path_targets: earlier.template?.binding.path_targets,
         },
       };
-      const { template, warnings } = await makeTemplate(core, request, captureOptions(call));
+      // A watch that stays must suit the new source, and begins afresh in another directory.
+      const isWatchMoved =
+        before.schedule?.kind === 'watch' && (request.cwd !== before.cwd || request.source !== before.source);
+      const given = schedule === undefined && isWatchMoved ? before.schedule : schedule;
+      const { template, timing, seen, warnings } = await prepare(call, earlier.name, request, given);
       return call.commit(() => {
         const retired = controlDefinition(core, call, { definition_id: earlier.id, revision: earlier.revision });
-        const timing = settled(schedule);
+        const after = given === undefined ? retired.schedule : (timing() ?? null);
         const changes = [
           ...(retired.template ? templateChanges(retired.template, template) : [damagedTemplateChange]),
-          ...differences('schedule', retired.schedule, timing ?? retired.schedule),
+          ...differences('schedule', retired.schedule, after),
         ];
-        const present = dry_run ? retired : supersede(core, retired, template, timing);
+        const present = dry_run ? retired : supersede(core, retired, template, { schedule: after, seen });
         return {
-          ...defined(core, { ...present, template, schedule: timing ?? present.schedule }, warnings),
+          ...defined(core, { ...present, template, schedule: after }, warnings),
           changes: changes.slice(0, changesShown),
         };
       });

@@ -79,7 +79,12 @@ async function templateWorkspace(
 }
 
 export function templateChanges(earlier: Template, later: Template): string[] {
-  const reviewed = ({ binding: { plan_digest, path_targets, ...binding }, source, on_failure, on_interrupt = 'hold' }: Template) => ({
+  const reviewed = ({
+    binding: { plan_digest, path_targets, ...binding },
+    source,
+    on_failure,
+    on_interrupt = 'hold',
+  }: Template) => ({
     ...binding,
     source,
     on_failure,

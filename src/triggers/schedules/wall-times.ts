@@ -41,7 +41,7 @@ export function cronTimes(expression: string): WallTimes {
     return times;
   } catch (error) {
     const message = `${JSON.stringify(expression)} is not a cron expression: ${messageOf(error)}.`;
-    const hint = `Give minute, hour, day of month, month and day of week, or one of ${[...aliases.keys()].join(', ')}.`;
+    const hint = `Give minute, hour, day of month, month and day of week, or one of ${[...aliases.keys(), '@reboot'].join(', ')}.`;
     throw new SalError('invalid_input', message, hint);
   }
 }
@@ -51,7 +51,12 @@ function parseCron(expression: string): WallTimes {
   if (fields.length !== fieldNames.length) {
     throw new Error(expression.startsWith('@') ? 'there is no such alias' : `it needs 5 fields, not ${fields.length}`);
   }
-  const [minutes = [], hours = [], dates = [], months = [], weekdays = []] = fields.map(valuesOf);
+  const [minutes = [], hours = [], months = []] = [0, 1, 3].map((position) =>
+    valuesOf(fields[position] ?? '', position),
+  );
+  const [dates = [], weekdays = []] = [2, 4].map((position) =>
+    fields[position]?.split(',').map(position === 2 ? dateTest : weekdayTest),
+  );
   // As in crontab(5): when neither field of days begins with a star, a day needs to match only one.
   const isEither = [fields[2], fields[4]].every((field) => !/^[*?]/.test(field ?? ''));
   return {
@@ -59,11 +64,32 @@ function parseCron(expression: string): WallTimes {
     isEveryHour: hours.length === 24,
     includes(day) {
       const date = new Date(day * dayMs);
-      const isDate = dates.includes(date.getUTCDate());
-      const isWeekday = weekdays.some((weekday) => weekday % 7 === date.getUTCDay());
+      const isDate = dates.some((matches) => matches(date));
+      const isWeekday = weekdays.some((matches) => matches(date));
       return months.includes(date.getUTCMonth() + 1) && (isEither ? isDate || isWeekday : isDate && isWeekday);
     },
   };
+}
+
+type DayTest = (date: Date) => boolean;
+
+function isInLastDays(date: Date, days: number): boolean {
+  return new Date(date.getTime() + days * dayMs).getUTCMonth() !== date.getUTCMonth();
+}
+
+/** `L` is the last day of the month. */
+function dateTest(item: string): DayTest {
+  const dates = item === 'l' ? undefined : valuesOf(item, 2);
+  return (date) => dates?.includes(date.getUTCDate()) ?? isInLastDays(date, 1);
+}
+
+/** `5L` is the last Friday of the month, and `1#2` its second Monday. */
+function weekdayTest(item: string): DayTest {
+  const [, named = item, last, week] = /^(\d|[a-z]{3})(?:(l)|#([1-5]))$/.exec(item) ?? [];
+  const weekdays = valuesOf(named, 4).map((weekday) => weekday % 7);
+  return (date) =>
+    weekdays.includes(date.getUTCDay()) &&
+    (last ? isInLastDays(date, 7) : !week || Math.ceil(date.getUTCDate() / 7) === Number(week));
 }
 
 /** Each field's values, and the period after which a step begins again. The days of a month have no fixed number. */

@@ -15,7 +15,12 @@ const troubles = Object.keys(reasons)
   .filter((reason) => ['failed', 'blocked'].includes(reasons[reason].state) && !derived.includes(reason))
   .map((reason) => trouble(reason));
 const verdicts = [{ kind: 'verified' }, { kind: 'unchecked', message: 'Review it.' }, { kind: 'not_needed' }];
-const retryTerms = { policy: { attempts: 3, delay_ms: 10, max_delay_ms: 100 }, now: 0, luck: 0, outOfTime: trouble('limit') };
+const retryTerms = {
+  policy: { attempts: 3, delay_ms: 10, max_delay_ms: 100 },
+  now: 0,
+  luck: 0,
+  outOfTime: trouble('limit'),
+};
 const findings = [
   { state: 'happened', settled_by: 'lookup', detail: null },
   { state: 'not_happened', settled_by: 'lookup', detail: null },
@@ -82,7 +87,9 @@ function likelyEvents({ status: { state, reason }, isAdmitted, attempt, effect }
   if (state === 'queued' || state === 'running') {
     return attempt ? ['end', 'end', 'end', 'ask', 'crash'] : ['dispatch', 'dispatch', 'dispatch', 'ask', 'publish'];
   }
-  return state === 'cancelled' || (state === 'failed' && reason === 'interrupted') ? ['drain'] : [isAdmitted ? 'continue' : 'admit'];
+  return state === 'cancelled' || (state === 'failed' && reason === 'interrupted')
+    ? ['drain']
+    : [isAdmitted ? 'continue' : 'admit'];
 }
 
 function live(seed, reached) {

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { resolveMoment } from '../../dist/triggers/schedules/moment.js';
+import { previewSlots } from '../../dist/triggers/schedules/preview.js';
+import { jitterOf } from '../../dist/triggers/schedules/slots.js';
+import { judge } from '../../dist/triggers/watch/judge.js';
+import { watchFilter } from '../../dist/workspace/watched-files.js';
+
+const iso = (instant) => new Date(instant).toISOString().slice(0, 16);
+const cron = (expression, more) => ({ kind: 'cron', expression, timezone: 'UTC', ...more });
+const from = Date.parse('2028-01-15T00:00Z');
+
+test.for([
+  ['0 0 L * *', '01-31 02-29 03-31 04-30'],
+  ['0 0 1,L * *', '01-31 02-01 02-29 03-01'],
+  ['0 0 * * 5L', '01-28 02-25 03-31 04-28'],
+  ['0 0 * * 1#2', '02-14 03-13 04-10 05-08'],
+  ['0 0 * * SUN#5,friL', '01-28 01-30 02-25 03-31'],
+  ['0 0 L * 7#1', '01-31 02-06 02-29 03-05'],
+])('%s fires on %s', ([expression, days]) => {
+  expect(previewSlots(cron(expression), from, 4).map((slot) => iso(slot).slice(5, 10))).toEqual(days.split(' '));
+});
+
+test.for(['0 L * * *', '0 0 * * L', '0 0 * * 1#6', '0 0 * * 8L', '0 0 L-2 * *', '0 0 1#2 * *'])(
+  '%s is refused',
+  (text) => {
+    expect(() => previewSlots(cron(text), from, 1)).toThrow('is not a cron expression');
+  },
+);
+
+test.for([
+  ['02:00', '2028-03-12T07:00'],
+  ['9:30', '2028-03-11T14:30'],
+  ['07:00', '2028-03-12T11:00'],
+  ['2028-07-01 09:00', '2028-07-01T13:00'],
+  ['2028-07-01T09:00:00+02:00', '2028-07-01T07:00'],
+  ['+1h30m', '2028-03-11T13:30'],
+])('in New York on the eve of summer time, --at %s is %s UTC', ([text, instant]) => {
+  expect(iso(resolveMoment(text, 'America/New_York', Date.parse('2028-03-11T12:00Z')))).toBe(instant);
+});
+
+test.for([
+  ['2020-01-01 00:00', 'has passed'],
+  ['2030-02-30 00:00', 'is not a time'],
+  ['25:00', 'is not a time'],
+  ['2pm', 'is not a time'],
+  ['+2', 'is not a duration'],
+])('--at %s %s', ([text, cause]) => {
+  expect(() => resolveMoment(text, 'UTC', from)).toThrow(cause);
+});
+
+test('jitter is stable for a host, name and slot, spreads over its range, and may not reach past the next slot', () => {
+  const schedule = { missed: 'skip', jitter_ms: 1000 };
+  const offsets = (host) => Array.from({ length: 200 }, (_, slot) => jitterOf(schedule, 'nightly', slot, host));
+  expect(offsets('one')).toEqual(offsets('one'));
+  expect(offsets('one')).not.toEqual(offsets('two'));
+  expect(new Set(offsets('one').map((offset) => Math.floor(offset / 100))).size).toBe(10);
+  expect(() => previewSlots(cron('0,10 * * * *', { jitter_ms: 900_000 }), from, 1)).toThrow('10m apart');
+});
+
+test('a watch enters only the directories that can hold a match', () => {
+  const isWatched = watchFilter(['src/**/*.ts', 'in/*/*.csv', 'docs']);
+  const directories = ['src', 'src/a/b', 'in/a', 'docs/a', 'in/a/b', 'other', 'src/node_modules', 'docs/.git'];
+  expect(directories.filter((path) => isWatched(path, true))).toEqual(directories.slice(0, 4));
+  expect(['src/a.ts', 'docs/a/b', 'src/a.js', 'in/a.csv'].map((path) => isWatched(path, false))).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
+  expect(watchFilter(['.git/refs/**'])('.git/refs/heads/main', false)).toBe(true);
+});
+
+/** The verdicts on a change to `a`, and then on what is written during each run in place that follows. */
+function verdictsOn(...writes) {
+  const times = { a: 0, b: 0 };
+  let state = { sight: { digest: '', at: 500, isFollowUp: false }, memory: { known: new Set(), written: new Set() } };
+  return [['a'], ...writes].map((paths, index) => {
+    const now = 1000 * (index + 1);
+    Object.assign(times, Object.fromEntries(paths.map((path) => [path, now])));
+    const files = Object.entries(times).map(([path, ctimeMs]) => ({ path, ctimeMs }));
+    const look = {
+      digest: JSON.stringify(times),
+      files,
+      run: index > 0 ? { from: now - 100, until: now + 100 } : undefined,
+    };
+    const { verdict, memory } = judge(state.sight, state.memory, look);
+    state = { sight: { digest: look.digest, at: now + 500, isFollowUp: verdict === 'changed_during_run' }, memory };
+    return verdict;
+  });
+}
+
+test("a run's own writes start one follow-up and no loop, and a stranger's change during that is not lost", () => {
+  expect(verdictsOn([])).toEqual(['changed', 'unchanged']);
+  expect(verdictsOn(['a'], ['a'])).toEqual(['changed', 'changed_during_run', 'own_writes']);
+  expect(verdictsOn(['new-1'], ['new-1', 'new-2'])).toEqual(['changed', 'changed_during_run', 'own_writes']);
+  expect(verdictsOn(['a'], ['a', 'b'], ['a', 'b']).slice(2)).toEqual(['changed_during_run', 'own_writes']);
+});
