@@ -122,9 +122,9 @@ test.for(['unready', 'down', 'restarted'])(
     const host = await startHostOnDisk(context);
     const repaired = host.path('repaired');
     const small = (await host.run({ steps: [{ command: `test -e ${repaired}` }] })).occurrence;
-    const fill = 'for size in 1M 4k 4k; do dd if=/dev/zero bs=$size >> large; sync -f .; done; exit 1';
-    const large = await host.submit({ steps: [{ command: fill }] });
-    await expect.poll(async () => (await host.daemon()).ready, patiently).toBe(false);
+    const plan = { steps: [{ command: 'head -c 24M /dev/zero > large; exit 1' }], workspace: { exclude: ['large'] } };
+    const large = (await host.run(plan)).occurrence;
+    host.disk.fill();
     expect((await submitAnother(host)).exitCode).toBe(6);
     if (mode !== 'unready') {
       await host.ok('daemon', 'stop', '--now');
