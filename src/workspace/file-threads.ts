@@ -15,6 +15,9 @@ export interface FileOptions {
   signal?: AbortSignal;
 }
 
+/** A listing of a large tree outlives V8's usual young generation, and copying it about takes a tenth of the time. */
+const resourceLimits = { maxYoungGenerationSizeMb: 96 };
+
 /** The threads for operations on files. Those are synchronous, so each has a thread to itself. */
 export class FileThreads extends ThreadPool<Operations> {
   constructor(
@@ -22,7 +25,15 @@ export class FileThreads extends ThreadPool<Operations> {
     private readonly limits: () => FileContext['limits'],
   ) {
     const entry = join(packageRoot, 'dist/workspace/file-thread.js');
-    super({ entry, data: { paths, life: newId('life') }, callsAtOnce: 1, mostThreads: 8, idleMs: 20_000, graceMs: 50 });
+    super({
+      entry,
+      data: { paths, life: newId('life') },
+      callsAtOnce: 1,
+      mostThreads: 8,
+      idleMs: 20_000,
+      graceMs: 50,
+      resourceLimits,
+    });
   }
 
   override async run<Name extends keyof Operations>(

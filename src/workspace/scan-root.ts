@@ -3,7 +3,6 @@ import { SalError } from '../base/errors.js';
 import { syncAll } from '../storage/durable.js';
 import { isWorthNoting } from './cache-files.js';
 import type { FileContext } from './context.js';
-import { indexByPath } from './entries.js';
 import { onDisk } from './file-names.js';
 import { HashCache } from './hash-cache.js';
 import { readSteadily, timestampSlackMs } from './read-steadily.js';
@@ -62,11 +61,16 @@ function isFile({ type }: ScannedEntry): boolean {
 
 /** Sets the hashes of the files that are as sal wrote them, and returns the entries that are not. */
 function hashUntouched(entries: ScannedEntry[], inventory?: Inventory): ScannedEntry[] {
-  const written = indexByPath(inventory?.entries ?? []);
+  const { entries: written = [], stamps = [] } = inventory ?? {};
   const touched: ScannedEntry[] = [];
+  // Both lists are in path order.
+  let index = 0;
   for (const entry of entries) {
-    if (inventory?.stamps.get(entry.path) === entry.stamp) {
-      entry.sha256 = written.get(entry.path)?.sha256;
+    while ((written[index]?.path ?? entry.path) < entry.path) {
+      index++;
+    }
+    if (stamps[index] === entry.stamp && written[index]?.path === entry.path) {
+      entry.sha256 = written[index]?.sha256;
     } else {
       touched.push(entry);
     }

@@ -1,6 +1,6 @@
 import type { StatePaths } from '../base/state-paths.js';
 import { coversValues, type Fingerprint, fingerprintOf } from '../storage/given-secrets.js';
-import { cachePath, isWorthNoting, readCache, writeCache } from './cache-files.js';
+import { cachePath, isWorthNoting, openCache, writeCache } from './cache-files.js';
 import { timestampSlackMs } from './read-steadily.js';
 import type { Mention, MentionFinder } from './relocation/mentions.js';
 import type { ScannedEntry } from './scan.js';
@@ -32,11 +32,12 @@ export class SourceCache {
 
   /** Sets the hashes that it knows, and tells `finder` of those files. */
   fill(files: ScannedEntry[], finder: MentionFinder): void {
-    const saved = isWorthNoting(files) ? readCache<Saved>(this.#path) : undefined;
+    const open = (note: Saved) => ({ ...note, byStamp: new Map(note.files?.map((row) => [row[0], row])) });
+    const saved = isWorthNoting(files) ? openCache(this.#path, open) : undefined;
     const applies = saved?.terms === finder.terms && coversValues(saved.secrets, this.secrets);
-    const known = new Map(applies ? saved.files.map((row) => [row[0], row]) : []);
+    const known = applies ? saved.byStamp : undefined;
     for (const file of files) {
-      const row = file.content ? undefined : known.get(file.stamp);
+      const row = file.content ? undefined : known?.get(file.stamp);
       file.sha256 = row && finder.recall(file, row[2] ?? undefined) ? row[1] : undefined;
     }
     this.#unknown = files.filter((file) => file.sha256 === undefined && !file.content);

@@ -16,10 +16,8 @@ const longestTickMs = 25;
 
 /** A tree that is being written, with a note of what is in it and what has yet to be synced. */
 export class TreeWriter {
-  /** What is in place, by path. */
-  readonly present = new Map<string, Entry>();
-  /** Of the entries whose status is known. */
-  readonly #stamps = new Map<string, string>();
+  /** What is in place, by path. One whose status is not known has no stamp. */
+  readonly present = new Map<string, { entry: Entry; stamp?: string }>();
   readonly #unsynced = new Set<string>();
   #newestCtimeMs = 0;
 
@@ -30,15 +28,15 @@ export class TreeWriter {
 
   /** Notes a synced entry that is in place already. Without a stamp, it is looked at again. */
   keep(entry: Entry, stamp?: string): void {
-    this.present.set(entry.path, entry);
-    if (stamp !== undefined) {
-      this.#stamps.set(entry.path, stamp);
-    }
+    this.present.set(entry.path, { entry, stamp });
   }
 
   /** Notes that an entry, or the names in a directory, have been changed. */
   touch(path: string): void {
-    this.#stamps.delete(path);
+    const placed = this.present.get(path);
+    if (placed) {
+      placed.stamp = undefined;
+    }
     this.#unsynced.add(path);
   }
 
@@ -54,7 +52,7 @@ export class TreeWriter {
     const total = totalBytes(entries);
     let done = 0;
     for (const entry of entries) {
-      const kept = this.present.get(entry.path);
+      const kept = this.present.get(entry.path)?.entry;
       if (!kept) {
         this.context.progress('provisioning', done, total);
         this.#create(entry, unpack);
@@ -77,15 +75,14 @@ export class TreeWriter {
   /** Makes the tree durable, and takes its inventory. `entries` are all that it holds. */
   finish(source: string, entries: Entry[]): void {
     this.closeDirectories(entries);
-    const isNoted = isWorthNoting(entries);
-    for (const { path } of isNoted ? entries.filter((entry) => !this.#stamps.has(entry.path)) : []) {
-      this.#stamp(path, fs.lstatSync(this.#locate(path)));
-    }
+    const stampFor = ({ path }: Entry) =>
+      this.present.get(path)?.stamp ?? this.#stamp(fs.lstatSync(this.#locate(path)));
+    const stamps = isWorthNoting(entries) ? entries.map(stampFor) : undefined;
     const written = entries.filter(({ type, path }) => type !== 'symlink' && this.#unsynced.has(path));
     this.context.progress('syncing', 0, null);
     syncAll(this.top, [...written.map(({ path }) => this.#locate(path)), this.top]);
-    if (isNoted && this.#awaitTick()) {
-      saveInventory(this.context, this.top, { source, entries, stamps: this.#stamps });
+    if (stamps && this.#awaitTick()) {
+      saveInventory(this.context, this.top, { source, entries, stamps });
     }
   }
 
@@ -97,9 +94,7 @@ export class TreeWriter {
     const stats = unpack(entry, `${this.top}/${entry.path}`);
     this.touch(parentOf(entry.path));
     this.#unsynced.add(entry.path);
-    if (stats) {
-      this.#stamp(entry.path, stats);
-    }
+    this.keep(entry, stats && this.#stamp(stats));
   }
 
   #adjust(entry: Entry): void {
@@ -116,9 +111,9 @@ export class TreeWriter {
     fs.chmodSync(this.#locate(entry.path), entry.mode);
   }
 
-  #stamp(path: string, stats: fs.Stats): void {
-    this.#stamps.set(path, stampOf(stats));
+  #stamp(stats: fs.Stats): string {
     this.#newestCtimeMs = Math.max(this.#newestCtimeMs, stats.ctimeMs);
+    return stampOf(stats);
   }
 
   /** A change within the tick in which an entry was written could leave its stamp as it is. False if none comes. */

@@ -1,4 +1,4 @@
-import { Worker } from 'node:worker_threads';
+import { type ResourceLimits, Worker } from 'node:worker_threads';
 import { SalError } from '../errors.js';
 import { callBits, type Order, type Outcome, type Progress, type Report, type ThreadData } from './messages.js';
 
@@ -10,6 +10,7 @@ export interface ThreadOptions {
   callsAtOnce: number;
   /** How long a cancelled call may take to return before its thread is ended. */
   graceMs: number;
+  resourceLimits?: ResourceLimits;
 }
 
 export interface CallOptions {
@@ -50,7 +51,7 @@ export class Thread {
     this.#slots = new Int32Array(new SharedArrayBuffer(options.callsAtOnce * Int32Array.BYTES_PER_ELEMENT));
     this.#freeSlots = [...this.#slots.keys()];
     const workerData: ThreadData = { slots: this.#slots, data: options.data };
-    this.#worker = new Worker(options.entry, { workerData });
+    this.#worker = new Worker(options.entry, { workerData, resourceLimits: options.resourceLimits });
     this.#worker.on('message', (reports: Report[]) => this.#receive(reports));
     this.#worker.on('error', (error) => {
       this.#failure = error;

@@ -34,7 +34,7 @@ export function salvage(used: string, inventory: Inventory, tree: TreeWriter, is
       tree.touch(parent);
       continue;
     }
-    const stamp = inventory.stamps.get(path);
+    const stamp = inventory.stamps[index];
     if (stampOf(stats) === stamp && isWanted(entry) && mayBeWrittenIn(entry)) {
       if (location !== place) {
         renameSync(onDisk(location), onDisk(place));
