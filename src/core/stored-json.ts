@@ -12,13 +12,19 @@ export type Column<Value> = (text: string | null) => Value | undefined;
 /** A shape names what readers rely on. The value comes back as it was stored, with any fields that a newer build added. */
 export function column<Value>(shape: z.ZodType): Column<Value> {
   const ofNull = shape.safeParse(null).success ? (null as Value) : undefined;
+  /** A run reads the same plan and binding many times. */
+  let lastSound: string | undefined;
   return (text) => {
     if (text === null) {
       return ofNull;
     }
     try {
       const value = JSON.parse(text);
-      return shape.safeParse(value).success ? value : undefined;
+      if (text !== lastSound && !shape.safeParse(value).success) {
+        return undefined;
+      }
+      lastSound = text;
+      return value;
     } catch {
       return undefined;
     }

@@ -49,6 +49,7 @@ export async function runChecksIn(root: CheckedRoot, attempt: LiveAttempt, check
     });
     const fault =
       rewritten.length > 0 ? `rewrote files of the result: ${rewritten.slice(0, 10).join(', ')}` : description;
+    attempt.hasLostResult = rewritten.length > 0;
     const passed = code === 0 && rewritten.length === 0;
     const message = `Check "${check.key}" ${fault}${root.where ?? ''}.`;
     attempt.receipts.push({

@@ -89,9 +89,9 @@ async function carryOut(attempt: LiveAttempt): Promise<boolean> {
   return status.state === 'running';
 }
 
-function retryTerms({ run, action }: LiveAttempt): RetryTerms | undefined {
+function retryTerms({ run, action, hasLostResult }: LiveAttempt): RetryTerms | undefined {
   const policy = action.kind === 'step' ? action.step.retry : undefined;
-  if (!policy) {
+  if (!policy || hasLostResult) {
     return undefined;
   }
   const { limits, charges } = run.allowance();
@@ -115,7 +115,7 @@ async function saveRoot({ run, action }: LiveAttempt, outcome: Outcome): Promise
   }
   await run.root.keepOutputs();
   await run.root.freeze();
-  if (outcome.kind === 'completed') {
+  if (outcome.kind === 'completed' && (action.kind === 'verify' || run.plan.acceptance.length === 0)) {
     await run.root.keepCarried();
   }
   return completed;

@@ -23,6 +23,8 @@ export class LiveAttempt {
   /** Recorded when the attempt settles. */
   readonly receipts: NewReceipt[] = [];
   exitCode: number | null = null;
+  /** Whether its last check rewrote the result, after which only an operator can go on from the root. */
+  hasLostResult = false;
   readonly #leaders = new Set<KnownProcess>();
   #checkpoint: NodeJS.Timeout;
 

@@ -7,10 +7,10 @@ const blockBytes = 512;
 
 /**
  * The space that a file or tree takes, as `du` counts it. What is mounted there, vanishes or can't be read counts as
- * nothing. With `mayBeMounted`, a disk that is mounted at `top` itself does count.
+ * nothing. With `mayBeMounted`, a disk that is mounted at `top` itself does count. The path `without` is passed over.
  */
-export function diskUse(top: string, { mayBeMounted = false } = {}): number {
-  const mounts = mountsIn(top).filter((mount) => !mayBeMounted || String(mount) !== top);
+export function diskUse(top: string, { mayBeMounted = false, without = '' } = {}): number {
+  const mounts = [...mountsIn(top).filter((mount) => !mayBeMounted || String(mount) !== top), Buffer.from(without)];
   const linked = new Set<number>();
   const waiting: Buffer[] = [Buffer.from(top)];
   let bytes = 0;

@@ -61,11 +61,14 @@ export class Layered {
   }
 
   /** Points the generated files of a fresh copy at `root`. Returns their new hashes, by path. */
-  relocate(directory: string, root: string): Map<string, string> {
-    const ofCapture = new Relocation(this.captured, root).apply(directory, (entry) => !this.#layerOf(entry));
+  relocate(directory: string, root: string, isChosen = (_entry: Entry) => true): Map<string, string> {
+    const ofCapture = new Relocation(this.captured, root).apply(
+      directory,
+      (entry) => isChosen(entry) && !this.#layerOf(entry),
+    );
     return new Map([
       ...ofCapture,
-      ...this.#layers.flatMap((open) => [...(open.relocation(root)?.apply(directory) ?? [])]),
+      ...this.#layers.flatMap((open) => [...(open.relocation(root)?.apply(directory, isChosen) ?? [])]),
     ]);
   }
 

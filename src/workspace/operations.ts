@@ -20,7 +20,7 @@ import { weighAdded, weighArtifacts } from './store/weigh.js';
 import { unpackResult } from './unpack-result.js';
 import { listWatched } from './watched-files.js';
 import type { PatchRequest } from './write-patch.js';
-import { measureWritten, removeWritten } from './written-files.js';
+import { measureWritten, undoWritten } from './written-files.js';
 
 /** The work on files that runs off the daemon's event loop. Each is synchronous from its first write to its last. */
 export const operations = {
@@ -55,7 +55,7 @@ export const operations = {
   readWorkspaceText,
   listWatched,
   measureWritten,
-  removeWritten,
+  undoWritten,
   dropAllSpares: ({ paths }: FileContext, _request: object) => dropSpares(paths),
   checkOut: async (_context: FileContext, request: CheckoutRequest) =>
     (await import('./git/checkout.js')).checkOut(request),

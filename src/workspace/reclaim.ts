@@ -5,8 +5,8 @@ import { removeTree } from '../storage/removal.js';
 import { forgetTree } from './cache-files.js';
 import type { FileContext } from './context.js';
 
-export function measure(_context: FileContext, { paths }: { paths: string[] }): number[] {
-  return paths.map((path) => diskUse(path));
+export function measure(_context: FileContext, { paths, without }: { paths: string[]; without?: string }): number[] {
+  return paths.map((path) => diskUse(path, { without }));
 }
 
 /** Removes a file, or a tree with the notes about it. */

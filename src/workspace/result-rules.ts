@@ -10,6 +10,8 @@ export interface ResultPatterns {
   deliverables: string[];
   protect: string[];
   only?: string[];
+  /** The paths of caches and of what is carried, which the capture doesn't speak for. */
+  layered?: string[];
 }
 
 type Tree = Pick<Captured, 'entries' | 'ignored'>;
@@ -47,7 +49,8 @@ export class ResultRules {
 
   /** Whether the file must stay as it was captured. */
   readonly isGuarded = (path: string): boolean =>
-    this.patterns.protect.includes(path) || ((this.#isProtected(path) || !this.#mayChange(path)) && this.counts(path));
+    (this.patterns.protect.includes(path) && !this.patterns.layered?.some((layer) => isWithin(layer, path))) ||
+    ((this.#isProtected(path) || !this.#mayChange(path)) && this.counts(path));
 
   /**
    * Whether it is an ignored file that steps must leave as they found it. That is so where a pattern names the very

@@ -42,6 +42,11 @@ test('a cache is filled once for each content of its key files, and no step can 
     writeFileSync(join(source, 'lock'), `${version}\n`);
     expect([(await run(hasVersion(version))).state, fills.count()]).toEqual(['succeeded', 2]);
   }
+  const guarded = { protect: ['lib/deps/version'], verify: 'clean', acceptance: [{ command: hasVersion('one') }] };
+  expect([(await run('true', guarded)).state, (await run('echo >> lib/deps/version', guarded)).reason]).toEqual([
+    'succeeded',
+    'protected_changed',
+  ]);
   expect(await run('touch lib/deps/new', { protect: ['lib/deps/**'] })).toMatchObject({ reason: 'protected_changed' });
 });
 

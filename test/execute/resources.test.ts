@@ -51,10 +51,31 @@ test('a disk limit bounds the growth of a root over all its steps, and not what 
   const twice = await run(write('one'), `echo kept > note; ${write('two')}`);
   expect(twice).toMatchObject({
     reason: 'out_of_disk',
-    message: expect.stringMatching(/limit of 3.0 MiB.*removed: two\.$/),
+    message: expect.stringMatching(/limit of 3.0 MiB.*undone: two\.$/),
   });
   expect(readdirSync(twice.root)).toEqual(['large', 'note', 'one']);
   expect((await run(`${write('one')}; ${write('two')}; sleep 999`)).reason).toBe('out_of_disk');
+});
+
+test('undoing what an attempt wrote never takes a captured file out of its result', async () => {
+  const host = await startHost();
+  const source = host.workspace({ 'data.db': 'precious', moved: Buffer.alloc(4 * 2 ** 20, 1) });
+  const command = 'mv moved there; head -c 3M /dev/zero >> data.db';
+  const { occurrence } = await host.run(planOf(command, { limits: { disk: '1M' } }), source);
+  expect(occurrence.message).toMatch(/undone: data\.db\.$/);
+  expect(occurrence.result.changes.map(({ path }) => path)).toEqual(['moved', 'there']);
+});
+
+test('a run in place is not charged for the state directory in its source', async () => {
+  const host = await startHost();
+  const gate = host.gate();
+  const plan = planOf(gate.command, { limits: { disk: '1M' } });
+  const schedule = await addSchedule(host, plan, { cwd: host.directory, source: 'in-place' });
+  const { id } = (await schedule.change('run')).occurrence;
+  await host.output(id, /waiting/);
+  await host.run(planOf('head -c 5M /dev/urandom > large'));
+  await gate.open();
+  expect((await host.wait(id)).occurrence.state).toBe('succeeded');
 });
 
 test('a run in place that passes its disk limit is stopped, and nothing is removed from its source', async () => {

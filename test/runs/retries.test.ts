@@ -33,7 +33,9 @@ test('a timeout and a failed check are retried, other exit codes than `on_exit` 
   expect(await outcomeOf({ command: 'exit 75', retry: { ...retry, on_exit: [75] } })).toEqual(['step_failed', 2]);
   expect(await outcomeOf({ command: 'exit 1', retry: { ...retry, on_exit: [75] } })).toEqual(['step_failed', 1]);
   expect(await outcomeOf({ command: 'false', retry: { attempts: 2, delay: '2h' } })).toEqual(['limit', 1]);
-  expect(await itemsOf(host, 'failed')).toHaveLength(4);
+  const rewriting = { acceptance: [{ key: 'no', command: 'echo formatted > a.txt' }] };
+  expect(await outcomeOf({ command: 'true', checks: ['no'] }, rewriting)).toEqual(['check_failed', 1]);
+  expect(await itemsOf(host, 'failed')).toHaveLength(5);
 });
 
 test('a delay holds no slot and survives a kill, `continue` ends it early, and an interruption is never retried', async () => {

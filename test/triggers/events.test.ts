@@ -101,6 +101,7 @@ test('cycles, unknown leaders, frozen watches and flags that do not go together 
     ['absent', add('d', '--after', 'absent')],
     ['frozen source', add('e', '--watch', '*.txt')],
     ['frozen source', host.sal('schedules', 'replace', 'w', '--source', 'frozen')],
+    ['git:main source', add('e', '--watch', '*.txt', '--source', 'git:main')],
     ['inside the workspace', add('f', '--watch', '/etc/*', '--source', 'live')],
     ['only one of', add('g', '--manual', '--every', '1h')],
     ['--jitter go with', add('h', '--after', 'a', '--jitter', '1m')],
@@ -182,4 +183,53 @@ test('a watch whose directory has gone says so, and goes on when it is back', as
   await host.restart(() => mkdirSync(cwd));
   await nthRun(host, 'watch', 1);
   expect(await itemsOf(host, 'timing')).toMatchObject([{ state: 'resolved' }]);
+});
+
+test('a watch goes on in a directory that has taken the place of its own', async () => {
+  const host = await startHost();
+  const cwd = host.workspace();
+  await addSchedule(host, 'true', { cwd, source: 'live', schedule: watching('*.txt') });
+  writeTree(cwd, { 'a.txt': 'first' });
+  await host.wait(await nthRun(host, 'watch', 1));
+  rmSync(cwd, { recursive: true });
+  writeTree(cwd, { 'b.txt': 'second' });
+  await host.wait(await nthRun(host, 'watch', 2));
+  writeTree(cwd, { 'b.txt': 'third' });
+  expect((await host.wait(await nthRun(host, 'watch', 3))).occurrence.state).toBe('succeeded');
+});
+
+test("`replace` keeps an event's run that has yet to begin, and cancelling its leader tells the inbox", async () => {
+  const host = await startHost();
+  const gate = host.gate();
+  await host.output((await host.submit({ steps: [{ command: gate.command }], locks: ['a'] })).id, /waiting/);
+  const leader = await addSchedule(host, 'true', { name: 'leader' });
+  const follower = await addSchedule(
+    host,
+    { steps: [{ command: 'true' }], locks: ['a'] },
+    { schedule: after('leader') },
+  );
+  await leader.run();
+  await follower.change('replace');
+  await gate.open();
+  await host.wait(await nthRun(host, 'again', 1));
+  expect((await follower.occurrences()).map(({ state }) => state)).toEqual(['cancelled', 'succeeded']);
+
+  await leader.change('cancel');
+  expect(await itemsOf(host, 'timing')).toMatchObject([
+    { state: 'open', title: expect.stringContaining('after leader') },
+  ]);
+  await addSchedule(host, 'true', { name: 'leader' });
+  expect(await itemsOf(host, 'timing')).toMatchObject([{ state: 'resolved' }]);
+});
+
+test('a pause cancels a run that jitter has put off', async () => {
+  const host = await startHost();
+  const jittery = { missed: 'skip', jitter_ms: 86_400_000 };
+  const anchor = [1500, 1501, 1502]
+    .map((ms) => Date.now() + ms)
+    .find((slot) => jitterOf(jittery, 'nightly', slot) > 600_000);
+  const schedule = await addSchedule(host, 'true', { schedule: every(86_400_000, { anchor, jitter_ms: 86_400_000 }) });
+  const id = await schedule.reservationFor(anchor);
+  await schedule.change('pause');
+  expect((await host.wait(id)).occurrence).toMatchObject({ state: 'cancelled', started_at: null });
 });

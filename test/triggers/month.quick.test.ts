@@ -63,7 +63,7 @@ class Month {
   define(name, timing) {
     const { core, binding } = this;
     const template = { binding, source: 'in-place', on_failure: 'close', on_interrupt: 'close', choices: {} };
-    const schedule = settleTiming(core, { name }, scheduleSchema.parse(timing));
+    const schedule = settleTiming(core, { name, source: 'in-place' }, scheduleSchema.parse(timing));
     return createDefinition(core, { name, session_id: createSession(core, '/'), template, schedule, seen: 'boot-0' });
   }
 

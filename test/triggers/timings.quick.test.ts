@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { resolveMoment } from '../../dist/triggers/schedules/moment.js';
 import { previewSlots } from '../../dist/triggers/schedules/preview.js';
 import { jitterOf } from '../../dist/triggers/schedules/slots.js';
-import { judge } from '../../dist/triggers/watch/judge.js';
+import { firstSightOf, judge } from '../../dist/triggers/watch/judge.js';
 import { watchFilter } from '../../dist/workspace/watched-files.js';
 
 const iso = (instant) => new Date(instant).toISOString().slice(0, 16);
@@ -70,28 +70,28 @@ test('a watch enters only the directories that can hold a match', () => {
   expect(watchFilter(['.git/refs/**'])('.git/refs/heads/main', false)).toBe(true);
 });
 
-/** The verdicts on a change to `a`, and then on what is written during each run in place that follows. */
-function verdictsOn(...writes) {
+/** The verdicts on what changes before the first run in place, and during each later one. `-a` removes `a`. */
+function verdictsOn(...changes) {
   const times = { a: 0, b: 0 };
-  let state = { sight: { digest: '', at: 500, isFollowUp: false }, memory: { known: new Set(), written: new Set() } };
-  return [['a'], ...writes].map((paths, index) => {
+  let state = { sight: firstSightOf('', 500), memory: { known: new Set(), written: new Set() } };
+  const verdicts = changes.map((paths, index) => {
     const now = 1000 * (index + 1);
-    Object.assign(times, Object.fromEntries(paths.map((path) => [path, now])));
-    const files = Object.entries(times).map(([path, ctimeMs]) => ({ path, ctimeMs }));
-    const look = {
-      digest: JSON.stringify(times),
-      files,
-      run: index > 0 ? { from: now - 100, until: now + 100 } : undefined,
-    };
-    const { verdict, memory } = judge(state.sight, state.memory, look);
-    state = { sight: { digest: look.digest, at: now + 500, isFollowUp: verdict === 'changed_during_run' }, memory };
-    return verdict;
+    const isDuringRun = state.verdict === 'changed';
+    for (const path of paths.split(' ').filter(Boolean)) {
+      times[path.replace('-', '')] = path.startsWith('-') ? undefined : now;
+    }
+    const files = Object.entries(times).flatMap(([path, ctimeMs]) => (ctimeMs === undefined ? [] : { path, ctimeMs }));
+    const run = isDuringRun ? { from: now - 100, until: now + 100 } : undefined;
+    state = judge(state.sight, state.memory, { digest: JSON.stringify(times), at: now + 500, files, run });
+    return state.verdict;
   });
+  return verdicts.join(' ');
 }
 
-test("a run's own writes start one follow-up and no loop, and a stranger's change during that is not lost", () => {
-  expect(verdictsOn([])).toEqual(['changed', 'unchanged']);
-  expect(verdictsOn(['a'], ['a'])).toEqual(['changed', 'changed_during_run', 'own_writes']);
-  expect(verdictsOn(['new-1'], ['new-1', 'new-2'])).toEqual(['changed', 'changed_during_run', 'own_writes']);
-  expect(verdictsOn(['a'], ['a', 'b'], ['a', 'b']).slice(2)).toEqual(['changed_during_run', 'own_writes']);
+test("a run's own writes start no loop, and a change that may be another's is not lost", () => {
+  expect(verdictsOn('a', 'a', 'a')).toBe('changed changed own_writes');
+  expect(verdictsOn('a', 'a', 'a b', 'a b')).toBe('changed changed changed own_writes');
+  expect(verdictsOn('c', 'd', 'e', '-b', '')).toBe('changed changed changed changed unchanged');
+  expect(verdictsOn('a', '', 'a', 'a', 'a', '')).toBe('changed unchanged changed changed changed unchanged');
+  expect(verdictsOn(...'cdefghi')).toBe(`${'changed '.repeat(6)}endless`);
 });

@@ -1,4 +1,5 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -156,6 +157,16 @@ test('a spare that is changed where it lies, or that another process made, is no
   await roots.make({ ...roots.context, life: 'after a power cut' });
   expect(inodeOf(join(roots.root, 'a/y'))).not.toBe(before);
   expect(listSpares(roots.paths)).toEqual([]);
+});
+
+test.for(['cd a/b', 'exec 3>> a/b/x'])('a root is not kept while a process is left in it after `%s`', async (hold) => {
+  const roots = openRoots(makeSource());
+  await roots.make();
+  const straggler = spawn('sh', ['-c', `${hold.replace('a/b', `${roots.root}/a/b`)}; echo; exec cat`]);
+  await once(straggler.stdout, 'data');
+  roots.retire();
+  straggler.stdin.end();
+  expect([listSpares(roots.paths), readdirSync(roots.paths.roots)]).toEqual([[], []]);
 });
 
 test('each source keeps no more spares than the setting allows', async () => {

@@ -6,7 +6,7 @@ import { reportFailure } from '../../core/report.js';
 /** An attempt, as the guard knows it. */
 export interface Writer {
   /** The disk that it has taken in its roots. */
-  written(): Promise<number>;
+  written(signal: AbortSignal): Promise<number>;
   /** Suspends its processes, and returns the way to let them go on. */
   suspend(): Promise<() => void>;
   /** Ends it, and frees what it took. */
@@ -17,6 +17,8 @@ const mostFloorBytes = 256 * 1024 * 1024;
 const bytesForInode = 4096;
 /** The guard looks again before a writer of this speed could reach the floor. */
 const fastestBytesPerMs = 2_000_000;
+/** Everything waits for an inquiry, so a root that can't be measured in this time is passed over. */
+const longestInquiryMs = 10_000;
 const leastBlamedBytes = 1024 * 1024;
 
 /**
@@ -69,8 +71,11 @@ export class DiskGuard {
     const writers = [...this.#writers];
     const resumes = await Promise.all(writers.map(([writer]) => writer.suspend()));
     try {
-      await this.core.files.run('dropAllSpares', {});
-      const amounts = await Promise.all(writers.map(([writer]) => writer.written().catch(() => 0)));
+      const signal = AbortSignal.timeout(longestInquiryMs);
+      await this.core.files
+        .run('dropAllSpares', {}, { signal })
+        .catch((error) => reportFailure('Removing spares', error));
+      const amounts = await Promise.all(writers.map(([writer]) => writer.written(signal).catch(() => 0)));
       const suspects = writers.map(([writer, roomBefore], index) => ({
         writer,
         roomBefore,

@@ -6,6 +6,8 @@ import { findProcesses, signal, sweep } from '../../executors/sweep.js';
 import type { TaskLimits } from '../../protocol/plan.js';
 import { Halt } from '../../runs/halt.js';
 import { isTrouble, type Outcome, survivorsOf, type Trouble, trouble } from '../../runs/life/outcomes.js';
+import { getOccurrence } from '../../runs/store.js';
+import type { WrittenRequest } from '../../workspace/written-files.js';
 import type { Run } from '../run.js';
 import type { Writer } from './disk-guard.js';
 import { Meter } from './meter.js';
@@ -73,11 +75,11 @@ export class Resources implements Writer {
     return (await this.#excess) ?? excess ?? outcome;
   }
 
-  async written(): Promise<number> {
+  async written(signal: AbortSignal): Promise<number> {
     const { core, root } = this.run;
     const isOnStateDisk = statSync(root.path).dev === statSync(core.paths.state).dev;
     const roots = isOnStateDisk ? [...new Set([root.path, ...this.roots])] : [];
-    return core.files.run('measureWritten', { roots, since: this.#startedAt });
+    return core.files.run('measureWritten', this.#writtenIn(roots), { signal });
   }
 
   async suspend(): Promise<() => void> {
@@ -90,6 +92,18 @@ export class Resources implements Writer {
   async stopForDisk(message: string): Promise<void> {
     const excess = trouble('out_of_disk', message);
     await this.#stop(excess, () => this.#freeDisk(excess));
+  }
+
+  #writtenIn(roots: string[]): WrittenRequest {
+    const { core, occurrence, root } = this.run;
+    const runStartedAt = getOccurrence(core, occurrence.id).started_at ?? this.#startedAt;
+    return {
+      roots,
+      origin: root.request?.origin,
+      layers: root.layers,
+      attemptStartedAt: this.#startedAt,
+      runStartedAt,
+    };
   }
 
   get #processes() {
@@ -119,9 +133,10 @@ export class Resources implements Writer {
 
   /** A failed run keeps its root, which would leave the disk full for every other. The source is never touched. */
   async #freeDisk(excess: Trouble): Promise<Trouble> {
-    const removed = await this.run.core.files.run('removeWritten', { roots: [...this.roots], since: this.#startedAt });
-    const more = removed.length > filesNamed ? ` and ${formatCount(removed.length - filesNamed, 'more file')}` : '';
-    const remark = ` The largest files that it wrote were removed: ${removed.slice(0, filesNamed).join(', ')}${more}.`;
-    return { ...excess, message: excess.message + (removed.length > 0 ? remark : '') };
+    const undone =
+      this.roots.size > 0 ? await this.run.core.files.run('undoWritten', this.#writtenIn([...this.roots])) : [];
+    const more = undone.length > filesNamed ? ` and ${formatCount(undone.length - filesNamed, 'more file')}` : '';
+    const remark = ` Its largest writes were undone: ${undone.slice(0, filesNamed).join(', ')}${more}.`;
+    return { ...excess, message: excess.message + (undone.length > 0 ? remark : '') };
   }
 }

@@ -45,6 +45,10 @@ export class RunRoot {
     return this.#record.result;
   }
 
+  get layers(): Layer[] {
+    return this.#record.layers;
+  }
+
   /** Whether a root was published for this occurrence, and is still there. */
   get exists(): boolean {
     return this.#record.state.kind !== 'unmade' && existsSync(this.path);
@@ -208,7 +212,7 @@ export class RunRoot {
   }
 
   async #measure(): Promise<number> {
-    return (await this.core.files.run('measure', { paths: [this.path] }))[0] ?? 0;
+    return (await this.core.files.run('measure', { paths: [this.path], without: this.core.paths.state }))[0] ?? 0;
   }
 
   #settledAt(digest: string): void {
@@ -238,8 +242,14 @@ export class RunRoot {
   get request(): RootRequest | undefined {
     const origin = originOf(this.binding);
     const { deliverables, protect, only } = this.binding.plan;
+    const layered = layerPathsOf(this.binding.plan);
     return (
-      origin && { root: this.path, origin, patterns: { deliverables, protect, only }, changedSince: this.#changedSince }
+      origin && {
+        root: this.path,
+        origin,
+        patterns: { deliverables, protect, only, layered },
+        changedSince: this.#changedSince,
+      }
     );
   }
 }

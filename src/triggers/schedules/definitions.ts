@@ -4,6 +4,7 @@ import { newId } from '../../base/ids.js';
 import { shellQuote } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
+import { settleAttention } from '../../core/inbox/items.js';
 import { reportFailure } from '../../core/report.js';
 import { signalAfterCommit } from '../../core/signals.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
@@ -82,6 +83,9 @@ export function createDefinition(core: Core, fields: NewDefinition): StoredDefin
   core.ledger.afterCommit(() => core.holds.recorded(template.binding.workspace));
   const definition = { ...getDefinition(core, id), schedule: fields.schedule, seen: fields.seen ?? null };
   saveDefinition(core, definition);
+  for (const { lineage_id } of followersOf(core, fields.name)) {
+    settleAttention(core, `timing:${lineage_id}`);
+  }
   recordDefinitionEvent(core, 'definition.created', definition, { binding_digest: definition.binding_digest });
   return definition;
 }
@@ -141,6 +145,13 @@ export function getCurrent({ ledger }: Core, id: string): StoredDefinition {
     throw notFound('schedule', id, 'See `sal schedules list`.');
   }
   return withTimingProved(toDefinition(row));
+}
+
+/** The schedules that run after the one of this name. */
+export function followersOf(core: Core, name: string): StoredDefinition[] {
+  return core.ledger
+    .all<{ id: string }>('SELECT id FROM definitions WHERE follows = ?', name)
+    .map(({ id }) => getDefinition(core, id));
 }
 
 export function idsWithStatus({ ledger }: Core, status: DefinitionStatus): string[] {

@@ -6,7 +6,7 @@ import type { Schedule } from '../../protocol/schedules.js';
 import { isStuck } from '../../runs/life/states.js';
 import { reservationOf } from '../../runs/reservations.js';
 import { spentKey } from '../spent-keys.js';
-import { getDefinition, type StoredDefinition, saveDefinition } from './definitions.js';
+import { followersOf, type StoredDefinition, saveDefinition } from './definitions.js';
 import { recordSkippedEvent } from './receipts.js';
 import { holderOf, keyOf, reserve } from './reservations.js';
 import { noteSkipping } from './skipping.js';
@@ -29,10 +29,9 @@ export function fire(core: Core, definition: StoredDefinition, event: string): v
 
 /** In the commit of the success itself, so that no crash can come between the two. */
 export function fireFollowers(core: Core, { name, status }: StoredDefinition, { id, state }: Occurrence): void {
-  const sql = 'SELECT id FROM definitions WHERE follows = ?';
-  const followers = state === 'succeeded' && status !== 'cancelled' ? core.ledger.all<{ id: string }>(sql, name) : [];
+  const followers = state === 'succeeded' && status !== 'cancelled' ? followersOf(core, name) : [];
   if (followers.length > 0 && !reservationOf(core, id).isTest) {
-    for (const follower of followers.map((row) => getDefinition(core, row.id))) {
+    for (const follower of followers) {
       fire(core, follower, `after:${id}`);
       saveDefinition(core, follower);
     }

@@ -1,7 +1,8 @@
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Schedule } from '../../protocol/schedules.js';
-import type { Sight } from '../watch/judge.js';
+import { isGitData } from '../../workspace/ignore-rules.js';
+import { firstSightOf } from '../watch/judge.js';
 import { getDefinition, requireNotCancelled } from './definitions.js';
 import { settleSchedule } from './slots.js';
 
@@ -26,8 +27,10 @@ export function settleTiming(core: Core, subject: Subject, given: Schedule): Sch
 }
 
 function requireFittingSource({ source }: Subject, schedule: Schedule): void {
-  if (schedule.kind === 'watch' && source === 'frozen') {
-    const message = 'A run on a frozen source would never see the changes that --watch waits for.';
+  const globs = schedule.kind === 'watch' ? schedule.globs : [];
+  const isBlind = source === 'frozen' || (source.startsWith('git:') && !globs.some(isGitData));
+  if (globs.length > 0 && isBlind) {
+    const message = `A run on a ${source} source would not see the changes that --watch waits for.`;
     throw new SalError('invalid_input', message, 'Use `--source live` or `--source in-place`.');
   }
 }
@@ -50,7 +53,6 @@ export async function firstSight(core: Core, directory: string, schedule?: Sched
   }
   const at = core.clock.now();
   const { digest, files } = await core.files.run('listWatched', { directory, globs: schedule.globs });
-  const sight: Sight = { digest, at, isFollowUp: false };
   const nothing = `No file in ${directory} matches ${schedule.globs.join(', ')} yet.`;
-  return { seen: JSON.stringify(sight), warnings: files.length === 0 ? [nothing] : [] };
+  return { seen: JSON.stringify(firstSightOf(digest, at)), warnings: files.length === 0 ? [nothing] : [] };
 }

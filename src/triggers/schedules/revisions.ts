@@ -9,6 +9,7 @@ import { skipBacklog, skipThrough } from './advance.js';
 import { damageRefusal } from './damage.js';
 import {
   createDefinition,
+  followersOf,
   getDefinition,
   idsWithStatus,
   recordDefinitionEvent,
@@ -16,7 +17,7 @@ import {
   saveDefinition,
   type Template,
 } from './definitions.js';
-import { holderOf } from './reservations.js';
+import { holderOf, reserve } from './reservations.js';
 import { settleSkipping } from './skipping.js';
 import { dayMs } from './zones.js';
 
@@ -41,12 +42,25 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
   definition.revision++;
   saveDefinition(core, definition);
   recordDefinitionEvent(core, 'definition.revised', definition, { schedule: definition.schedule });
+  const holder = holderOf(core, definition);
   if (status === 'cancelled') {
     settleAttention(core, `failure:${definition.id}`);
-    const holder = holderOf(core, definition);
-    if (holder) {
-      cancelOccurrence(core, holder, 'Its schedule was cancelled.');
-    }
+    tellFollowers(core, definition);
+  }
+  // Jitter puts a run off, and one that has not begun must not begin during a pause.
+  const isPutOff = holder?.state === 'reserved' && holder.wake_at !== null;
+  if (holder && (status === 'cancelled' || (status === 'paused' && isPutOff))) {
+    cancelOccurrence(core, holder, `Its schedule was ${status}.`);
+  }
+}
+
+function tellFollowers(core: Core, { name }: StoredDefinition): void {
+  for (const follower of followersOf(core, name)) {
+    raiseTimingItem(core, follower, {
+      title: `it runs after ${name}, which is cancelled`,
+      detail: 'It will not run until a schedule has that name again, or it is given another timing.',
+      command: `sal schedules inspect ${follower.id}`,
+    });
   }
 }
 
@@ -105,6 +119,14 @@ export function supersede(
   const holder = holderOf(core, successor);
   if (holder && !isAdmitted(holder)) {
     cancelOccurrence(core, holder, 'Its schedule was replaced before it began.');
+    // No later slot would make up for an event, or for the only one.
+    const isUnrepeated = ['once', 'after', 'watch', 'boot'].includes(retired.schedule?.kind ?? '');
+    if (isUnrepeated && holder.state !== 'cancelled' && holder.key.startsWith('schedule:')) {
+      reserve(core, successor, `schedule:again:${holder.id}`, {
+        retryOf: holder.id,
+        wakeAt: holder.wake_at ?? undefined,
+      });
+    }
   }
   return successor;
 }
@@ -155,7 +177,7 @@ function rewind(core: Core, definition: StoredDefinition, now: number): void {
   });
 }
 
-function raiseTimingItem(
+export function raiseTimingItem(
   core: Core,
   definition: StoredDefinition,
   words: Record<'title' | 'detail' | 'command', string>,

@@ -6,26 +6,35 @@ import { type StoredDefinition, saveDefinition } from '../schedules/definitions.
 import { fire } from '../schedules/events.js';
 import { recordSkippedEvent } from '../schedules/receipts.js';
 import { holderOf, ofLineage } from '../schedules/reservations.js';
-import { judge, type Look, type Memory, type Sight } from './judge.js';
+import { raiseTimingItem } from '../schedules/revisions.js';
+import { firstSightOf, judge, type Look, type Memory, mostFollowUps, type Sight } from './judge.js';
 
-const storedSight = column<Sight>(z.object({ digest: z.string(), at: z.number(), isFollowUp: z.boolean() }));
+const storedSight = column<Sight>(
+  z.object({ digest: z.string(), at: z.number(), followUps: z.int(), canLeaveAlone: z.boolean() }),
+);
 
 /** Inside a write: gives changed files their run or their receipt. While a run is unresolved, they wait for its end. */
-export function account(core: Core, definition: StoredDefinition, memory: Memory, look: Look, at: number): Memory {
+export function account(core: Core, definition: StoredDefinition, memory: Memory, look: Look): Memory {
   if (holderOf(core, definition)) {
     return memory;
   }
-  const sight = storedSight(definition.seen) ?? { digest: '', at: 0, isFollowUp: false };
-  const run = definition.template?.source === 'in-place' ? lastRunSince(core, definition, sight.at) : undefined;
-  const { verdict, memory: next } = judge(sight, memory, { ...look, run });
-  if (verdict === 'own_writes') {
-    recordSkippedEvent(core, definition, verdict);
-  } else if (verdict !== 'unchanged') {
+  const earlier = storedSight(definition.seen) ?? firstSightOf('', 0);
+  const run = definition.template?.source === 'in-place' ? lastRunSince(core, definition, earlier.at) : undefined;
+  const { verdict, sight, memory: next } = judge(earlier, memory, { ...look, run });
+  if (verdict === 'changed') {
     fire(core, definition, `watch:${newId('change')}`);
+  } else if (verdict !== 'unchanged') {
+    recordSkippedEvent(core, definition, 'own_writes');
+  }
+  if (verdict === 'endless') {
+    raiseTimingItem(core, definition, {
+      title: 'its files changed during every run',
+      detail: `That went on for ${mostFollowUps + 1} runs, so the last changes were taken for its own, and started none. If it writes what it watches, watch less.`,
+      command: `sal schedules run ${definition.id}`,
+    });
   }
   if (verdict !== 'unchanged' || run) {
-    const seen: Sight = { digest: look.digest, at, isFollowUp: verdict === 'changed_during_run' };
-    saveDefinition(core, { ...definition, seen: JSON.stringify(seen) });
+    saveDefinition(core, { ...definition, seen: JSON.stringify(sight) });
   }
   return next;
 }

@@ -4,8 +4,10 @@ import type { WatchedFile } from '../../workspace/watched-files.js';
 export interface Sight {
   digest: string;
   at: number;
-  /** Whether the run that this started was for changes which the run before it may have made itself. */
-  isFollowUp: boolean;
+  /** How many runs in a row were started by changes that the run before may have made itself. */
+  followUps: number;
+  /** Whether a run has been seen to leave the files alone, so that not every run writes them. */
+  canLeaveAlone: boolean;
 }
 
 /** What a watch remembers besides, for as long as the daemon lives. */
@@ -18,35 +20,52 @@ export interface Memory {
 
 export interface Look {
   digest: string;
+  at: number;
   files: WatchedFile[];
   /** When a run worked in the watched directory itself, if one has since the last sight. */
   run?: { from: number; until: number };
 }
 
-export type Verdict = 'unchanged' | 'changed' | 'changed_during_run' | 'own_writes';
+export type Verdict = 'unchanged' | 'changed' | 'own_writes' | 'endless';
 
+export const mostFollowUps = 5;
 /** The clock of files lags the clock of the ledger by up to a tick. */
 const slackMs = 25;
 
+export function firstSightOf(digest: string, at: number): Sight {
+  return { digest, at, followUps: 0, canLeaveAlone: false };
+}
+
 /**
- * Nothing tells who wrote a file. So what changes during a run in place starts one follow-up, and what changes during
- * that is taken for its own doing, unless it is a file that was there before and that no run of the chain has written.
+ * Nothing tells who wrote a file, so what changes during a run in place starts a follow-up. The chain ends where the
+ * same files change during run after run, unless runs are known to leave them alone; and in any case at a bound.
  */
-export function judge(
-  sight: Sight,
-  memory: Memory,
-  { digest, files, run }: Look,
-): { verdict: Verdict; memory: Memory } {
-  const changed = files.filter(({ ctimeMs }) => ctimeMs > sight.at - slackMs);
+export function judge(sight: Sight, memory: Memory, look: Look): { verdict: Verdict; sight: Sight; memory: Memory } {
+  const { digest, at, files, run } = look;
   const known = new Set(files.map(({ path }) => path));
-  const isDuring = run && changed.every(({ ctimeMs }) => ctimeMs >= run.from - slackMs && ctimeMs <= run.until + 1);
-  if (digest === sight.digest || !isDuring) {
-    return { verdict: digest === sight.digest ? 'unchanged' : 'changed', memory: { known, written: new Set() } };
+  const end = (verdict: Verdict, canLeaveAlone = sight.canLeaveAlone) => ({
+    verdict,
+    sight: { digest, at, followUps: 0, canLeaveAlone },
+    memory: { known, written: new Set<string>() },
+  });
+  if (digest === sight.digest) {
+    return end('unchanged', sight.canLeaveAlone || run !== undefined);
   }
-  const isStranger = ({ path }: WatchedFile) => memory.known.has(path) && !memory.written.has(path);
-  if (sight.isFollowUp && !changed.some(isStranger)) {
-    return { verdict: 'own_writes', memory: { known, written: new Set() } };
+  const changed = files.filter(({ ctimeMs }) => ctimeMs > sight.at - slackMs);
+  if (!run || changed.some(({ ctimeMs }) => ctimeMs < run.from - slackMs || ctimeMs > run.until + 1)) {
+    return end('changed');
   }
-  const written = new Set([...memory.written, ...changed.map(({ path }) => path)]);
-  return { verdict: 'changed_during_run', memory: { known, written } };
+  const paths = [...changed.map(({ path }) => path), ...[...memory.known].filter((path) => !known.has(path))];
+  if (sight.followUps > 0 && !sight.canLeaveAlone && paths.every((path) => memory.written.has(path))) {
+    return end('own_writes');
+  }
+  if (sight.followUps >= mostFollowUps) {
+    return end('endless', false);
+  }
+  const written = new Set([...memory.written, ...paths]);
+  return {
+    verdict: 'changed',
+    sight: { ...sight, digest, at, followUps: sight.followUps + 1 },
+    memory: { known, written },
+  };
 }

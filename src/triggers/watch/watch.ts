@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { relative } from 'node:path';
 import { type FSWatcher, watch } from 'chokidar';
 import { messageOf, SalError } from '../../base/errors.js';
@@ -12,8 +13,11 @@ import type { Memory } from './judge.js';
 
 export type WatchTiming = Extract<Schedule, { kind: 'watch' }>;
 
-/** After a fault. Each new start looks at the files too, so a watch that can't be kept up still runs, only later. */
-const startAgainMs = 30_000;
+/**
+ * How often a watch that has failed, or whose directory has been replaced, is started again. Each start looks at the
+ * files too, so one that can't be kept up still runs, only later.
+ */
+const mendEveryMs = 30_000;
 
 /**
  * Watches one schedule's files. An event only says when to look: what has changed is found by comparing a listing with
@@ -22,7 +26,10 @@ const startAgainMs = 30_000;
 export class Watch {
   #watcher: FSWatcher | undefined;
   #quiet: NodeJS.Timeout | undefined;
-  #restart: NodeJS.Timeout | undefined;
+  readonly #mending = setInterval(() => this.#mend(), mendEveryMs);
+  #hasFailed = false;
+  /** Of the directory that is watched. */
+  #identity = '';
   #looking: Promise<void> = Promise.resolve();
   #memory: Memory = { known: new Set(), written: new Set() };
   #isClosed = false;
@@ -51,7 +58,7 @@ export class Watch {
   close(): void {
     this.#isClosed = true;
     clearTimeout(this.#quiet);
-    clearTimeout(this.#restart);
+    clearInterval(this.#mending);
     void this.#watcher?.close();
   }
 
@@ -59,7 +66,8 @@ export class Watch {
     const { core, directory } = this;
     const isWatched = watchFilter(this.timing.globs);
     void this.#watcher?.close();
-    this.#restart = undefined;
+    this.#hasFailed = false;
+    this.#identity = identityOf(directory);
     this.#watcher = watch(directory, {
       ignoreInitial: true,
       followSymlinks: false,
@@ -73,9 +81,17 @@ export class Watch {
       .on('error', (error) => this.#fail(error));
   }
 
+  #mend(): void {
+    if (this.#hasFailed || identityOf(this.directory) !== this.#identity) {
+      this.#start();
+    }
+  }
+
   async #look(): Promise<void> {
     const { core, directory, timing } = this;
-    this.#quiet = undefined;
+    if (!this.#isClosed && identityOf(directory) !== this.#identity) {
+      this.#start();
+    }
     const at = core.clock.now();
     const look = await core.files.run('listWatched', { directory, globs: timing.globs });
     const now = core.clock.now();
@@ -86,12 +102,12 @@ export class Watch {
     }
     this.#memory = await core.ledger.write(() => {
       const definition = getDefinition(core, this.definition.id);
-      if (!this.#restart) {
+      if (!this.#hasFailed) {
         settleAttention(core, `watch:${definition.lineage_id}`);
       }
       const isCurrent = !this.#isClosed && JSON.stringify(definition.schedule) === JSON.stringify(timing);
       return isCurrent && definition.status !== 'cancelled'
-        ? account(core, definition, this.#memory, look, at)
+        ? account(core, definition, this.#memory, { ...look, at })
         : this.#memory;
     });
   }
@@ -99,10 +115,10 @@ export class Watch {
   #fail(error: unknown): void {
     const { core, directory } = this;
     const { id, lineage_id, name, session_id } = this.definition;
-    if (this.#isClosed || this.#restart || !core.readiness.ready) {
+    if (this.#isClosed || this.#hasFailed || !core.readiness.ready) {
       return;
     }
-    this.#restart = setTimeout(() => this.#start(), startAgainMs);
+    this.#hasFailed = true;
     const raise = () =>
       raiseAttention(core, {
         source_key: `watch:${lineage_id}`,
@@ -116,5 +132,15 @@ export class Watch {
         evidence: directory,
       });
     core.ledger.write(raise).catch((failure) => reportFailure(`Watching ${directory}`, failure));
+  }
+}
+
+/** The system watches an inode, and not a name. Empty for a directory that can't be reached. */
+function identityOf(directory: string): string {
+  try {
+    const { dev, ino, birthtimeMs } = statSync(directory);
+    return `${dev} ${ino} ${birthtimeMs}`;
+  } catch {
+    return '';
   }
 }

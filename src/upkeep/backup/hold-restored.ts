@@ -59,7 +59,10 @@ function blockUnresolved(core: Core): number {
   );
   for (const { id } of unresolved) {
     const occurrence = getOccurrence(core, id);
-    block(core, occurrence, `It was ${occurrence.state} in the backup that was restored, and may have run since.`);
+    const { state, wake_at } = occurrence;
+    const time =
+      wake_at === null ? '' : ` It was waiting for ${new Date(wake_at).toISOString()}; \`continue\` starts it at once.`;
+    block(core, occurrence, `It was ${state} in the backup that was restored, and may have run since.${time}`);
   }
   return unresolved.length;
 }

@@ -6,7 +6,8 @@ import type { FileContext } from '../context.js';
 import { type Entry, indexByPath } from '../entries.js';
 import { remove, removeAll } from '../reclaim.js';
 import { TreeWriter } from '../tree-writer.js';
-import { inventoryOf } from './inventory.js';
+import { isInUse } from './in-use.js';
+import { type Inventory, inventoryOf } from './inventory.js';
 import { salvage } from './salvage.js';
 import { dropSpares, isSpaceShort, shelve, takeSpare } from './shelf.js';
 
@@ -25,9 +26,10 @@ export function beginTree(context: FileContext, source: string, entries: Entry[]
     const entry = wanted.get(path);
     return entry?.type === type && entry.sha256 === sha256 && entry.target === target;
   };
-  const salvaged = salvageInto(context, spare, isWanted);
+  const inventory = inventoryIn(context, spare);
+  const salvaged = inventory && salvageInto(context, spare, inventory, isWanted);
   removeAll(context, { paths: [spare] });
-  return salvaged?.tree ?? emptyTree(context);
+  return salvaged ?? emptyTree(context);
 }
 
 /** Removes roots that have served, keeping what is untouched in them as spares. Returns why any resisted, by path. */
@@ -46,8 +48,9 @@ export function retireRoots(context: FileContext, { roots }: { roots: string[] }
 }
 
 function keepSpare(context: FileContext, root: string): void {
-  const { tree, inventory } = salvageInto(context, root, () => true) ?? {};
-  if (tree && inventory) {
+  const inventory = inventoryIn(context, root);
+  const tree = inventory && !isInUse(root) && salvageInto(context, root, inventory, () => true);
+  if (tree) {
     orGiveUp(context, tree, () => {
       const kept = inventory.entries.filter(({ path }) => tree.present.has(path));
       tree.finish(inventory.source, kept);
@@ -57,13 +60,13 @@ function keepSpare(context: FileContext, root: string): void {
   }
 }
 
-function salvageInto(context: FileContext, used: string, isWanted: (entry: Entry) => boolean) {
-  const inventory = lstatSync(used, { throwIfNoEntry: false })?.isDirectory() && inventoryOf(context, used);
-  if (!inventory) {
-    return undefined;
-  }
+function inventoryIn(context: FileContext, used: string): Inventory | undefined {
+  return lstatSync(used, { throwIfNoEntry: false })?.isDirectory() ? inventoryOf(context, used) : undefined;
+}
+
+function salvageInto(context: FileContext, used: string, inventory: Inventory, isWanted: (entry: Entry) => boolean) {
   const tree = emptyTree(context);
-  return orGiveUp(context, tree, () => salvage(used, inventory, tree, isWanted)) ? { tree, inventory } : undefined;
+  return orGiveUp(context, tree, () => salvage(used, inventory, tree, isWanted)) ? tree : undefined;
 }
 
 /** A spare only saves time. One that holds a mount or an immutable file, or meets a full disk, is given up. */
