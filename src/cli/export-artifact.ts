@@ -2,21 +2,26 @@ import { writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { codeOf, SalError } from '../base/errors.js';
 import { formatCount } from '../base/quantities.js';
+import { hasArtifact } from '../workspace/artifacts.js';
 import { exportArtifact } from '../workspace/store/export.js';
 import type { Context } from './context.js';
 
+const whereToLook =
+  "A result's is `result.artifact` in `sal status ID --json`, and a capture's `binding.workspace.tree_digest` in `sal jobs inspect JOB --json`.";
 const standardOutput = 1;
 const pause = new Int32Array(new SharedArrayBuffer(4));
 
 export function exportToOutput(cli: Context, typed: string): void {
   const hex = /^(?:v1[:-])?([0-9a-f]{64})$/.exec(typed)?.[1];
   if (!hex) {
-    const hint = "`sal status ID --json` has a result's as `artifact`, and `sal jobs inspect ID` a capture's.";
-    throw new SalError('invalid_input', `${JSON.stringify(typed)} is not the digest of an artifact.`, hint);
+    throw new SalError('invalid_input', `${JSON.stringify(typed)} is not the digest of an artifact.`, whereToLook);
   }
   if (cli.json || isatty(standardOutput)) {
     const message = `A tar can't be printed ${cli.json ? 'as JSON' : 'to a terminal'}.`;
     throw new SalError('invalid_input', message, `Run \`sal artifacts export v1:${hex} > artifact.tar\`.`);
+  }
+  if (!hasArtifact(cli.paths, `v1:${hex}`)) {
+    throw new SalError('not_found', `v1:${hex} is no artifact, or is no longer stored.`, whereToLook);
   }
   try {
     const { deleted } = exportArtifact(cli.paths, `v1:${hex}`, print);

@@ -75,9 +75,9 @@ export async function followRun(cli: Context, id: string, skipAttempts = 0): Pro
   exitByOutcome(records);
 }
 
-/** Only the inbox item of a run that a limit blocks names that limit, with a total that would do. */
+/** Only the inbox item of a run that a limit has stopped names that limit, with a total that would do. */
 export async function commandPastLimit(cli: Context, { occurrence }: RunRecords): Promise<string | undefined> {
-  if (cli.json || occurrence.reason !== 'limit') {
+  if (cli.json || !['limit', 'out_of_memory', 'out_of_disk'].includes(occurrence.reason ?? '')) {
     return undefined;
   }
   const { items } = await cli.query('inbox.list', { session_id: occurrence.session_id, all: true });

@@ -44,7 +44,7 @@ export async function getFiles(cli: Context, id: string, typed: string | undefin
 }
 
 function describeNone(id: string): string {
-  return `${id} has no stored outputs or deliverables. A plan names files to keep with \`outputs\` or --output.`;
+  return `${id} has no stored outputs or deliverables. Only files that match the plan's \`outputs\`, or --output, are kept.`;
 }
 
 async function printFile(cli: Context, file: RunFile): Promise<void> {

@@ -34,11 +34,10 @@ export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[
     return [`sal logs ${id} -f`, ...(reason === 'retry' ? [`sal continue ${id}`] : []), `sal cancel ${id}`];
   }
   const goOn = `sal continue ${id}`;
+  const further = pastLimit ?? (reason === 'limit' ? `${goOn} --extend LIMIT=VALUE` : goOn);
   const ways = remedies
     .filter((command) => !/^sal (logs|diff) /.test(command))
-    .map((command) =>
-      reason === 'limit' && command === goOn ? (pastLimit ?? `${goOn} --extend LIMIT=VALUE`) : command,
-    );
+    .map((command) => (command === goOn ? further : command));
   return [...changes, ...ways, `sal cancel ${id}`];
 }
 

@@ -12,6 +12,7 @@ import { searchPath } from '../executors/search-path.js';
 import type { Command } from '../protocol/plan.js';
 import { Halt } from '../runs/halt.js';
 import { survivorsOf } from '../runs/life/outcomes.js';
+import { ownCopiesIn } from '../workspace/relocation/own-copies.js';
 import { plainName, providePlainNames } from '../workspace/relocation/plain-name.js';
 import { CommandOutput } from './command-output.js';
 import type { LiveAttempt } from './live-attempt.js';
@@ -117,6 +118,7 @@ function environmentOf(
     ...accountEnvironment(),
     // Without this, git in a root that has no repository of its own would find the one around the state directory.
     ...(copy && isInRepository(dirname(root)) && { GIT_CEILING_DIRECTORIES: dirname(root) }),
+    ...(copy && ownCopiesIn(root)),
     ...given,
     PATH: searchPath(given.PATH ?? '', binding.path_targets, copy),
     SAL_SESSION_ID: occurrence.session_id,

@@ -91,7 +91,8 @@ const patterns = z.array(innerPath).max(256).default([]);
 /** One file or directory, which a root may be given in place of its capture's. */
 const layerPath = innerPath
   .refine((path) => path !== '.' && !/(^|\/)\.git(\/|$)/.test(path), "can't be the whole workspace, or git's data")
-  .refine((path) => !/[*?\n]/.test(path), 'must be one path, not a pattern');
+  .refine((path) => !/[*?\n]/.test(path), 'must be one path, not a pattern')
+  .refine((path) => !/^~(\/|$)/.test(path), 'must be a path inside the workspace, not in the home directory');
 
 const cache = z.strictObject({ path: layerPath, key_files: patterns, fill: command });
 

@@ -25,6 +25,7 @@ test('without a control group, a memory limit is kept by samples, which it says,
     peak_memory: expect.toSatisfy((bytes) => bytes > 2 ** 26),
   });
 
+  expect((await host.sal('status', occurrence.id)).stdout).toContain(`continue ${occurrence.id} --extend memory=128M`);
   await host.ok('continue', occurrence.id, '--extend', 'memory=1G');
   expect((await host.sal('status', occurrence.id)).stdout).toMatch(
     /Peak memory +1\d\d\.\d MiB of 1.0 GiB \(approximate/,

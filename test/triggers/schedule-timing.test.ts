@@ -76,7 +76,8 @@ test('a timing that is wrong or ambiguous is refused with its cause', async () =
   const refusals = [
     [['--cron', '0 0 30 2 *'], 'never fire'],
     [['--cron', '0 0 0 * * *'], '5 fields, not 6'],
-    [['--cron', '@reboot'], 'no such alias'],
+    [['--cron', '@fortnightly'], 'no such alias'],
+    [['--cron', '@reboot'], 'no slots to show'],
     [['--cron', '60 * * * *'], '0-59'],
     [['--daily', '9am'], '24-hour time'],
     [['--daily', '09:00', '--tz', 'BST'], 'Europe/Paris'],

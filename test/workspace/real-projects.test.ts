@@ -1,4 +1,5 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { describeTree, scratchDirectory } from '../support/files.ts';
@@ -51,6 +52,28 @@ test.for(Object.keys(projects))('the tools of a %s project work on the root', as
   const files = Object.keys(after).filter((path) => !after[path].startsWith('40'));
   expect(files.filter((path) => after[path] !== before[path])).toEqual([project.edited]);
   expect(Object.keys(after)).toEqual(Object.keys(before));
+});
+
+test("what pnpm installs in a root shares no file with its store, and so none with the source's install", async (context) => {
+  const [pnpm] = projects.pnpm.needs;
+  needs(context, pnpm);
+  const host = await startHost();
+  const source = host.workspace({
+    '.npmrc': `store-dir=${host.path('store')}\n`,
+    'package.json': JSON.stringify({ dependencies: { dep: 'file:dep.tgz' } }),
+    'package/package.json': JSON.stringify({ name: 'dep', version: '1.0.0' }),
+    'package/index.js': 'original\n',
+  });
+  const install = `'${pnpm}' install --offline --silent`;
+  const env = { PATH: process.env.PATH, HOME: host.directory };
+  execFileSync('/bin/sh', ['-ec', `tar -czf dep.tgz package; ${install}`], { cwd: source, env });
+  const installed = join(source, 'node_modules/dep/index.js');
+  expect(statSync(installed).nlink).toBe(2);
+
+  const steps = [{ command: `${install} && echo patched >> node_modules/dep/index.js` }];
+  const { occurrence } = await host.run({ steps, workspace: { exclude: ['node_modules'] } }, source);
+  expect(occurrence.state, await host.output(occurrence.id)).toBe('succeeded');
+  expect(readFileSync(installed, 'utf8')).toBe('original\n');
 });
 
 test("a virtualenv raises no warning, and its bytecode can't lead back to a source as long as the root", async (context) => {

@@ -6,7 +6,7 @@ import type { Launch } from '../../executors/run-process.js';
 import { canStart } from '../../executors/search-path.js';
 import { findProcesses, type Sweep } from '../../executors/sweep.js';
 import type { Measured } from '../../protocol/records.js';
-import { type Trouble, trouble } from '../../runs/life/outcomes.js';
+import { doubled, type Trouble, trouble } from '../../runs/life/outcomes.js';
 import { Pacer } from './pacer.js';
 
 const sampleEveryMs = { limited: 100, unlimited: 1000 };
@@ -74,6 +74,7 @@ export class Meter {
 
   #excess(how: string): Trouble {
     const limit = this.limit as number;
-    return trouble('out_of_memory', `It needed more than its memory limit of ${formatBytes(limit)}${how}.`);
+    const message = `It needed more than its memory limit of ${formatBytes(limit)}${how}.`;
+    return { ...trouble('out_of_memory', message), extension: doubled('memory', limit) };
   }
 }

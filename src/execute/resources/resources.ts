@@ -5,7 +5,7 @@ import type { KnownProcess } from '../../executors/process-table.js';
 import { findProcesses, signal, sweep } from '../../executors/sweep.js';
 import type { TaskLimits } from '../../protocol/plan.js';
 import { Halt } from '../../runs/halt.js';
-import { isTrouble, type Outcome, survivorsOf, type Trouble, trouble } from '../../runs/life/outcomes.js';
+import { doubled, isTrouble, type Outcome, survivorsOf, type Trouble, trouble } from '../../runs/life/outcomes.js';
 import { getOccurrence } from '../../runs/store.js';
 import type { WrittenRequest } from '../../workspace/written-files.js';
 import type { Run } from '../run.js';
@@ -89,8 +89,8 @@ export class Resources implements Writer {
     return () => signalAll('SIGCONT');
   }
 
-  async stopForDisk(message: string): Promise<void> {
-    const excess = trouble('out_of_disk', message);
+  async stopForDisk(message: string, extension?: string): Promise<void> {
+    const excess = { ...trouble('out_of_disk', message), extension };
     await this.#stop(excess, () => this.#freeDisk(excess));
   }
 
@@ -127,7 +127,8 @@ export class Resources implements Writer {
     const limit = this.limits.disk as number;
     const growth = await this.run.root.growth().catch(() => 0);
     if (growth > limit) {
-      await this.stopForDisk(`Its root grew by ${formatBytes(growth)}, past the disk limit of ${formatBytes(limit)}.`);
+      const message = `Its root grew by ${formatBytes(growth)}, past the disk limit of ${formatBytes(limit)}.`;
+      await this.stopForDisk(message, doubled('disk', growth));
     }
   }
 

@@ -274,7 +274,7 @@ function stopFor(run: RunFacts, { reason, message, extension }: Trouble): Conseq
     return enter({ state: 'failed', reason, message, resolved: true });
   }
   return isFailure(reason)
-    ? enter({ state: 'failed', reason, message, resolved: false })
+    ? enter({ state: 'failed', reason, message, resolved: false }, { extension })
     : enter({ state: 'blocked', reason, message, resolved: false }, { extension });
 }
 

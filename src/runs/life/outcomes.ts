@@ -34,6 +34,10 @@ export function atLimit({ message, extension }: { message: string; extension: st
   return { ...trouble('limit', message), extension };
 }
 
+export function doubled(limit: 'memory' | 'disk', bytes: number): string {
+  return `${limit}=${Math.ceil((2 * bytes) / 2 ** 20)}M`;
+}
+
 export function survivorsOf(pids: number[]): Trouble {
   return trouble('processes_survive', `These processes outlasted SIGKILL: ${pids.join(', ')}.`);
 }

@@ -29,6 +29,11 @@ const verbs =
 const goOnOrAfresh = verbs('logs', 'continue', 'retry');
 const afresh = verbs('logs', 'retry');
 
+const pastLimitOr =
+  (otherwise: Entry['remedies']): Entry['remedies'] =>
+  (run) =>
+    run.extension ? [`sal continue ${run.id} --extend ${run.extension}`] : otherwise(run);
+
 const failed = (message: string, remedies = goOnOrAfresh) => ({ state: 'failed', message, remedies }) as const;
 const blocked = (message: string, remedies = goOnOrAfresh) => ({ state: 'blocked', message, remedies }) as const;
 
@@ -37,8 +42,8 @@ export const reasons = {
   when_failed: failed('The `when` condition exited with neither 0 nor 1.'),
   step_failed: failed('A step did not exit with 0.'),
   timeout: failed('A command or an agent outlasted its timeout.'),
-  out_of_memory: failed('An attempt needed more memory than its limit.'),
-  out_of_disk: failed('An attempt passed its disk limit, or was about to fill the disk.'),
+  out_of_memory: failed('An attempt needed more memory than its limit.', pastLimitOr(goOnOrAfresh)),
+  out_of_disk: failed('An attempt passed its disk limit, or was about to fill the disk.', pastLimitOr(goOnOrAfresh)),
   incomplete: failed('A step has not completed.'),
   check_failed: failed('A check did not pass on the result.'),
   deliverable_missing: failed('A deliverable is not in the result.'),
@@ -55,11 +60,7 @@ export const reasons = {
   not_published: failed('The connector did not publish the result.', afresh),
 
   interrupted: blocked('The daemon stopped during an attempt, which may have done part of its work.'),
-  limit: blocked('A limit or the step bound is spent.', ({ id, extension }) =>
-    extension
-      ? [`sal continue ${id} --extend ${extension}`]
-      : [`sal logs ${id}`, `sal continue ${id}`, `sal retry ${id}`],
-  ),
+  limit: blocked('A limit or the step bound is spent.', pastLimitOr(goOnOrAfresh)),
   scope_changed: blocked('The plan, or a setting that the job uses, differs from what was bound.', (run) =>
     run.task_id ? afresh(run) : [`sal schedules replace ${run.definition_id}`],
   ),

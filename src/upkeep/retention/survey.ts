@@ -59,10 +59,12 @@ export class Tally {
 /** Goes back through history until a limit is passed. All from `newestExpired` back is to go. */
 export async function survey(core: Core, policy: Policy): Promise<{ kept: Tally; newestExpired?: Place }> {
   const cutoff = core.clock.now() - policy.maxAgeMs;
-  const unclaimed = await weighHistory(core, cutoff, policy.maxCount);
+  // A run that is resolved meanwhile would be met unweighed. It is left for the tally to add.
+  const start = pastNewest(core);
+  const unclaimed = await weighHistory(core, start, cutoff, policy.maxCount);
   const counted = new Set<string>();
   const kept = new Tally(counted);
-  for (const page of newestFirst(core)) {
+  for (const page of newestFirst(core, start)) {
     const logs = await measure(
       core,
       page.map(({ id }) => logDirectory(core, id)),
@@ -85,11 +87,11 @@ export async function survey(core: Core, policy: Policy): Promise<{ kept: Tally;
 }
 
 /** The bytes that each artifact takes beyond those of newer runs, and of the captures that schedules keep. */
-async function weighHistory(core: Core, cutoff: number, maxCount: number): Promise<Map<string, number>> {
+async function weighHistory(core: Core, start: Place, cutoff: number, maxCount: number): Promise<Map<string, number>> {
   const templates = new Set(templateDigests(core));
   const ordered = new Set(templates);
   let count = 0;
-  for (const page of newestFirst(core)) {
+  for (const page of newestFirst(core, start)) {
     const wanted = page.filter(({ resolved_at }) => resolved_at > cutoff && count++ < maxCount);
     for (const digest of wanted.flatMap(artifactsOf)) {
       ordered.add(digest);
@@ -104,8 +106,13 @@ async function weighHistory(core: Core, cutoff: number, maxCount: number): Promi
   return new Map(digests.map((digest, index) => [digest, templates.has(digest) ? 0 : (weights[index] ?? 0)]));
 }
 
-function* newestFirst({ ledger }: Core): Generator<Resolved[]> {
-  for (let before: Place | undefined = { resolved_at: Number.MAX_SAFE_INTEGER, seq: 0 }; before; ) {
+function pastNewest({ ledger }: Core): Place {
+  const newest = ledger.get<Place>(`${selectResolved} ORDER BY resolved_at DESC, occurrences.seq DESC LIMIT 1`);
+  return { resolved_at: newest?.resolved_at ?? 0, seq: (newest?.seq ?? 0) + 1 };
+}
+
+function* newestFirst({ ledger }: Core, start: Place): Generator<Resolved[]> {
+  for (let before: Place | undefined = start; before; ) {
     const page: Resolved[] = ledger.all<Resolved>(
       `${selectResolved} AND (resolved_at, occurrences.seq) < (?, ?)
        ORDER BY resolved_at DESC, occurrences.seq DESC LIMIT ?`,
