@@ -28,7 +28,7 @@ export default async function ({ startHost, scratch }) {
       target,
     );
   return [
-    await row('an idle Node', [node.pid], { atMost: 3.5 }),
+    await row('an idle Node', [node.pid], { atMost: 3 }),
     await row('pueue', pueue?.pids),
     await row('Temporal with a worker', temporal?.pids),
   ];

@@ -41,7 +41,7 @@ async function measureCycles({ state }, scratch) {
   }
   const row = (work, rate, target) => compare(work, 'a second', rate, 'plainjob, synchronous=FULL', rates.peer, target);
   return [
-    row('Submit, claim and record, 16 callers', rates.local, { atLeast: 0.5 }),
+    row('Submit, claim and record, 16 callers', rates.local, { atLeast: 0.6 }),
     row('The same, with a synced job file for each', rates.prompt),
   ];
 }

@@ -2,10 +2,11 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitForOccurrence } from '../../dist/client/index.js';
-import { run } from './support/host.mjs';
+import { run, salPath } from './support/host.mjs';
 import { beacon, compare, makeTree, medians, timeMs } from './support/measure.mjs';
 
-const definitions = 10_000;
+const watches = 100;
+const definitions = 10_000 + watches;
 const idleMs = 30_000;
 const rounds = 5;
 /** Long enough to stage the root, as any real schedule has. */
@@ -32,14 +33,36 @@ function distantSchedule(index) {
   ][index % 3];
 }
 
-async function idleShare({ startHost, scratch }) {
+function idleTiming(index) {
+  return index < watches ? { kind: 'watch', globs: [`**/*.${index}`] } : distantSchedule(index);
+}
+
+async function timesOfCommands(state, commands) {
+  const sampler = (args) => () => timeMs(() => run(process.execPath, [salPath, ...args, '--state', state]));
+  const samplers = Object.entries({ ...commands, status: ['status'] }).map(([name, args]) => [name, sampler(args)]);
+  return medians(11, Object.fromEntries(samplers));
+}
+
+async function unchangedSync({ startHost, scratch }) {
+  const file = join(scratch(), 'sal.yaml');
+  const entry = (index) =>
+    `  job-${index}:\n    every: ${24 + index}h\n    source: in-place\n    command: ./job --number ${index}\n    on_failure: close\n`;
+  writeFileSync(file, `schedules:\n${Array.from({ length: 1000 }, (_, index) => entry(index)).join('')}`);
+  const { state, stop } = await startHost();
+  await run(process.execPath, [salPath, 'schedules', 'sync', file, '--state', state]);
+  const { sync, status } = await timesOfCommands(state, { sync: ['schedules', 'sync', file] });
+  await stop();
+  return compare('Sync 1,000 unchanged schedules', 'ms', sync, '`sal status`', status, { atMost: 5 });
+}
+
+async function manySchedules({ startHost, scratch }) {
   const cwd = scratch();
   const filling = await startHost();
   const indexes = Array.from({ length: definitions }).keys();
   const add = async () => {
     for (const index of indexes) {
       const template = { cwd, plan: trivial, source: 'in-place', name: `schedule-${index}` };
-      await filling.client.mutate('schedules.add', { ...template, schedule: distantSchedule(index) });
+      await filling.client.mutate('schedules.add', { ...template, schedule: idleTiming(index) });
     }
   };
   await Promise.all(Array.from({ length: 64 }, add));
@@ -49,8 +72,13 @@ async function idleShare({ startHost, scratch }) {
   const before = processorMs(pid);
   const elapsedMs = await timeMs(() => delay(idleMs));
   const ours = (100 * (processorMs(pid) - before)) / elapsedMs;
+  const times = await timesOfCommands(filling.state, { health: ['health'], metrics: ['health', '--prometheus'] });
   await stop();
-  return { work: 'Idle daemon with 10,000 schedules', ours, unit: '% of a core', atMost: 0.5 };
+  return [
+    { work: 'Idle daemon with 10,000 schedules and 100 watches', ours, unit: '% of a core', atMost: 0.5 },
+    compare('`sal health` with those', 'ms', times.health, '`sal status`', times.status, { atMost: 5 }),
+    compare('The same with `--prometheus`', 'ms', times.metrics, '`sal status`', times.status, { atMost: 5 }),
+  ];
 }
 
 async function slotsLostToCapture({ startHost, scratch }) {
@@ -95,6 +123,6 @@ async function slotToCommand({ startHost, scratch }) {
 }
 
 export default async function (bench) {
-  const idle = process.platform === 'linux' ? [await idleShare(bench)] : [];
-  return [...idle, await slotsLostToCapture(bench), await slotToCommand(bench)];
+  const idle = process.platform === 'linux' ? await manySchedules(bench) : [];
+  return [...idle, await unchangedSync(bench), await slotsLostToCapture(bench), await slotToCommand(bench)];
 }

@@ -66,7 +66,7 @@ export default async function ({ startHost, scratch }) {
   const row = (against, theirs, target) =>
     compare('One-command jobs, two at a time', '/s', ours, against, theirs, target);
   return [
-    row('a bare Node spawn loop', bare, { atLeast: 0.2 }),
+    row('a bare Node spawn loop', bare, { atLeast: 0.25 }),
     row('pueue', queued),
     row('Temporal', executed),
     row('task-spooler (not durable)', spooled),

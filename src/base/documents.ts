@@ -53,6 +53,8 @@ export interface FieldTypes {
   prose?: string[];
   /** These are split into words at ordinary spaces alone. */
   commands?: string[];
+  /** Keys above this depth are names that a person chose, and no fields. They keep their spelling too. */
+  fromDepth?: number;
 }
 
 const syntaxHint =
@@ -60,13 +62,27 @@ const syntaxHint =
 
 /** Reads a JSON or YAML file. JSON is YAML, and the YAML parser names the line of a mistake or a repeated key. */
 export async function readDocument(path: string, fields: FieldTypes): Promise<unknown> {
+  return (await readLocated(path, fields)).value;
+}
+
+/** In YAML, a section whose entries are all commented out is null. */
+export function withoutNulls(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value, (_key, inner) => inner ?? undefined));
+}
+
+/** A document, with a way to find the line of a field, or of the nearest that holds it. */
+export async function readLocated(
+  path: string,
+  fields: FieldTypes,
+  bounds: { maxBytes?: number; mostAliases?: number } = {},
+) {
   // The parser doesn't take a lone carriage return for the end of a line, as JSON and YAML both do.
-  const text = readText(path).replace(/\r\n?/g, '\n');
+  const text = readText(path, bounds.maxBytes).replace(/\r\n?/g, '\n');
   const comment = findJsonComment(path, text);
   if (comment) {
     throw comment;
   }
-  const { isPair, LineCounter, parseDocument, visit } = await import('./yaml.js');
+  const { isMap, isPair, isSeq, LineCounter, parseDocument, visit } = await import('./yaml.js');
   const lineCounter = new LineCounter();
   try {
     const document = parseDocument(text, { merge: true, lineCounter });
@@ -81,14 +97,18 @@ export async function readDocument(path: string, fields: FieldTypes): Promise<un
         if (scalar.tag?.startsWith('!')) {
           throw new Error(`the value at line ${line} begins with "!", so it must be put in quotes.`);
         }
+        const keys = ancestors.flatMap((ancestor) =>
+          isPair(ancestor) ? String((ancestor.key as Scalar | null)?.value) : [],
+        );
+        const isName = key === 'key' && keys.length <= (fields.fromDepth ?? 0);
         const isUnder = (names: string[] = []) =>
-          ancestors.some((ancestor) => isPair(ancestor) && names.includes(String(ancestor.key)));
+          keys.some((name, depth) => depth >= (fields.fromDepth ?? 0) && names.includes(name));
         const role = key === 'key' ? 'key' : (['prose', 'commands'] as const).find((kind) => isUnder(fields[kind]));
         const slip = slipIn(scalar, role);
         if (slip) {
           throw slipError(path, line, slip);
         }
-        if (isUnder(fields.text)) {
+        if (isName || isUnder(fields.text)) {
           scalar.value = ['number', 'boolean'].includes(typeof scalar.value) ? scalar.source : scalar.value;
         } else if (isUnder(fields.numbers) && /^\d+$/.test(String(scalar.value))) {
           scalar.value = Number(scalar.value);
@@ -101,7 +121,17 @@ export async function readDocument(path: string, fields: FieldTypes): Promise<un
       const slip = [oddSpace, smartQuote].find(({ pattern }) => pattern.test(text[error.pos[0]] ?? ''));
       throw slip ? slipError(path, line, slip) : error;
     }
-    return document.toJS();
+    const lineOf = (field: PropertyKey[]): number => {
+      const [parent, last] = [document.getIn(field.slice(0, -1), true), field.at(-1)];
+      const pair = isMap(parent) ? parent.items.find(({ key }) => String(key) === last) : undefined;
+      const [offset] = ((isSeq(parent) ? parent.items[last as number] : pair?.key) as Scalar | undefined)?.range ?? [];
+      return offset !== undefined
+        ? lineCounter.linePos(offset).line
+        : field.length > 1
+          ? lineOf(field.slice(0, -1))
+          : 1;
+    };
+    return { value: document.toJS({ maxAliasCount: bounds.mostAliases ?? 100 }) as unknown, lineOf };
   } catch (error) {
     if (error instanceof SalError) {
       throw error;

@@ -2,6 +2,7 @@
 export const limits = {
   requestBytes: 1024 * 1024,
   documentBytes: 512 * 1024,
+  scheduleFileBytes: 4 * 1024 * 1024,
   pageItems: 32,
   eventPageItems: 256,
   chunkBytes: 256 * 1024,

@@ -96,6 +96,12 @@ export function formatDuration(milliseconds: number): string {
   return parts.slice(0, 2).join(' ');
 }
 
+/** In the largest unit that loses nothing, as `parseDuration` reads it. */
+export function exactDuration(milliseconds: number): string {
+  const [unit, size] = Object.entries(millisecondsIn).find(([, each]) => milliseconds % each === 0) ?? ['ms', 1];
+  return `${milliseconds / size}${unit}`;
+}
+
 export function formatBytes(bytes: number): string {
   const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);

@@ -4,13 +4,20 @@ import type * as z from './zod.js';
 
 const problemsShown = 8;
 
-/** Checks outside input, and names each wrong field by its path. */
-export function validate<Schema extends z.ZodType>(schema: Schema, input: unknown, what: string): z.output<Schema> {
+type Where = (path: PropertyKey[]) => string;
+
+/** Checks outside input, and names each wrong field by its path, and by what `where` says of that. */
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+  what: string,
+  where: Where = () => '',
+): z.output<Schema> {
   const parsed = schema.safeParse(input, { reportInput: true, error: plainWords });
   if (parsed.success) {
     return parsed.data;
   }
-  const problems = parsed.error.issues.slice(0, problemsShown).flatMap((issue) => explain(schema, issue));
+  const problems = parsed.error.issues.slice(0, problemsShown).flatMap((issue) => explain(schema, issue, where));
   throw new SalError('invalid_input', `Invalid ${what}: ${problems.slice(0, problemsShown).join('; ')}.`);
 }
 
@@ -47,20 +54,20 @@ function bound(relation: string, limit: number | bigint, origin: string): string
   return unit ? `must have ${relation} ${limit} ${unit}` : `must be ${relation} ${limit}`;
 }
 
-function explain(schema: z.ZodType, issue: z.core.$ZodIssue): string[] {
+function explain(schema: z.ZodType, issue: z.core.$ZodIssue, where: Where): string[] {
   if (issue.code === 'unrecognized_keys') {
     const known = fieldsAt(schema, issue.path);
     return issue.keys.slice(0, problemsShown).map((key) => {
       const nearest = known.length > 0 ? ` (the nearest known field is "${closest(key.slice(0, 64), known)}")` : '';
-      return `unknown field ${pathText([...issue.path, key])}${nearest}`;
+      return `unknown field ${pathText([...issue.path, key])}${where([...issue.path, key])}${nearest}`;
     });
   }
   if (issue.path.length > 0 && issue.input === undefined && issue.code !== 'custom') {
-    return [`${pathText(issue.path)} is required`];
+    return [`${pathText(issue.path)} is required${where(issue.path)}`];
   }
   const cause = issue.code === 'invalid_key' ? (issue.issues[0] ?? issue) : issue;
   const message = quotedNumber(cause) ?? expectedTypes(cause) ?? cause.message.replace(/^Invalid input: /, '');
-  return [issue.path.length > 0 ? `${pathText(issue.path)}: ${message}` : message];
+  return [issue.path.length > 0 ? `${pathText(issue.path)}${where(issue.path)}: ${message}` : message];
 }
 
 /** "Must be 1" is no help to someone who wrote "1". */

@@ -1,2 +1,2 @@
 // The build replaces this module with a bundle, which loads in a quarter of the time that the package takes.
-export { isPair, LineCounter, parse, parseDocument, stringify, visit } from 'yaml';
+export { isMap, isPair, isSeq, LineCounter, parse, parseDocument, stringify, visit } from 'yaml';

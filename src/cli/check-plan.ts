@@ -1,3 +1,6 @@
+import { statSync } from 'node:fs';
+import { readText } from '../base/documents.js';
+import { limits } from '../base/limits.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
 import { readSettings } from '../core/settings/settings-file.js';
@@ -9,4 +12,15 @@ export function checkPlan(written: unknown, file: string, paths: StatePaths): Pl
   const checked = validate(plan, written, `plan in ${file}`);
   resolveScope(checked, readSettings(paths.settings));
   return checked;
+}
+
+/** Whether a file is a sal.yaml, and no plan. A pipe can be read only once, so it is taken for a plan. */
+export function declaresSchedules(file: string): boolean {
+  const isFile = file !== '-' && statSync(file, { throwIfNoEntry: false })?.isFile();
+  return (
+    Boolean(isFile) &&
+    /^(schedules|['"]schedules['"]|(?<![\s\S])\s*\{[^{]*?["']?schedules["']?)\s*:/m.test(
+      readText(file, limits.scheduleFileBytes),
+    )
+  );
 }

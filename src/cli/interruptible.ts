@@ -7,6 +7,7 @@ export const capturingMethods = new Set([
   'schedules.add',
   'schedules.create',
   'schedules.replace',
+  'schedules.declare',
 ]);
 
 /**

@@ -75,7 +75,7 @@ const sections: Record<string, Adder[]> = {
   'Look after the host:': [
     [['daemon'], addDaemon],
     [['host'], addHost],
-    [['du', 'prune', 'doctor'], addStorageCommands],
+    [['du', 'prune', 'health', 'doctor'], addStorageCommands],
     [['artifacts'], addArtifacts],
     [['backup'], addBackup],
     [['db'], addDb],

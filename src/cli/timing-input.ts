@@ -130,7 +130,7 @@ async function readSchedule(file: string): Promise<ScheduleInput> {
   return schedule as ScheduleInput;
 }
 
-function hostZone(): string {
+export function hostZone(): string {
   const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
   if (!timeZone || timeZone === 'Etc/Unknown') {
     throw usageError("This host's time zone has no IANA name.", 'Name one with --tz, such as --tz Europe/Paris.');

@@ -1,7 +1,7 @@
 import { SalError } from '../base/errors.js';
 import * as z from '../base/zod.js';
 import type { Operation } from '../protocol/approvals.js';
-import type { InboxItem } from '../protocol/inbox.js';
+import type { FailureDetails, InboxItem } from '../protocol/inbox.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Charges, Extensions, Occurrence, RunResult } from '../protocol/records.js';
 import type { Layer } from '../workspace/layers.js';
@@ -90,5 +90,6 @@ export const stored = {
     z.array(z.object({ pid: z.int().min(2), identity: text.nullable() })),
   ),
   operation: column<Operation>(z.object({ kind: text, title: text, command: text.nullable(), paths: texts })),
+  failureDetails: column<FailureDetails>(z.object({ output: text })),
   item: column<InboxItem>(z.object({ id: text, kind: text, title: text, detail: text, commands: texts })),
 };

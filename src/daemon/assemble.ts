@@ -14,16 +14,21 @@ import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
 import { runFileHandlers } from '../runs/handlers/run-files.js';
 import { taskHandlers } from '../runs/handlers/tasks.js';
+import { logStartsAndEnds } from '../runs/log-lines.js';
 import { waking } from '../runs/waking.js';
 import { jobHandlers } from '../triggers/job-handlers.js';
 import { restartHandlers } from '../triggers/restart-handlers.js';
 import { scheduleTemplates } from '../triggers/schedules/admission.js';
+import { declarationHandlers } from '../triggers/schedules/declarations.js';
+import { expectations } from '../triggers/schedules/expectations.js';
 import { scheduleHandlers } from '../triggers/schedules/handlers.js';
 import { Scheduler } from '../triggers/schedules/scheduler.js';
 import { Staging } from '../triggers/schedules/staging.js';
 import { Watches } from '../triggers/watch/watches.js';
 import { afterRestore } from '../upkeep/backup/after-restore.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
+import { ScheduledBackups } from '../upkeep/backup/scheduled.js';
+import { Heartbeat } from '../upkeep/health/heartbeat.js';
 import { Notifier } from '../upkeep/notify/notifier.js';
 import { FailureCloser } from '../upkeep/retention/close-failures.js';
 import { Retention } from '../upkeep/retention/retention.js';
@@ -37,6 +42,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
   const retention = new Retention(core);
   const lookups = new EffectLookups(core);
   const queue = actionQueue(core);
+  logStartsAndEnds(core);
   const duties: Duty[] = [
     afterRestore(core),
     runner,
@@ -45,9 +51,12 @@ export function assemble(core: Core, lifetime: Lifetime) {
     lookups,
     new Scheduler(core, staging),
     new Watches(core),
+    expectations(core),
     notifier,
     retention,
     new FailureCloser(core),
+    new ScheduledBackups(core),
+    new Heartbeat(core),
     ...queue.duties,
   ];
   const handlers: Handlers<Methods> = {
@@ -61,6 +70,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...resultHandlers(core),
     ...runFileHandlers(core),
     ...scheduleHandlers(core),
+    ...declarationHandlers(core),
     ...inboxHandlers(core),
     ...queue.handlers,
     ...notifier.handlers,

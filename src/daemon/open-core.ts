@@ -22,7 +22,8 @@ import { Readiness } from '../storage/readiness.js';
 import { leftInScratch } from '../storage/scratch.js';
 import { followOccurrence } from '../triggers/schedules/advance.js';
 import { prepareLedger } from '../upkeep/backup/prepare-ledger.js';
-import { deliver, notReadyItem, type Sender } from '../upkeep/notify/deliver.js';
+import { deliver, notReadyItem } from '../upkeep/notify/deliver.js';
+import type { Sender } from '../upkeep/notify/hook.js';
 import { FileThreads } from '../workspace/file-threads.js';
 import { asRefusal, checkStorage, openStorage } from './open-storage.js';
 

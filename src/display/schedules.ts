@@ -33,11 +33,12 @@ const interruptionNotes = {
 
 export const definitionHeadings = ['NAME', 'STATUS', 'WHEN', 'NEXT', 'LAST', 'RECENT', 'HELD BY', 'SCHEDULE'];
 
-export function definitionRow({ id, name, status, schedule, next_slot, recent, held_by, damage }: Definition): Cell[] {
+export function definitionRow(definition: Definition & { plan_edited?: boolean }): Cell[] {
+  const { id, name, status, schedule, next_slot, recent, held_by, damage, plan_edited } = definition;
   const last = recent.find(({ state }) => !['reserved', 'queued', 'running'].includes(state));
   return [
     name,
-    stateCell({ state: status }),
+    stateCell({ state: status, reason: plan_edited ? 'plan edited' : null }),
     damage ? 'damaged' : describeTiming(schedule),
     formatTime(next_slot),
     last && stateCell(last),
@@ -105,6 +106,10 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
       (runtime_ms === unlimitedMs
         ? 'none'
         : `${formatDuration(runtime_ms)} for each run (\`--timeout none\` lifts it)`),
+    Expected: definition.expect_ms && `a success every ${formatDuration(definition.expect_ms)}`,
+    History: definition.keep && `its last ${definition.keep} runs`,
+    'Plan file': definition.plan_file?.path,
+    'Declared in': definition.declared_in,
     'Held by': held_by && holderCell(held_by),
     Recent: outcomeStrip(definition.recent),
     Replaces: definition.predecessor_id,

@@ -59,6 +59,7 @@ export async function runChecksIn(root: CheckedRoot, attempt: LiveAttempt, check
       passed,
       exit_code: code,
       message: passed ? null : message,
+      output: passed ? null : tail,
       checked_at: core.clock.now(),
     });
     if (!passed) {

@@ -1,13 +1,25 @@
 import * as z from '../base/zod.js';
 import { id, mutation, offset, type Page, query, revision } from './method.js';
 
-export interface InboxItem {
+/** Where a run came to grief. */
+export interface FailureDetails {
+  /** The key of the step, or else `setup`, `when`, `verify` or `effect`. Null for an acceptance check. */
+  step: string | null;
+  check: string | null;
+  exit_code: number | null;
+  /** The end of its output, with secrets masked. */
+  output: string;
+}
+
+export interface InboxItem extends Partial<FailureDetails> {
   id: string;
   /** Names the source. One source has one item, however often it is raised. */
   source_key: string;
   session_id: string | null;
   occurrence_id: string | null;
   definition_id: string | null;
+  /** The name of this machine. */
+  host: string;
   kind: string;
   /** False for a routine result. */
   needs_action: boolean;

@@ -8,7 +8,7 @@ import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
 import type { ResultOf } from './method.js';
 import { queueMethods } from './queue.js';
 import { runFileMethods } from './run-files.js';
-import { scheduleMethods } from './schedules.js';
+import { declarationMethods, scheduleMethods } from './schedules.js';
 import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
 
@@ -23,6 +23,7 @@ export const methods = {
   ...resultMethods,
   ...runFileMethods,
   ...scheduleMethods,
+  ...declarationMethods,
   ...inboxMethods,
   ...queueMethods,
   ...effectMethods,

@@ -32,6 +32,8 @@ export const size = z
   .transform(readingWith(parseSize))
   .pipe(z.int().min(1024 ** 2, 'must be at least 1M; give its unit, such as 512M or 2G'));
 
+export const duration = typed(parseDuration, z.int());
+
 export const timeLimit = typed(parseTimeLimit, z.int().min(1, 'must be longer than nothing; for no limit, write none'));
 
 type Merged<Written, Name extends string> = Omit<Written, Name>;

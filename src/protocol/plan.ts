@@ -8,7 +8,10 @@ import { secretNames } from './secrets.js';
 const key = z.string().regex(/^\w[\w.:-]{0,63}$/, 'must be up to 64 letters, digits, or the characters . _ : -');
 
 /** YAML reads `8080` as a number and `true` as a boolean. Whole numbers and booleans spell the same as text. */
-const word = z.union([text, z.int(), z.boolean()], 'must be text; put it in quotes').transform(String).pipe(z.string());
+export const word = z
+  .union([text, z.int(), z.boolean()], 'must be text; put it in quotes')
+  .transform(String)
+  .pipe(z.string());
 
 const script = text.refine((value) => value.trim() !== '', 'must not be empty');
 

@@ -1,3 +1,4 @@
+import type { PlanFile } from '../base/plan-file.js';
 import * as z from '../base/zod.js';
 import { type Accepted, bindingChoices, logicalKey, moment } from './jobs.js';
 import { absolutePath, id, label, mutation, offset, type Page, query, revision, text } from './method.js';
@@ -82,6 +83,13 @@ export interface Definition {
   on_interrupt: OnFailure;
   /** The limit on each run's running time. */
   runtime_ms: number | null;
+  /** It is reported if it has no success for this long. */
+  expect_ms: number | null;
+  /** How many of its runs are kept, if it has a history of its own. */
+  keep: number | null;
+  plan_file: PlanFile | null;
+  /** The sal.yaml that declares it. */
+  declared_in: string | null;
   binding_digest: string;
   /** Null for one that runs only when asked. */
   schedule: Schedule | null;
@@ -131,7 +139,15 @@ export interface DefinitionRecords {
 export type Defined = DefinitionRecords & { warnings: string[] };
 export type Reserved = Accepted & { definition: Definition };
 
+/** What a schedule keeps through `replace`. Null takes one away. */
+const lineageFields = {
+  expect_ms: z.int().min(1000, 'must be at least one second').max(latestInstant).nullable().optional(),
+  keep: z.int().min(1).max(1_000_000).nullable().optional(),
+  plan_file: z.strictObject({ path: absolutePath, sha256: label }).nullable().optional(),
+};
+
 const newTemplate = {
+  ...lineageFields,
   schedule: schedule.optional(),
   source: sourceMode.default('frozen'),
   on_failure: onFailure.default('hold'),
@@ -165,6 +181,7 @@ export const scheduleMethods = {
     on_failure: onFailure.optional(),
     on_interrupt: onFailure.optional(),
     dry_run: z.boolean().default(false),
+    ...lineageFields,
     ...changedChoices,
   }).returns<Defined & { changes: string[] }>(),
   'schedules.list': query({ offset }).returns<Page<Definition>>(),
@@ -188,3 +205,32 @@ export const scheduleMethods = {
   'schedules.resume_restored': mutation({}).returns<{ resumed: number }>(),
   'schedules.cancel': mutation(target).returns<DefinitionRecords>(),
 };
+
+export interface DeclaredChange {
+  name: string;
+  /** Null if nothing differs. `update` is for `expect` and `keep` alone. */
+  action: 'add' | 'replace' | 'retime' | 'update' | 'cancel' | null;
+  differences: string[];
+}
+
+export const declarationMethods = {
+  /** The schedules that a file has declared, and that are not cancelled. */
+  'schedules.declared': query({ file: absolutePath }).returns<{
+    items: { id: string; name: string; entry_digest: string | null }[];
+  }>(),
+  /** Makes the schedule of a name what an entry of a file says. Whatever is left out has its default. */
+  'schedules.declare': mutation({
+    file: absolutePath,
+    name: label,
+    entry_digest: label,
+    timing_digest: label,
+    cwd: absolutePath,
+    plan,
+    ...newTemplate,
+    schedule: schedule.nullable(),
+    leader_is_declared: z.boolean().default(false),
+    dry_run: z.boolean().default(false),
+  }).returns<{ change: DeclaredChange; warnings: string[] }>(),
+};
+
+export type Declaration = z.output<(typeof declarationMethods)['schedules.declare']['params']>;

@@ -2,14 +2,18 @@ import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import type { CheckReceipt, Occurrence } from '../protocol/records.js';
 
-export type NewReceipt = Omit<CheckReceipt, 'voided_at'>;
+export type NewReceipt = Omit<CheckReceipt, 'voided_at'> & {
+  /** The end of a failed check's output, for the inbox. */
+  output: string | null;
+};
 
 const receiptsShown = 256;
 
 export function recordReceipt(core: Core, owner: Pick<Occurrence, 'id' | 'task_id'>, receipt: NewReceipt): void {
   core.ledger.run(
-    `INSERT INTO check_receipts (task_id, attempt_id, check_key, tree_digest, passed, exit_code, message, checked_at)
-     VALUES (:task_id, :attempt_id, :check_key, :tree_digest, :passed, :exit_code, :message, :checked_at)`,
+    `INSERT INTO check_receipts (task_id, attempt_id, check_key, tree_digest, passed, exit_code, message, output,
+                                 checked_at)
+     VALUES (:task_id, :attempt_id, :check_key, :tree_digest, :passed, :exit_code, :message, :output, :checked_at)`,
     { ...receipt, task_id: owner.task_id, passed: Number(receipt.passed) },
   );
   const { check_key, tree_digest, attempt_id } = receipt;

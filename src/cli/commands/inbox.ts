@@ -58,8 +58,13 @@ function describeItem({ item }: { item: InboxItem }): string {
       Occurrence: item.occurrence_id,
       Schedule: item.definition_id,
       Session: item.session_id,
+      Host: item.host,
+      Step: item.step,
+      Check: item.check,
+      'Exit code': item.exit_code,
     }),
     printableLines(item.detail),
+    item.output && printableLines(item.output).replace(/^/gm, '  '),
     item.state !== 'resolved' && nextCommands([...item.commands, ...acknowledge]),
   );
 }

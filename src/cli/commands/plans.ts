@@ -68,10 +68,13 @@ export function addPlanCommands(program: Command): void {
 
   program
     .command('check <plan>')
-    .description('Check a plan and the settings that it names. Nothing is run')
+    .description('Check a plan or a sal.yaml, and the settings that it names. Nothing is run')
     .action(
       action(async (cli, file: string) => {
-        const { checkPlan } = await import('../check-plan.js');
+        const { checkPlan, declaresSchedules } = await import('../check-plan.js');
+        if (declaresSchedules(file)) {
+          return (await import('../schedule-file/check.js')).checkScheduleFile(cli, file);
+        }
         const plan = checkPlan(await readPlan(file), file, cli.paths);
         cli.print({ plan }, () => sections(`${printable(file)} is a valid plan.`, describePlan(plan)));
       }),

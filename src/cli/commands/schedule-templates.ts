@@ -1,33 +1,14 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
+import { type PlanFile, planFileOf } from '../../base/plan-file.js';
 import { sections } from '../../display/format.js';
 import { describeChanges, describeWithCommands } from '../../display/schedules.js';
-import type { OnFailure } from '../../protocol/schedules.js';
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
-import {
-  bindingChoices,
-  type PlanOptions,
-  planFrom,
-  sourceOf,
-  withBindingOptions,
-  withOptions,
-  withPlanOptions,
-} from '../plan-input.js';
-import {
-  changedSchedule,
-  scheduleFrom,
-  type TimingOptions,
-  timingChoices,
-  withTimingOptions,
-} from '../timing-input.js';
+import { planFrom, sourceOf, withBindingOptions, withOptions, withPlanOptions } from '../plan-input.js';
+import { requireSource, type TemplateOptions, templateFrom, withTemplateOptions } from '../template-input.js';
+import { changedSchedule, scheduleFrom, timingChoices } from '../timing-input.js';
 import { networkVariables, warnOfUnpassed } from '../unpassed-variables.js';
-
-interface TemplateOptions extends PlanOptions, TimingOptions {
-  source?: string;
-  onFailure?: OnFailure;
-  onInterrupt?: OnFailure;
-}
 
 export function addTemplateCommands(schedules: Command): void {
   withPlanOptions(withTemplateOptions(mutating(schedules, 'add [plan...]')))
@@ -41,16 +22,14 @@ export function addTemplateCommands(schedules: Command): void {
         if (schedule === undefined) {
           throw usageError(`Say when it runs, with ${timingChoices}.`);
         }
-        if (!options.source && splitAtDashes(operands).commandLine.length > 0) {
-          const hint =
-            '`--source in-place` runs it in the directory itself, as cron does. ' +
-            'With `live`, `git:REF` or `frozen`, what it writes stays in a private copy until `sal apply`.';
-          throw usageError('Say where the command works, with --source.', hint);
+        if (splitAtDashes(operands).commandLine.length > 0) {
+          requireSource(options);
         }
         await ensureDaemon(cli);
         const reply = await cli.mutate('schedules.add', {
           cwd: sourceOf(options),
           plan,
+          plan_file: planFileIn(operands) ?? undefined,
           name: options.name,
           schedule: schedule ?? undefined,
           ...templateFrom(options),
@@ -92,16 +71,17 @@ export function addTemplateCommands(schedules: Command): void {
     .action(
       action(async (cli, definition_id: string, operands: string[], options: ReplaceOptions) => {
         const { revision, dryRun } = options;
-        const plan =
-          operands.length > 0 || options.prompt !== undefined
-            ? await planFrom(operands, options)
-            : withOptions(await presentPlan(cli, definition_id), options);
+        const hasNewPlan = operands.length > 0 || options.prompt !== undefined;
+        const plan = hasNewPlan
+          ? await planFrom(operands, options)
+          : withOptions(await presentPlan(cli, definition_id), options);
         const cwd = options.cwd === undefined ? undefined : sourceOf(options);
         const reply = await cli.mutate('schedules.replace', {
           definition_id,
           revision,
           cwd,
           plan,
+          plan_file: hasNewPlan ? planFileIn(operands) : undefined,
           dry_run: dryRun,
           schedule: await changedSchedule(cli, definition_id, options),
           ...templateFrom(options),
@@ -124,19 +104,8 @@ async function presentPlan(cli: Context, definition_id: string) {
 
 type ReplaceOptions = TemplateOptions & { revision?: number; dryRun?: boolean };
 
-function withTemplateOptions(command: Command): Command {
-  const onFailure = new Option('--on-failure <policy>', 'hold the schedule for you, or close the run (default: hold)');
-  const onInterrupt = new Option(
-    '--on-interrupt <policy>',
-    'the same, for a run that a reboot or crash cuts short (default: hold)',
-  );
-  return withTimingOptions(command)
-    .option('--source <mode>', 'what each run works on: frozen, live, git:REF or in-place (default for a plan: frozen)')
-    .addOption(onFailure.choices(['hold', 'close']))
-    .addOption(onInterrupt.choices(['hold', 'close']));
-}
-
-function templateFrom(options: TemplateOptions) {
-  const { source, onFailure, onInterrupt } = options;
-  return { source, on_failure: onFailure, on_interrupt: onInterrupt, ...bindingChoices(options) };
+/** Null for a plan that is spelt out on the command line. */
+function planFileIn(operands: string[]): PlanFile | null {
+  const [file] = splitAtDashes(operands).named;
+  return (file !== undefined && planFileOf(file)) || null;
 }

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { editedRemedy, editedWarning, isEdited } from '../../base/plan-file.js';
 import { formatCount } from '../../base/quantities.js';
 import { formatTime, nextCommands, sections } from '../../display/format.js';
 import { describeBinding, describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
@@ -21,6 +22,7 @@ import {
   timingChoices,
   withTimingOptions,
 } from '../timing-input.js';
+import { addScheduleFileCommands } from './schedule-files.js';
 import { addTemplateCommands } from './schedule-templates.js';
 
 const revisionOption = ['--revision <n>', 'the revision of the schedule that you reviewed', wholeNumber] as const;
@@ -32,6 +34,7 @@ type Paged = { offset?: number };
 export function addSchedules(program: Command): void {
   const schedules = program.command('schedules').description('Recurring work: a fixed template, and when it runs');
   addTemplateCommands(schedules);
+  addScheduleFileCommands(schedules);
   addViews(schedules);
   addPreview(schedules);
   addRuns(schedules);
@@ -44,7 +47,17 @@ function addViews(schedules: Command): void {
     .action(
       action(async (cli, { offset }: Paged) => {
         const empty = 'There are no schedules. See `sal schedules add --help`.';
-        cli.printPage(await cli.query('schedules.list', { offset }), empty, definitionHeadings, definitionRow);
+        const page = await cli.query('schedules.list', { offset });
+        const items = page.items.map((item) => ({
+          ...item,
+          plan_edited: item.status !== 'cancelled' && isEdited(item.plan_file),
+        }));
+        cli.printPage({ ...page, items }, empty, definitionHeadings, definitionRow);
+        cli.warn(
+          items.flatMap(({ name, plan_file, plan_edited }) =>
+            plan_file && plan_edited ? `${editedWarning(name, plan_file)} ${editedRemedy}` : [],
+          ),
+        );
       }),
     );
 

@@ -5,7 +5,7 @@ import { nextCommands, paint, sections, stateCell, table } from '../../display/f
 import type { PruneReport } from '../../protocol/storage.js';
 import type { Finding } from '../../upkeep/doctor/finding.js';
 import type { RootUse, Usage } from '../../upkeep/retention/usage.js';
-import { action } from '../context.js';
+import { action, lazily } from '../context.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, wholeNumber } from '../options.js';
 
@@ -46,9 +46,15 @@ export function addStorageCommands(program: Command): void {
     );
 
   program
+    .command('health')
+    .description('Say whether the daemon, its disk, notifications and schedules are well. Exits 1 if not')
+    .option('--prometheus', 'print metrics for the textfile collector instead, and exit 0')
+    .action(lazily(() => import('../health.js'), 'health'));
+
+  program
     .command('doctor')
     .description(
-      'Look for faults on this host. It checks the ledger, artifacts, roots, space, pins, unit and executors, and exits 1 on an error',
+      'Look for faults on this host. It checks the ledger, artifacts, roots, space, schedules, pins, unit and executors, and exits 1 on an error',
     )
     .action(
       action(async (cli) => {

@@ -1,13 +1,15 @@
+import { hostname } from 'node:os';
 import { digestOf } from '../../base/digest.js';
 import { notFound, requireRevision } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
-import type { InboxItem } from '../../protocol/inbox.js';
+import type { FailureDetails, InboxItem } from '../../protocol/inbox.js';
 import type { Core } from '../core.js';
 import { recordEvent } from '../events.js';
 import { stored } from '../stored-json.js';
 import { queueNotification } from './notifications.js';
 
-export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action'> & {
+export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action' | 'host'> & {
+  failure: string | null;
   seq: number;
   evidence: string;
   commands: string;
@@ -23,6 +25,9 @@ export interface Attention {
   commands: string[];
   /** The item reopens only when this differs from what it was last raised with, or its source had settled. */
   evidence: unknown;
+  failure?: FailureDetails;
+  /** Whether it goes to `notify.command`, if that is not for the settings to decide. */
+  isSent?: boolean;
   session_id?: string | null;
   occurrence_id?: string | null;
   definition_id?: string | null;
@@ -40,6 +45,7 @@ export function raiseAttention(core: Core, attention: Attention): void {
     needs_action: Number(attention.needs_action),
     evidence: digestOf([attention.evidence]),
     commands: JSON.stringify(attention.commands),
+    failure: attention.failure ? JSON.stringify(attention.failure) : null,
     now: core.clock.now(),
   };
   if (earlier && earlier.state !== 'resolved' && earlier.evidence === values.evidence) {
@@ -48,19 +54,19 @@ export function raiseAttention(core: Core, attention: Attention): void {
   }
   core.ledger.run(
     `INSERT INTO inbox (id, source_key, session_id, occurrence_id, definition_id, kind, needs_action,
-                        state, revision, evidence, title, detail, commands, created_at, raised_at)
+                        state, revision, evidence, title, detail, commands, failure, created_at, raised_at)
      VALUES (:id, :source_key, :session_id, :occurrence_id, :definition_id, :kind, :needs_action,
-             'open', 1, :evidence, :title, :detail, :commands, :now, :now)
+             'open', 1, :evidence, :title, :detail, :commands, :failure, :now, :now)
      ON CONFLICT (source_key) DO UPDATE
      SET session_id = :session_id, occurrence_id = :occurrence_id, definition_id = :definition_id,
          kind = :kind, needs_action = :needs_action,
          state = 'open', revision = revision + 1, evidence = :evidence, title = :title, detail = :detail,
-         commands = :commands, raised_at = :now, resolved_at = NULL`,
+         commands = :commands, failure = :failure, raised_at = :now, resolved_at = NULL`,
     values,
   );
   const item = getItem(core, values.id);
   recordItemEvent(core, earlier ? 'inbox.reopened' : 'inbox.opened', item);
-  queueNotification(core, item);
+  queueNotification(core, item, attention.isSent);
 }
 
 export function settleAttention(core: Core, sourceKey: string): void {
@@ -104,8 +110,15 @@ export function countNeedingAction({ ledger }: Core): number {
   return ledger.get<{ count: number }>(sql)?.count ?? 0;
 }
 
-export function toItem({ seq, evidence, ...row }: InboxRow): InboxItem {
-  return { ...row, needs_action: row.needs_action === 1, commands: stored.texts(row.commands) ?? [] };
+export function toItem({ seq, evidence, failure, ...row }: InboxRow): InboxItem {
+  const commands = stored.texts(row.commands) ?? [];
+  return {
+    ...row,
+    host: hostname(),
+    needs_action: row.needs_action === 1,
+    commands,
+    ...stored.failureDetails(failure),
+  };
 }
 
 function rowOfSource({ ledger }: Core, sourceKey: string): InboxRow | undefined {

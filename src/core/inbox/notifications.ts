@@ -8,10 +8,10 @@ export const failingSource = 'notify:failing';
 const longestBacklog = 10_000;
 
 /** Inside the write that raises the item: queues it for `notify.command`, if the settings ask for that. */
-export function queueNotification(core: Core, item: InboxItem): void {
+export function queueNotification(core: Core, item: InboxItem, isSent?: boolean): void {
   const { ledger, clock, settings } = core;
   const { command, results } = settings.current.notify;
-  if (command === undefined || !(item.needs_action || results) || item.source_key === failingSource) {
+  if (command === undefined || !(isSent ?? (item.needs_action || results)) || item.source_key === failingSource) {
     return;
   }
   const added = ledger.get<{ seq: number }>(

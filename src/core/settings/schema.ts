@@ -3,7 +3,7 @@ import { agentPolicy, agentRoute } from '../../protocol/agent-settings.js';
 import { connector } from '../../protocol/effects.js';
 import { executorProfile } from '../../protocol/executor-profile.js';
 import { label, positive } from '../../protocol/method.js';
-import { notifySettings } from './notify-settings.js';
+import { heartbeatSettings, notifySettings } from './notify-settings.js';
 import { queueSettings } from './queue-settings.js';
 import { retentionSettings } from './retention-settings.js';
 
@@ -34,7 +34,9 @@ export const settingsSchema = z.strictObject({
     .prefault({}),
   storage: z.strictObject({ restartWhenFreed: z.boolean().default(false) }).prefault({}),
   retention: retentionSettings,
+  backups: z.strictObject({ everyMs: positive.min(1000).optional(), keep: positive.max(1000).default(7) }).prefault({}),
   notify: notifySettings,
+  heartbeat: heartbeatSettings,
   ...queueSettings,
   agents: z.record(label, agentRoute).default({}),
   policies: z

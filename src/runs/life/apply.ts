@@ -15,6 +15,7 @@ import { freeLocks, takeLocks } from '../claim/held-locks.js';
 import { dispatchEffect, recordFinding } from '../effects.js';
 import { handOn } from '../root/stored-layers.js';
 import { getOccurrence } from '../store.js';
+import { noteOutcome } from '../track-record.js';
 import { raiseStuckItem, reportResult, settleStuckItem } from './attention.js';
 import { readFacts } from './facts.js';
 import type { Consequence, Happening } from './happenings.js';
@@ -128,6 +129,8 @@ function carryOut(
       return settleStuckItem(core, id);
     case 'report_result':
       return reportResult(core, run());
+    case 'note_outcome':
+      return noteOutcome(core, run());
     case 'hand_on_carry':
       return handOn(core, run());
     case 'tell_schedule':

@@ -5,6 +5,8 @@ import { getTaskRow } from '../../drafts/tasks.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { pendingApprovalOf } from '../approvals/records.js';
 import { effectOf } from '../effects.js';
+import { raiseOutcome } from '../track-record.js';
+import { failureDetails } from './failure-details.js';
 import type { Advice } from './happenings.js';
 import { remediesFor } from './reasons.js';
 
@@ -15,6 +17,7 @@ export function raiseStuckItem(core: Core, occurrence: Occurrence, advice?: Advi
   const remedies = remediesFor(reason, { ...occurrence, ...ids, ...advice });
   raiseAttention(core, {
     ...wordsFor(occurrence),
+    failure: failureDetails(core, occurrence),
     source_key: `occurrence:${id}`,
     kind: state,
     needs_action: true,
@@ -34,8 +37,9 @@ export function settleStuckItem(core: Core, occurrenceId: string): void {
 export function reportResult(core: Core, occurrence: Occurrence): void {
   const { id, definition_id, result } = occurrence;
   const hasFailed = occurrence.state === 'failed';
-  raiseAttention(core, {
+  raiseOutcome(core, occurrence, {
     ...wordsFor(occurrence),
+    failure: failureDetails(core, occurrence),
     source_key: `${hasFailed ? 'failure' : 'result'}:${definition_id ?? id}`,
     kind: hasFailed ? 'failed' : 'result',
     needs_action: hasFailed,

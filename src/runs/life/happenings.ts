@@ -63,6 +63,7 @@ export type Consequence =
   | { type: 'raise_attention'; advice?: Advice }
   | { type: 'settle_attention' }
   | { type: 'report_result' }
+  | { type: 'note_outcome' }
   | { type: 'hand_on_carry' }
   | { type: 'tell_schedule' };
 

@@ -211,6 +211,7 @@ function uponEntering(left: Status, run: RunFacts, advice?: Advice): Consequence
     [needsPerson(status), { type: 'raise_attention', advice }],
     [!needsPerson(status) && needsPerson(left), { type: 'settle_attention' }],
     [hasResult, { type: 'report_result' }],
+    [run.isScheduled && status.resolved, { type: 'note_outcome' }],
     [run.isScheduled && status.state === 'succeeded', { type: 'hand_on_carry' }],
     [run.locks === 'held' && !keepsLocks(status), { type: 'free_locks' }],
     [run.hasPendingApproval && status.reason !== 'approval', { type: 'void_approval' }],

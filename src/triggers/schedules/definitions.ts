@@ -11,6 +11,7 @@ import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
 import { damageRefusal, definitionColumns, type JsonField, raiseDamageItem } from './damage.js';
+import { followStatus } from './lineages.js';
 import { slotsOf } from './slots.js';
 import { stagingLeadMs } from './staging.js';
 
@@ -83,6 +84,7 @@ export function createDefinition(core: Core, fields: NewDefinition): StoredDefin
   core.ledger.afterCommit(() => core.holds.recorded(template.binding.workspace));
   const definition = { ...getDefinition(core, id), schedule: fields.schedule, seen: fields.seen ?? null };
   saveDefinition(core, definition);
+  followStatus(core, definition.lineage_id, definition.status);
   for (const { lineage_id } of followersOf(core, fields.name)) {
     settleAttention(core, `timing:${lineage_id}`);
   }

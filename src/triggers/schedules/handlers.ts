@@ -20,6 +20,7 @@ import {
   templateOf,
   toDefinition,
 } from './definitions.js';
+import { changeLineage } from './lineages.js';
 import { firstSight, settleTiming } from './new-timing.js';
 import { listReceipts } from './receipts.js';
 import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
@@ -80,6 +81,9 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
       return call.commit(() => {
         const definition = controlDefinition(core, call, target);
         revise(core, definition, { status, seen, schedule: timing() });
+        if (schedule !== undefined) {
+          changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
+        }
         return { ...definitionRecords(core, definition.id), warnings: [...timingWarnings(schedule), ...warnings] };
       });
     },

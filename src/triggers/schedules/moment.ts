@@ -9,7 +9,7 @@ const forms = 'Give a 24-hour time such as 02:00, a date and time such as "2030-
 
 /** The instant that `--at` means, which must be still to come. A time of day is the next that the clock shows. */
 export function resolveMoment(at: number | string, timezone: string | undefined, now: number): number {
-  const instant = typeof at === 'number' ? at : readMoment(at.trim(), timezone, now);
+  const instant = readMoment(at, timezone, now);
   if (instant > latestInstant) {
     throw new SalError('invalid_input', `${JSON.stringify(at)} is too far off.`, forms);
   }
@@ -20,7 +20,11 @@ export function resolveMoment(at: number | string, timezone: string | undefined,
   return instant;
 }
 
-function readMoment(text: string, zone: string | undefined, now: number): number {
+export function readMoment(at: number | string, zone: string | undefined, now: number): number {
+  if (typeof at === 'number') {
+    return at;
+  }
+  const text = at.trim();
   if (text.startsWith('+')) {
     return now + parseDuration(text.slice(1));
   }

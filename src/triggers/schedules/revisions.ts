@@ -17,6 +17,7 @@ import {
   saveDefinition,
   type Template,
 } from './definitions.js';
+import { followStatus } from './lineages.js';
 import { holderOf, reserve } from './reservations.js';
 import { settleSkipping } from './skipping.js';
 import { dayMs } from './zones.js';
@@ -41,6 +42,7 @@ export function revise(core: Core, definition: StoredDefinition, change: Change,
   }
   definition.revision++;
   saveDefinition(core, definition);
+  followStatus(core, definition.lineage_id, status);
   recordDefinitionEvent(core, 'definition.revised', definition, { schedule: definition.schedule });
   const holder = holderOf(core, definition);
   if (status === 'cancelled') {

@@ -59,17 +59,21 @@ export function settleSchedule(schedule: Schedule, now: number): Schedule {
   if (!('missed' in settled)) {
     return settled;
   }
-  const slots = slotsAfter(settled, now, settled.jitter_ms ? gapsCompared : 1);
-  if (slots.length === 0) {
+  if (slotsAfter(settled, now, 1).length === 0) {
     const hint = 'Check that its dates exist, and that its times are not all lost when the clocks go forward.';
     throw new SalError('invalid_input', 'This schedule can never fire.', hint);
   }
-  const shortestGapMs = Math.min(...slots.slice(1).map((slot, index) => slot - (slots[index] as number)));
-  if ((settled.jitter_ms ?? 0) > shortestGapMs) {
-    const message = `Its slots can be ${formatDuration(shortestGapMs)} apart, so this much jitter would put a run off past the next.`;
+  const gapMs = settled.jitter_ms ? shortestGapMs(settled, now) : 0;
+  if ((settled.jitter_ms ?? 0) > gapMs) {
+    const message = `Its slots can be ${formatDuration(gapMs)} apart, so this much jitter would put a run off past the next.`;
     throw new SalError('invalid_input', message, 'Give less.');
   }
   return settled;
+}
+
+export function shortestGapMs(schedule: Schedule, now: number): number {
+  const slots = slotsAfter(schedule, now, gapsCompared);
+  return Math.min(...slots.slice(1).map((slot, index) => slot - (slots[index] as number)));
 }
 
 function fixedAt(schedule: Schedule, now: number): Schedule {

@@ -8,7 +8,7 @@ import { defaultName } from '../../drafts/jobs.js';
 import { createSession, getSession, sourceDirectory } from '../../drafts/sessions.js';
 import { bindingChoices } from '../../protocol/jobs.js';
 import type { Delivery } from '../../protocol/method.js';
-import type { Defined, Schedule, scheduleMethods } from '../../protocol/schedules.js';
+import type { Defined, Definition, Schedule, scheduleMethods } from '../../protocol/schedules.js';
 import { unboundTask } from '../job-handlers.js';
 import { damageRefusal } from './damage.js';
 import {
@@ -19,6 +19,7 @@ import {
   type StoredDefinition,
   templateOf,
 } from './definitions.js';
+import { changeLineage, planFileFields } from './lineages.js';
 import { firstSight, settleTiming } from './new-timing.js';
 import { supersede } from './revisions.js';
 import { makeTemplate, type TemplateRequest, templateChanges } from './templates.js';
@@ -60,7 +61,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       return call.commit(() => {
         unboundTask(core, call, task_id, revision);
         const fields = { name, session_id, template, seen, schedule: timing() ?? null };
-        return defined(core, createDefinition(core, fields), warnings);
+        return defined(core, described(core, createDefinition(core, fields), rest), warnings);
       });
     },
 
@@ -71,7 +72,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
       const { template, timing, seen, warnings } = await prepare(call, name, request, schedule);
       return call.commit(() => {
         const fields = { name, session_id: createSession(core, cwd), template, seen, schedule: timing() ?? null };
-        return defined(core, createDefinition(core, fields), warnings);
+        return defined(core, described(core, createDefinition(core, fields), rest), warnings);
       });
     },
 
@@ -83,6 +84,7 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
         throw damageRefusal(earlier);
       }
       const before = definitionView(core, earlier);
+      const { expect_ms = before.expect_ms, keep = before.keep } = rest;
       const request = {
         cwd: await sourceDirectory(core, cwd ?? before.cwd),
         plan: plan ?? templateOf(earlier).binding.plan,
@@ -106,8 +108,17 @@ export function templateHandlers(core: Core): Handlers<TemplateMethods> {
         const changes = [
           ...(retired.template ? templateChanges(retired.template, template) : [damagedTemplateChange]),
           ...differences('schedule', retired.schedule, after),
+          ...differences('', { expect_ms: before.expect_ms, keep: before.keep }, { expect_ms, keep }),
         ];
         const present = dry_run ? retired : supersede(core, retired, template, { schedule: after, seen });
+        if (!dry_run) {
+          described(core, present, rest);
+          // The next sync of a file that declares it must look at it again.
+          changeLineage(core, present.lineage_id, {
+            entry_digest: null,
+            timing_digest: schedule === undefined ? undefined : null,
+          });
+        }
         return {
           ...defined(core, { ...present, template, schedule: after }, warnings),
           changes: changes.slice(0, changesShown),
@@ -126,8 +137,20 @@ export function controlDefinition(core: Core, call: Call, target: { definition_i
   return definition;
 }
 
-function choicesIn<Rest extends Delivery>({ request_id, takeover, controller, epoch, ...choices }: Rest) {
+type Description = Partial<Pick<Definition, 'expect_ms' | 'keep' | 'plan_file'>>;
+
+function choicesIn<Rest extends Delivery & Description>(rest: Rest) {
+  const { request_id, takeover, controller, epoch, expect_ms, keep, plan_file, ...choices } = rest;
   return choices;
+}
+
+function described(
+  core: Core,
+  definition: StoredDefinition,
+  { expect_ms, keep, plan_file }: Description,
+): StoredDefinition {
+  changeLineage(core, definition.lineage_id, { expect_ms, keep, ...planFileFields(plan_file) });
+  return definition;
 }
 
 function defined(core: Core, { id, template, schedule }: StoredDefinition, warnings: string[]): Defined {

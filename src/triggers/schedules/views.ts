@@ -5,6 +5,7 @@ import type { Occurrence } from '../../protocol/records.js';
 import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
 import { describeDamage } from './damage.js';
 import { type DefinitionRow, getDefinition, type StoredDefinition, setAside, toDefinition } from './definitions.js';
+import { lineageOf } from './lineages.js';
 import { holderOf, ofLineage } from './reservations.js';
 import { slotsAfter } from './slots.js';
 
@@ -20,6 +21,7 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     void setAside(core, id);
   }
   const holder = holderOf(core, stored);
+  const { expect_ms, keep, plan_file, plan_file_hash, declared_in } = lineageOf(core, stored.lineage_id);
   const recent = core.ledger.all<Omit<Outcome, 'failure'> & { failure: string | null }>(
     `SELECT id, key, state, reason, failure, created_at, resolved_at FROM occurrences
      WHERE ${ofLineage} ORDER BY seq DESC LIMIT ${recentShown}`,
@@ -37,6 +39,10 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     on_failure: template?.on_failure ?? 'hold',
     on_interrupt: template?.on_interrupt ?? 'hold',
     runtime_ms: template?.binding.plan.limits.runtime_ms ?? null,
+    expect_ms,
+    keep,
+    plan_file: plan_file === null ? null : { path: plan_file, sha256: plan_file_hash ?? '' },
+    declared_in,
     binding_digest,
     schedule,
     cursor,

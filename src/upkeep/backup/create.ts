@@ -30,7 +30,9 @@ import { checkLedger } from './verify.js';
 
 export interface BackupRequest {
   /** Those that are not `manual` are automatic: they share artifacts with the state, and only a few are kept. */
-  reason: 'manual' | 'migration' | 'reset';
+  reason: 'manual' | 'migration' | 'reset' | 'scheduled';
+  /** How many of that reason are kept, if it is automatic. */
+  keep?: number;
   /** An absolute path. By default, a new name in the state directory's backups. */
   out?: string;
   onProgress?: OnProgress;
@@ -56,7 +58,7 @@ export function createBackup(paths: StatePaths, request: BackupRequest): Backup 
       crashPoint('backup-staged');
       publish(partial, path);
       const backup = describeBackup(path, manifest);
-      removeSuperseded(paths, backup);
+      removeSuperseded(paths, backup, request.keep);
       return backup;
     } finally {
       removeTree(partial);
@@ -70,7 +72,7 @@ function requireFreePlace(paths: StatePaths, path: string): void {
     throw new SalError('conflict', `${path} exists already.`, 'Give --out a new path, which becomes the backup.');
   }
   const isIn = (directory: string) => realPath(path).startsWith(`${realPath(directory)}/`);
-  if ([paths.artifacts, paths.packs, paths.roots, paths.logs, paths.cache, paths.scratch].some(isIn)) {
+  if ([paths.artifacts, paths.packs, paths.roots, paths.spares, paths.logs, paths.cache, paths.scratch].some(isIn)) {
     throw new SalError('invalid_input', `${path} is in a directory that sal clears.`, 'Choose another place.');
   }
 }
@@ -131,14 +133,14 @@ function filesUnder(top: string): string[] {
 }
 
 /** A migration that is tried again and again replaces its own backup, and so pushes out none of an older schema. */
-function removeSuperseded(paths: StatePaths, made: Backup): void {
+function removeSuperseded(paths: StatePaths, made: Backup, keep = automaticKept): void {
   if (made.reason === 'manual') {
     return;
   }
   const others = listBackups(paths).filter(({ reason, path }) => reason === made.reason && path !== made.path);
   const kept = others
     .filter(({ reason, schema }) => reason !== 'migration' || schema !== made.schema)
-    .slice(0, automaticKept - 1);
+    .slice(0, keep - 1);
   for (const { path } of others.filter((backup) => !kept.includes(backup))) {
     publish(path, partialIn(dirname(path)));
     removeTree(partialIn(dirname(path)));

@@ -4,12 +4,8 @@ import { formatBytes } from '../../base/quantities.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { isLackOfSpace } from '../../storage/durable.js';
 import { hasReserve, probeWrite } from '../../storage/reserve.js';
+import { freeSome, spaceProblems } from '../health/problems.js';
 import { fault, fine, type Verdict, warning } from './finding.js';
-
-const lowShare = 0.05;
-const ampleBytes = 1024 ** 3;
-const fewInodes = 1000;
-const freeSome = 'See `sal du`, then free space with `sal prune` or `sal cancel --discard ID`.';
 
 export function checkSpace(paths: StatePaths): Verdict[] {
   if (!existsSync(paths.state)) {
@@ -22,15 +18,12 @@ export function checkSpace(paths: StatePaths): Verdict[] {
     const remedy = isLackOfSpace(error) ? `${freeSome} Then restart the service.` : repair;
     return [fault(`A test write to ${paths.state} failed: ${messageOf(error)}.`, remedy)];
   }
-  const { bavail, bsize, blocks, files, ffree } = statfsSync(paths.state);
+  const [shortage] = spaceProblems(paths.state);
+  if (shortage) {
+    return [warning(shortage.message, shortage.remedy)];
+  }
+  const { bavail, bsize, blocks } = statfsSync(paths.state);
   const free = `${formatBytes(bavail * bsize)} of ${formatBytes(blocks * bsize)} is free`;
-  if (bavail < blocks * lowShare && bavail * bsize < ampleBytes) {
-    return [warning(`Only ${free}.`, freeSome)];
-  }
-  // A filesystem that has no fixed number of inodes reports none.
-  if (files > 0 && ffree < fewInodes) {
-    return [warning(`Only ${ffree} inodes are free.`, freeSome)];
-  }
   if (existsSync(paths.ledger) && !hasReserve(paths)) {
     return [
       warning(`${free}, but none is in reserve for a full disk.`, 'The next start of the daemon sets some aside.'),

@@ -5,6 +5,7 @@ import { proveExecutor } from '../../executors/engines.js';
 import type { DaemonStatus } from '../../protocol/records.js';
 import { hasLedger, isCorruption, ledgerRemedy, readLedger } from '../../storage/read-ledger.js';
 import { isSwapUnfinished } from '../../storage/swap.js';
+import { checkHealth } from './check-health.js';
 import { checkArtifacts, checkLedger, checkRoots } from './check-ledger.js';
 import { checkOwnership } from './check-ownership.js';
 import { checkPins, checkUnit } from './check-service.js';
@@ -75,6 +76,7 @@ async function examineRecords(paths: StatePaths): Promise<Finding[]> {
     ...ledger,
     ...(await run('artifacts', () => readLedger(paths, (database) => checkArtifacts(paths, database)))),
     ...(await run('roots', () => readLedger(paths, (database) => checkRoots(paths, database)))),
+    ...(await run('health', () => readLedger(paths, checkHealth))),
   ];
 }
 

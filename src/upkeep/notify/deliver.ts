@@ -1,59 +1,30 @@
+import { hostname } from 'node:os';
 import type { SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { printable, printableJson, printableLines } from '../../base/printable.js';
-import { formatDuration } from '../../base/quantities.js';
-import type { Core } from '../../core/core.js';
-import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
-import type { KnownProcess } from '../../executors/process-table.js';
-import { argvOf, describeExit, runProcess } from '../../executors/run-process.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import type { NotificationOutcome } from '../../protocol/storage.js';
-
-/** All that is there even when the ledger can't be opened. */
-export type Sender = Pick<Core, 'paths' | 'clock' | 'settings' | 'pipes' | 'signals' | 'workerId'>;
+import { runHook, type Sender } from './hook.js';
 
 /** What a desktop notification needs to find the session. */
 const desktopVariables = ['DBUS_SESSION_BUS_ADDRESS', 'DISPLAY', 'WAYLAND_DISPLAY', 'XDG_RUNTIME_DIR'];
-const outputKeptBytes = 1024;
 
 /** Runs `notify.command` once. It needs no working storage. */
 export async function deliver(core: Sender, item: InboxItem, signal: AbortSignal): Promise<NotificationOutcome> {
-  const { notify, killGraceMs } = core.settings.current;
-  if (notify.command === undefined) {
+  const { command, timeoutMs } = core.settings.current.notify;
+  if (command === undefined) {
     return { delivered: false, message: 'notify.command is not set.' };
   }
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), notify.timeoutMs);
-  const abort = () => timeout.abort();
-  signal.addEventListener('abort', abort);
-  let leader: KnownProcess | undefined;
-  let output = Buffer.alloc(0);
   // The command hands these to a terminal, a mail header or a desktop, where a name must stay text.
-  const shown = { ...item, title: printable(item.title), detail: printableLines(item.detail) };
-  const launch = { argv: argvOf(notify.command), cwd: '/', env: environmentOf(core, shown) };
-  const exit = await runProcess(launch, {
-    pipes: core.pipes,
-    killGraceMs,
-    signal: timeout.signal,
-    input: `${printableJson(shown)}\n`,
-    onStart(started) {
-      leader = started;
-      core.signals.emit('group', started, true);
-    },
-    onOutput(bytes) {
-      output = Buffer.concat([output, bytes]).subarray(-outputKeptBytes);
-    },
-  });
-  clearTimeout(timer);
-  signal.removeEventListener('abort', abort);
-  if (leader) {
-    core.signals.emit('group', leader, false);
-  }
-  const ending = exit.aborted ? `timed out after ${formatDuration(notify.timeoutMs)}` : describeExit(exit);
-  return {
-    delivered: !exit.aborted && exit.code === 0,
-    message: `notify.command ${ending}. ${output}`.trim(),
+  const words = {
+    title: printable(item.title),
+    detail: printableLines(item.detail),
+    output: item.output && printableLines(item.output),
   };
+  const shown = { ...item, host: hostname(), ...words };
+  const hook = { command, timeoutMs, env: environmentOf(shown), input: `${printableJson(shown)}\n` };
+  const { succeeded, message } = await runHook(core, hook, signal);
+  return { delivered: succeeded, message: `notify.command ${message}` };
 }
 
 /** An item that is in no inbox, for what the ledger can't or needn't record. */
@@ -67,6 +38,7 @@ export function unrecordedItem(
     session_id: null,
     occurrence_id: null,
     definition_id: null,
+    host: hostname(),
     state: 'open',
     revision: 1,
     ...words,
@@ -88,17 +60,15 @@ export function notReadyItem(core: Sender, { message, hint }: SalError): InboxIt
   });
 }
 
-function environmentOf(core: Sender, item: InboxItem): Record<string, string> {
+function environmentOf(item: InboxItem): Record<string, string> {
   const desktop = desktopVariables.filter((name) => process.env[name]).map((name) => [name, process.env[name]]);
   const asVariable = (text: string) => text.slice(0, 8192);
   return {
-    ...accountEnvironment(),
-    ...definingEnvironment(),
     ...Object.fromEntries(desktop),
-    SAL_STATE: core.paths.state,
-    SAL_WORKER_ID: core.workerId,
     SAL_ITEM_ID: item.id,
     SAL_ITEM_TITLE: asVariable(item.title),
     SAL_ITEM_DETAIL: asVariable(item.detail),
+    SAL_ITEM_HOST: item.host,
+    SAL_ITEM_OUTPUT: asVariable(item.output ?? ''),
   };
 }

@@ -51,6 +51,7 @@ function forget({ ledger }: Core, { seq, lineage_id, is_forgettable }: Ended): v
   ledger.run('UPDATE definitions SET artifact = NULL WHERE seq = ?', seq);
   if (is_forgettable) {
     ledger.run('DELETE FROM slot_receipts WHERE lineage_id = ?', lineage_id);
+    ledger.run('DELETE FROM lineages WHERE id = ?', lineage_id);
     ledger.run('DELETE FROM definitions WHERE lineage_id = ?', lineage_id);
   }
 }

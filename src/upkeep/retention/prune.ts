@@ -6,7 +6,7 @@ import { pruneDefinitions } from './definitions.js';
 import { leftoverFiles, pruneJournals } from './housekeeping.js';
 import { pruneLayers } from './layers.js';
 import { mountedTrees, reclaim, sum } from './reclaim.js';
-import { type Pass, pruneOccurrences, pruneSessions } from './records.js';
+import { type Pass, pruneOccurrences, pruneOwnHistories, pruneSessions } from './records.js';
 import { spentRoots } from './roots.js';
 import { type Policy, survey, type Tally } from './survey.js';
 
@@ -16,16 +16,24 @@ export interface PassOptions {
   isAskedFor: boolean;
 }
 
+export function newPass(dryRun: boolean, spent: string[] = []): Pass {
+  const nothing = () => ({ count: 0, bytes: 0 });
+  const amounts = { occurrences: nothing(), roots: nothing(), artifacts: nothing(), leftovers: nothing() };
+  return {
+    report: { dry_run: dryRun, ...amounts, bytes: 0 },
+    forgone: dryRun ? new Map() : undefined,
+    spentRoots: new Set(spent),
+  };
+}
+
 /** One pass. What needs no write to the ledger goes first, so that a full disk has room for the rest. */
 export async function prune(
   core: Core,
   policy: Policy,
   { dryRun, isAskedFor }: PassOptions,
 ): Promise<{ report: PruneReport; kept: Tally }> {
-  const nothing = () => ({ count: 0, bytes: 0 });
-  const amounts = { occurrences: nothing(), roots: nothing(), artifacts: nothing(), leftovers: nothing() };
-  const report = { dry_run: dryRun, ...amounts, bytes: 0 };
-  const pass: Pass = { report, forgone: dryRun ? new Map() : undefined, spentRoots: new Set(await spentRoots(core)) };
+  const pass = newPass(dryRun, await spentRoots(core));
+  const { report } = pass;
   const cutoff = core.clock.now() - policy.maxAgeMs;
   // A stricter limit for one pass is there to free space, which the small rows of journals hardly take.
   const usualCutoff = Math.min(cutoff, core.clock.now() - core.settings.current.retention.maxAgeMs);
@@ -49,6 +57,7 @@ export async function prune(
   if (newestExpired) {
     await pruneOccurrences(core, newestExpired, pass);
   }
+  await pruneOwnHistories(core, pass);
   await pruneLayers(core, cutoff, pass.forgone);
   await pruneDefinitions(core, cutoff, pass.forgone);
   await pruneSessions(core, { cancelled: cutoff, empty: usualCutoff }, pass);
@@ -56,6 +65,6 @@ export async function prune(
   if (!dryRun) {
     await pruneJournals(core, usualCutoff);
   }
-  report.bytes = sum(Object.values(amounts).map(({ bytes }) => bytes));
+  report.bytes = sum([report.occurrences, report.roots, report.artifacts, report.leftovers].map(({ bytes }) => bytes));
   return { report, kept };
 }

@@ -4,10 +4,11 @@ import { crashPoint } from '../../base/crash-points.js';
 import type { Core } from '../../core/core.js';
 import type { PruneReport } from '../../protocol/storage.js';
 import { logDirectory } from '../../runs/log-directory.js';
+import { ofLineage } from '../../triggers/schedules/reservations.js';
 import { type Forgone, forgo } from './artifacts.js';
-import { batchSize, mountedTrees, reclaim, writeToFree } from './reclaim.js';
+import { batchesOf, batchSize, mountedTrees, reclaim, writeToFree } from './reclaim.js';
 import { privateRoot } from './roots.js';
-import { artifactsOf, type Place, type Resolved, selectResolved } from './survey.js';
+import { artifactsOf, type Place, type Resolved, selectResolved, selectShared } from './survey.js';
 
 export interface Pass {
   report: PruneReport;
@@ -31,7 +32,7 @@ interface UnusedSession {
 export async function pruneOccurrences(core: Core, newest: Place, pass: Pass): Promise<void> {
   for (let after: Place | undefined = { resolved_at: 0, seq: 0 }; after; ) {
     const page: Resolved[] = core.ledger.all<Resolved>(
-      `${selectResolved} AND (resolved_at, occurrences.seq) > (?, ?) AND (resolved_at, occurrences.seq) <= (?, ?)
+      `${selectShared} AND (resolved_at, occurrences.seq) > (?, ?) AND (resolved_at, occurrences.seq) <= (?, ?)
        ORDER BY resolved_at, occurrences.seq LIMIT ?`,
       after.resolved_at,
       after.seq,
@@ -39,18 +40,32 @@ export async function pruneOccurrences(core: Core, newest: Place, pass: Pass): P
       newest.seq,
       batchSize,
     );
-    const mounted = mountedTrees(core);
-    await pruneBatch(
-      core,
-      page.filter((occurrence) => !isInUse(core, occurrence) && !mounted.has(privateRoot(core, occurrence))),
-      pass,
-    );
+    await pruneBatch(core, page, pass);
     after = page.at(-1);
   }
 }
 
+/** Cuts the histories that schedules keep for themselves to their lengths: all, or those that these definitions are of. */
+export async function pruneOwnHistories(core: Core, pass: Pass, definitionIds?: string[]): Promise<void> {
+  const lineages = core.ledger.all<{ id: string; keep: number }>(
+    `SELECT id, keep FROM lineages WHERE keep IS NOT NULL AND is_live AND (
+       :ids IS NULL OR id IN (SELECT lineage_id FROM definitions WHERE id IN (SELECT value FROM json_each(:ids))))`,
+    { ids: definitionIds ? JSON.stringify(definitionIds) : null },
+  );
+  for (const { id, keep } of lineages) {
+    const sql = `${selectResolved} AND ${ofLineage} ORDER BY occurrences.seq DESC LIMIT -1 OFFSET ?`;
+    for (const page of batchesOf(core.ledger.all<Resolved>(sql, id, keep))) {
+      await pruneBatch(core, page, pass);
+    }
+  }
+}
+
 /** Files go first. That needs no room, and a crash leaves a record by which the next pass finishes the work. */
-async function pruneBatch(core: Core, batch: Resolved[], { report, forgone, spentRoots }: Pass): Promise<void> {
+async function pruneBatch(core: Core, page: Resolved[], { report, forgone, spentRoots }: Pass): Promise<void> {
+  const mounted = mountedTrees(core);
+  const batch = page.filter(
+    (row) => !isInUse(core, row) && !isLastOutcome(core, row) && !mounted.has(privateRoot(core, row)),
+  );
   // With no digest, sal never published a root here: whatever has that name is somebody else's.
   const roots = batch.filter(({ root_digest }) => root_digest !== null).map((row) => privateRoot(core, row));
   const keptRoots = roots.filter((root) => !spentRoots.has(root) && existsSync(root));
@@ -113,6 +128,10 @@ function sessionsAfter({ ledger }: Core, after: number, cutoffs: { cancelled: nu
      WHERE sessions.seq > :after ORDER BY sessions.seq LIMIT :batchSize`,
     { ...cutoffs, after, batchSize },
   );
+}
+
+function isLastOutcome({ ledger }: Core, { id }: Resolved): boolean {
+  return ledger.get('SELECT 1 FROM lineages WHERE last_id = ? AND is_live', id) !== undefined;
 }
 
 function isInUse({ holds, controllers }: Core, { id, session_id }: Resolved): boolean {

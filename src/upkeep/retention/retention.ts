@@ -6,8 +6,9 @@ import type { Occurrence } from '../../protocol/records.js';
 import type { PruneReport, storageMethods } from '../../protocol/storage.js';
 import { listSpares } from '../../workspace/spares/shelf.js';
 import { discard } from './discard.js';
-import { type PassOptions, prune } from './prune.js';
+import { newPass, type PassOptions, prune } from './prune.js';
 import { batchSize, mountedTrees, removeAll, retireAll, withReserve } from './reclaim.js';
+import { pruneOwnHistories } from './records.js';
 import { discarded, hasSpentRoot, privateRoot, spentRoots } from './roots.js';
 import { type Policy, type Resolved, selectResolved, Tally } from './survey.js';
 
@@ -105,6 +106,13 @@ export class Retention implements Duty {
     );
     const history = this.#history;
     await history.add(core, rows);
+    const scheduled = batch.flatMap(({ definition_id }) => definition_id ?? []);
+    if (scheduled.length > 0) {
+      const cut = this.#lastPass.then(() =>
+        core.readiness.ready ? pruneOwnHistories(core, newPass(false), scheduled) : undefined,
+      );
+      this.#lastPass = cut.catch((error) => reportFailure('Pruning', error));
+    }
     const { maxCount, maxBytes } = core.settings.current.retention;
     const isOutgrown = history.count > maxCount * (1 + slack) || history.bytes > maxBytes * (1 + slack);
     if (isOutgrown || history.newArtifacts > mostNewArtifacts) {

@@ -30,6 +30,10 @@ export const selectResolved = `
   FROM occurrences LEFT JOIN jobs ON jobs.id = job_id
   WHERE resolved_at <> 0`;
 
+/** The runs that the host's limits govern: all but those of a schedule that keeps its own history. */
+export const selectShared = `${selectResolved} AND (definition_id IS NULL OR definition_id NOT IN (
+  SELECT definitions.id FROM lineages JOIN definitions ON lineage_id = lineages.id WHERE keep IS NOT NULL AND is_live))`;
+
 export function artifactsOf({ capture, times, result_artifact, outputs_artifact }: Resolved): string[] {
   return [capture, times, result_artifact, outputs_artifact].filter((digest) => digest !== null);
 }
@@ -114,7 +118,7 @@ function pastNewest({ ledger }: Core): Place {
 function* newestFirst({ ledger }: Core, start: Place): Generator<Resolved[]> {
   for (let before: Place | undefined = start; before; ) {
     const page: Resolved[] = ledger.all<Resolved>(
-      `${selectResolved} AND (resolved_at, occurrences.seq) < (?, ?)
+      `${selectShared} AND (resolved_at, occurrences.seq) < (?, ?)
        ORDER BY resolved_at DESC, occurrences.seq DESC LIMIT ?`,
       before.resolved_at,
       before.seq,
