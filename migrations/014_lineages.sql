@@ -37,12 +37,13 @@ FROM definitions GROUP BY lineage_id;
 CREATE TEMP TABLE outcomes AS
 SELECT lineage_id, max(run.seq) AS seq, max(iif(run.state = 'succeeded', run.resolved_at, NULL)) AS success_at
 FROM occurrences AS run JOIN definitions ON definitions.id = run.definition_id
-WHERE run.resolved_at IS NOT NULL AND run.state <> 'cancelled'
+WHERE run.resolved_at IS NOT NULL AND run.state NOT IN ('cancelled', 'skipped')
   AND NOT EXISTS (SELECT 1 FROM reservations WHERE occurrence_id = run.id AND is_test)
 GROUP BY lineage_id;
 
 UPDATE lineages
 SET last_id = run.id, last_duration_ms = max(0, run.ended_at - run.started_at), last_success_at = success_at,
+    expected_since = max(expected_since, coalesce(success_at, 0)),
     failures = run.state = 'failed', failure_reason = iif(run.state = 'failed', run.reason, NULL)
 FROM outcomes JOIN occurrences AS run ON run.seq = outcomes.seq
 WHERE lineages.id = outcomes.lineage_id;

@@ -53,6 +53,8 @@ export interface FieldTypes {
   prose?: string[];
   /** These are split into words at ordinary spaces alone. */
   commands?: string[];
+  /** In these `~` is the home directory, where YAML would read it as null. */
+  directories?: string[];
   /** Keys above this depth are names that a person chose, and no fields. They keep their spelling too. */
   fromDepth?: number;
 }
@@ -91,6 +93,16 @@ export async function readLocated(
       throw fenced;
     }
     visit(document, {
+      // `{ command: cut -d, -f1 }` is a command that is cut short, and a key with no value.
+      Pair(_key, { key, value }, ancestors) {
+        const parent = ancestors.at(-1);
+        if (value === null && isMap(parent) && parent.flow && document.errors.length === 0) {
+          const { line } = lineCounter.linePos((key as Scalar | null)?.range?.[0] ?? 0);
+          throw new Error(
+            `"${key}" at line ${line} has no value. Inside { }, a value with a comma must be put in quotes.`,
+          );
+        }
+      },
       Scalar(key, scalar, ancestors) {
         const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
         // YAML takes the `!` of `! grep x file` for a tag and drops it, which would invert the command.
@@ -108,7 +120,9 @@ export async function readLocated(
         if (slip) {
           throw slipError(path, line, slip);
         }
-        if (isName || isUnder(fields.text)) {
+        if (scalar.source === '~' && fields.directories?.includes(keys.at(-1) ?? '')) {
+          scalar.value = '~';
+        } else if (isName || isUnder(fields.text)) {
           scalar.value = ['number', 'boolean'].includes(typeof scalar.value) ? scalar.source : scalar.value;
         } else if (isUnder(fields.numbers) && /^\d+$/.test(String(scalar.value))) {
           scalar.value = Number(scalar.value);

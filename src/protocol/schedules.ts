@@ -213,10 +213,17 @@ export interface DeclaredChange {
   differences: string[];
 }
 
+export interface Follower {
+  name: string;
+  follows: string;
+}
+
 export const declarationMethods = {
   /** The schedules that a file has declared, and that are not cancelled. */
   'schedules.declared': query({ file: absolutePath }).returns<{
     items: { id: string; name: string; entry_digest: string | null }[];
+    /** All of the host's that run after another. */
+    followers: Follower[];
   }>(),
   /** Makes the schedule of a name what an entry of a file says. Whatever is left out has its default. */
   'schedules.declare': mutation({

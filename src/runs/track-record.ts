@@ -18,10 +18,10 @@ function recordOf({ ledger }: Core, { id, definition_id }: Occurrence): TrackRec
   return definition_id === null ? undefined : ledger.get(sql, definition_id, id);
 }
 
-/** For a run that is resolved. One that was cancelled counts only if it had failed. */
+/** For a run that is resolved. One that was skipped says nothing, and one that was cancelled counts only if it had failed. */
 export function noteOutcome(core: Core, occurrence: Occurrence): void {
   const { id, state, reason, failure, started_at, ended_at, resolved_at } = occurrence;
-  const record = state !== 'cancelled' || failure ? recordOf(core, occurrence) : undefined;
+  const record = state !== 'skipped' && (state !== 'cancelled' || failure) ? recordOf(core, occurrence) : undefined;
   if (!record) {
     return;
   }
@@ -60,6 +60,7 @@ export function raiseOutcome(core: Core, occurrence: Occurrence, attention: Atte
     core.ledger.run('UPDATE lineages SET alerted_at = ? WHERE id = ?', isQuiet ? record.alerted_at : now, record.id);
   } else if (record && record.failures > 0 && occurrence.state !== 'succeeded_with_exception') {
     const title = `${occurrence.name}: recovered, after ${formatCount(record.failures, 'failure')}`;
+    settleAttention(core, `failure:${occurrence.definition_id}`);
     raiseAttention(core, { ...attention, kind: 'recovered', title, isSent: true });
   } else {
     raiseAttention(core, attention);

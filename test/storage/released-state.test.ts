@@ -87,8 +87,9 @@ async function expectAllSettled(host) {
   await expect.poll(() => unresolved(host), patiently).toEqual([]);
   const { items } = await host.client.query('inbox.list', {});
   expect(items.filter((item) => item.needs_action && item.kind !== 'restored')).toEqual([]);
-  const { findings } = await host.ok('doctor');
-  expect(findings.filter(({ severity }) => severity === 'error')).toEqual([]);
+  // A schedule's last run has failed, even once it is settled.
+  const { findings } = await host.json('doctor');
+  expect(findings.filter(({ check, severity }) => severity === 'error' && check !== 'health')).toEqual([]);
 }
 
 test('migration keeps every value of the state directory', async () => {
@@ -119,9 +120,10 @@ test('the state directory opens whole: replies, logs, results and keys are as th
   const idle = (await host.client.query('jobs.list', {})).items.find(({ name }) => name === 'idle');
   const { occurrence } = await host.ok('jobs', 'run', idle.id, '--key', 'late', '--revision', 1);
   expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
-  expect((await host.ok('doctor')).findings.filter(({ check }) => check === 'roots')).toMatchObject([
+  expect((await host.json('doctor')).findings.filter(({ check }) => check === 'roots')).toMatchObject([
     { severity: 'ok' },
   ]);
+  expect((await host.json('health')).health.problems).toMatchObject([{ kind: 'held', schedule: 'failed-night' }]);
 });
 
 test('each run of the state directory can be brought to success, and no finished step runs again', async () => {

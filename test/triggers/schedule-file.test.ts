@@ -1,6 +1,7 @@
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv2020 from 'ajv/dist/2020.js';
+import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { scheduleEntry } from '../../dist/protocol/schedule-file.js';
@@ -106,7 +107,9 @@ test('an unchanged file changes nothing, whatever its spelling, its way in or th
 
 test('a bad file changes nothing, and its error names the line and the cause', async () => {
   const host = await startHost();
-  const { cwd, file } = project(host, { 'bad.yaml': 'stepz: []\n' });
+  const { cwd, file, sync } = project(host, { 'bad.yaml': 'stepz: []\n' });
+  await sync({ leader: tidy });
+  await host.ok('schedules', 'add', '--name', 'follower', '--after', 'leader', '--source', 'in-place', '--', 'true');
   await host.ok('schedules', 'add', '--name', 'own', '--manual', '--source', 'in-place', '--', 'true');
   await project(host).sync({ theirs: tidy });
   const before = await listed(host);
@@ -123,6 +126,8 @@ test('a bad file changes nothing, and its error names the line and the cause', a
     [`b: {every: 1h, executor: nowhere, ${rest}}`, /line 3.*nowhere/],
     [`b: {after: c, ${rest}}\n  c: {after: b, ${rest}}`, /for ever/],
     [`b: {after: nobody, ${rest}}`, /line 3.*nobody/],
+    ['b: {every: 1h, source: in-place, command: cut -d, -f1 x}', /line 3.*comma/],
+    [`b: {after: follower, ${rest}}\n  c: {manual: true, ${rest}}\n  leader: {after: b, ${rest}}`, /for ever/],
     [`a: {every: 2h, ${rest}}`, /line 3/],
     [`own: {every: 1h, ${rest}}`, /line 3.*added by hand/],
     [`theirs: {every: 1h, ${rest}}`, /line 3.*sal.yaml declares/],
@@ -132,9 +137,57 @@ test('a bad file changes nothing, and its error names the line and the cause', a
     const { error } = await host.json('schedules', 'sync', '--prune', { cwd });
     expect(`${error?.message} ${error?.hint}`.replaceAll('\n', ' '), entry).toMatch(cause);
   }
-  writeFileSync(file, '');
-  expect((await host.json('schedules', 'sync', '--prune', { cwd })).exitCode).toBe(2);
+  for (const cutShort of ['', 'schedules:\n']) {
+    writeFileSync(file, cutShort);
+    expect((await host.json('schedules', 'sync', '--prune', { cwd })).exitCode).toBe(2);
+  }
   expect(await listed(host)).toEqual(before);
+});
+
+test("a deployment's link moves its schedules, an interval keeps its rhythm, and a preview starts no stopped host", async () => {
+  const host = await startHost();
+  const entries =
+    'schedules:\n  tidy: {every: 7d, source: in-place, command: "false"}\n  home: {manual: true, source: in-place, command: pwd, cwd: ~}\n';
+  const [link, file] = [join(host.directory, 'current'), 'current/sal.yaml'];
+  const deploy = async (text) => {
+    const release = host.workspace({ 'sal.yaml': text });
+    rmSync(link, { force: true });
+    symlinkSync(release, link);
+    return { release, ...(await host.ok('schedules', 'sync', file)) };
+  };
+  await deploy(entries);
+  expect((await inspect(host, 'home')).definition.cwd).toBe(host.env.HOME);
+  const { anchor } = (await inspect(host, 'tidy')).definition.schedule;
+  const { id } = (await host.ok('schedules', 'run', 'tidy')).occurrence;
+  await host.wait(id);
+
+  const { release, changes, warnings } = await deploy(entries);
+  expect(changes).toMatchObject([{ name: 'tidy', action: 'replace' }]);
+  expect(warnings).toContainEqual(expect.stringContaining(`held until you settle ${id}`));
+  expect((await inspect(host, 'tidy')).definition.cwd).toBe(release);
+  await host.ok('schedules', 'sync', { cwd: release });
+  await deploy(entries.replace('7d', '7d, missed: skip'));
+  expect((await inspect(host, 'tidy')).definition.schedule).toMatchObject({ anchor, missed: 'skip' });
+
+  await host.ok('daemon', 'stop');
+  expect((await host.json('schedules', 'sync', file, '--dry-run')).exitCode).toBe(6);
+});
+
+test('a sync mends a schedule whose timing is damaged, which health reports', async () => {
+  const host = await startHost();
+  const { sync } = project(host);
+  await sync({ tidy });
+  await host.restart(() => {
+    const ledger = new Database(join(host.state, 'ledger.db'));
+    ledger.exec(`UPDATE definitions SET schedule = '{"kind": 7}', next_slot = 1`);
+    ledger.close();
+  });
+  await host.event('inbox.opened');
+  expect((await host.json('health')).health.problems).toMatchObject([{ kind: 'stopped', schedule: 'tidy' }]);
+  expect(await sync({ tidy })).toEqual(['retime tidy']);
+  await host.ok('schedules', 'resume', 'tidy');
+  expect((await inspect(host, 'tidy')).definition.schedule).toMatchObject({ every_ms: 3_600_000 });
+  await host.ok('health');
 });
 
 test('a sync that is cut short is finished by the next', async () => {

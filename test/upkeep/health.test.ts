@@ -52,6 +52,7 @@ test('a schedule that is held or failed last time fails health and doctor, until
   const { id } = await holding.run();
   expect(await problemsOf(host)).toEqual(['failed a', 'held b']);
   expect(await host.sal('doctor')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining(`is held by ${id}`) });
+  expect((await host.sal('health', '--prometheus')).stdout).toContain('consecutive_failures{schedule="b"} 1');
   await host.ok('cancel', id);
   await closing.change('replace');
   await host.ok('prune', '--keep', 0);
@@ -89,6 +90,27 @@ test('notifications that fail are a problem', async () => {
   await host.run({ steps: [{ command: 'true' }] });
   await host.event('notification.failed');
   expect(await problemsOf(host)).toEqual(['notifications']);
+  await host.ok('config', 'set', 'notify.command', 'exit 0');
+  await host.ok('notify', 'test');
+  expect(await problemsOf(host)).toEqual([]);
+});
+
+test('a run that its `when` skips ends no failures, and schedules that a restore has paused are a problem', async () => {
+  const host = await startHost();
+  const idle = host.path('idle');
+  const plan = { when: `test ! -e ${idle}`, steps: [{ command: 'false' }] };
+  const schedule = await addSchedule(host, plan, { on_failure: 'close' });
+  await schedule.run();
+  writeFileSync(idle, '');
+  expect((await schedule.run()).state).toBe('skipped');
+  expect(await problemsOf(host)).toEqual(['failed nightly']);
+
+  const backup = host.path('backup');
+  await host.ok('backup', 'create', '--out', backup);
+  await host.restart(() => host.ok('backup', 'restore', backup, '--yes'));
+  expect(await problemsOf(host)).toContain('stopped nightly');
+  await host.ok('schedules', 'resume', '--restored');
+  expect(await problemsOf(host)).toEqual(['failed nightly']);
 });
 
 test('the metrics pass promtool, with the daemon up or down and whatever a schedule is called', async (context) => {

@@ -71,3 +71,13 @@ test('a backup that fails is an item and a problem, until one succeeds', async (
   expect(await itemsOf(host, 'backup_failed')).toMatchObject([{ state: 'resolved' }]);
   expect(readdirSync(backups)).not.toEqual([]);
 });
+
+test('a backup that failed is no problem once none is scheduled', async () => {
+  const host = await startHost();
+  writeFileSync(join(host.state, 'backups'), '');
+  await host.ok('config', 'set', 'backups.everyMs', 3_600_000);
+  await host.event('backup.failed');
+  await host.ok('config', 'reset', 'backups.everyMs');
+  await host.event('inbox.resolved');
+  await host.ok('health');
+});

@@ -246,22 +246,23 @@ test('the directory of an in-place run is never removed', async () => {
   const source = host.workspace();
   const occurrence = await runSchedule(host, 'here', 'in-place', source);
   await host.ok('cancel', '--discard', occurrence.id);
+  await host.ok('schedules', 'cancel', 'here');
   expect((await prune(host, { max_count: 0 })).occurrences.count).toBe(1);
   expect(readdirSync(source)).toEqual(['a.txt', 'made.txt']);
 });
 
-test('a schedule keeps its session and capture until it is cancelled', async () => {
+test('a schedule keeps its session, capture and last outcome until it is cancelled', async () => {
   const host = await startHost();
-  await runSchedule(host, 'nightly', 'frozen', host.workspace());
+  const last = await runSchedule(host, 'nightly', 'frozen', host.workspace());
   await host.restart(() => withLedger(host, (database) => database.exec('UPDATE sessions SET created_at = 1')));
   await prune(host, { max_age_ms: 0 });
-  expect([await keptIds(host), inState(host, 'artifacts').length]).toEqual([[], 1]);
+  expect([await keptIds(host), inState(host, 'artifacts').length]).toEqual([[last.id], 2]);
   const { occurrence, definition } = await host.client.mutate('schedules.run', { definition_id: 'nightly' });
   expect((await host.wait(occurrence.id)).occurrence.state).toBe('succeeded');
   await host.client.query('sessions.inspect', { session_id: definition.session_id });
 
   await host.client.mutate('schedules.cancel', { definition_id: 'nightly' });
-  expect((await prune(host, { max_age_ms: 0, dry_run: true })).artifacts.count).toBe(2);
+  expect((await prune(host, { max_age_ms: 0, dry_run: true })).artifacts.count).toBe(3);
   await prune(host, { max_age_ms: 0 });
   expect(inState(host, 'artifacts')).toEqual([]);
   expect((await host.client.query('schedules.list', {})).items).toEqual([]);

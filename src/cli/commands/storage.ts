@@ -47,7 +47,9 @@ export function addStorageCommands(program: Command): void {
 
   program
     .command('health')
-    .description('Say whether the daemon, its disk, notifications and schedules are well. Exits 1 if not')
+    .description(
+      'Say whether this host is well. It looks at the daemon, its disk, notifications and schedules, and exits 1 if not',
+    )
     .option('--prometheus', 'print metrics for the textfile collector instead, and exit 0')
     .action(lazily(() => import('../health.js'), 'health'));
 

@@ -38,6 +38,7 @@ export function importCrontab(cli: Context, file: string, { system = false }: { 
       : `${commentOf([`Line ${job.line}: ${job.text}`, foreignNote(job)])}\n`,
   );
   const warnings = [
+    ...(jobs.length === 0 ? [`${file} has no jobs.`] : []),
     ...entries.filter((entry) => !isOwn(entry)).map(({ job }) => `Line ${job.line}: ${foreignNote(job)}`),
     ...jobs
       .filter(({ command }) => !system && /^root\s/.test(command))

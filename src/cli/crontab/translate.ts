@@ -41,6 +41,9 @@ function timingOf(job: CronJob, { timezone }: Account, notes: string[]): object 
       `cronie picks the times in "${job.timing}" anew at each start. These were picked once; \`jitter\` varies each run.`,
     );
   }
+  if (job.variables.TZ && !CRON_TZ) {
+    notes.push("As under cron, TZ is the command's alone. To move the slots too, add `tz`.");
+  }
   if (CRON_TZ) {
     notes.push(
       "CRON_TZ sets the zone, as it does for cronie. Debian's cron ignores it: remove `tz` if that is what you had.",
@@ -89,6 +92,7 @@ function commandOf({ command: written, input }: CronJob, shell: string, notes: s
     );
   }
   if (input !== undefined) {
+    notes.push('As under cron, the first % ends the command, and the rest is its input. A % of the command is \\%.');
     return `printf %s ${shellQuote(input)} | ${shellQuote(shell)} -c ${shellQuote(command)}`;
   }
   return shell === '/bin/sh' ? command : [shell, '-c', command];
@@ -108,6 +112,9 @@ function environmentOf({ variables }: CronJob, { user }: Account, notes: string[
   }
   for (const [name] of Object.entries(variables).filter(([, value]) => value !== value.trimEnd())) {
     notes.push(`The blanks at the end of ${JSON.stringify(name)} are dropped, as by Debian's cron. cronie keeps them.`);
+  }
+  for (const [name] of Object.entries(variables).filter(([, value]) => /\$[\w{]|^~/.test(value))) {
+    notes.push(`As under cron, nothing in the value of ${JSON.stringify(name)} is expanded.`);
   }
   const passable = Object.entries(variables).filter(isPassable);
   const given = Object.fromEntries(passable.map(([name, value]) => [name, value.trimEnd()]));

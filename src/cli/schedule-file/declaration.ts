@@ -8,7 +8,12 @@ import { readPlan } from '../../client/read-plan.js';
 import type { Params } from '../../protocol/methods.js';
 import { type PlanInput, plan as planSchema } from '../../protocol/plan.js';
 import { type ScheduleEntry, scheduleEntry, timingEntry } from '../../protocol/schedule-file.js';
-import { declarationMethods, type ScheduleInput, schedule as scheduleSchema } from '../../protocol/schedules.js';
+import {
+  declarationMethods,
+  type Follower,
+  type ScheduleInput,
+  schedule as scheduleSchema,
+} from '../../protocol/schedules.js';
 import { settleSchedule } from '../../triggers/schedules/slots.js';
 import { promptPlan } from '../agent-input.js';
 import { usageError } from '../options.js';
@@ -20,7 +25,11 @@ import { inEntry, type ScheduleFile, type WrittenEntry } from './read.js';
 export type Declaration = Params<'schedules.declare'>;
 
 /** Checks some entries of a file as far as that needs no daemon. A schedule comes after the one that it follows. */
-export async function declarationsOf(file: ScheduleFile, entries: WrittenEntry[]): Promise<Declaration[]> {
+export async function declarationsOf(
+  file: ScheduleFile,
+  entries: WrittenEntry[],
+  followers: Follower[] = [],
+): Promise<Declaration[]> {
   const declarations: Declaration[] = [];
   for (const entry of entries) {
     const declaration = await declarationOf(file, entry).catch((error) => {
@@ -33,7 +42,7 @@ export async function declarationsOf(file: ScheduleFile, entries: WrittenEntry[]
     leaders.set(name, schedule?.kind === 'after' ? schedule.name : undefined);
   }
   const depthOf = (name: string, chain = [name]): number => {
-    const leader = leaders.get(name);
+    const leader = leaders.has(name) ? leaders.get(name) : followers.find((other) => other.name === name)?.follows;
     if (leader !== undefined && chain.includes(leader)) {
       throw inEntry(
         file,

@@ -4,7 +4,7 @@ import { readLocated, withoutNulls } from '../../base/documents.js';
 import { SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
 import { planFileOf } from '../../base/plan-file.js';
-import { typedPath } from '../../base/state-paths.js';
+import { realPath, typedPath } from '../../base/state-paths.js';
 import { planFieldTypes } from '../../client/read-plan.js';
 
 /** One schedule of a file, as it is written. */
@@ -41,6 +41,7 @@ const fieldTypes = {
   ],
   prose: [...planFieldTypes.prose, 'prompt'],
   commands: [...planFieldTypes.commands, 'check', 'cron'],
+  directories: ['cwd'],
   // A schedule may have the name of a field.
   fromDepth: 2,
 };
@@ -51,22 +52,22 @@ export async function readScheduleFile(name: string): Promise<ScheduleFile> {
     maxBytes: limits.scheduleFileBytes,
     mostAliases: 100_000,
   });
-  if (!isMapping(value) || !('schedules' in value)) {
+  if (!isMapping(value) || (value.schedules ?? null) === null) {
     const hint = 'For none at all, write `schedules: {}`. `sal schedules export` prints an example.';
     throw new SalError(
       'invalid_input',
-      `${name} is not a file of schedules: it must be a mapping with \`schedules\`.`,
+      `${name} declares nothing: it must be a mapping with entries under \`schedules\`.`,
       hint,
     );
   }
   // Keys that begin with `x-` are for YAML anchors.
   const { schedules, ...rest } = Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-')));
-  if (Object.keys(rest).length > 0 || !isMapping(schedules ?? {})) {
+  if (Object.keys(rest).length > 0 || !isMapping(schedules)) {
     const [{ validate }, { scheduleFile }] = [
       await import('../../base/validation.js'),
       await import('../../protocol/schedule-file.js'),
     ];
-    validate(scheduleFile, { ...rest, schedules: schedules ?? {} }, name, (path) => ` at line ${lineOf(path)}`);
+    validate(scheduleFile, { ...rest, schedules: schedules }, name, (path) => ` at line ${lineOf(path)}`);
   }
   const path = resolve(name);
   const hashes = new Map<unknown, string | undefined>();
@@ -76,9 +77,17 @@ export async function readScheduleFile(name: string): Promise<ScheduleFile> {
     }
     return hashes.get(named);
   };
-  const entries = Object.entries(schedules ?? {}).map(([entryName, entry]) => {
+  // A deployment's link may have come to lead elsewhere.
+  const places = new Map<unknown, string | undefined>();
+  const placeOf = (cwd: unknown = '.') => {
+    if (typeof cwd === 'string' && !places.has(cwd)) {
+      places.set(cwd, realPath(typedPath(cwd, dirname(path))));
+    }
+    return places.get(cwd);
+  };
+  const entries = Object.entries(schedules as object).map(([entryName, entry]) => {
     const written = withoutNulls(entry ?? {});
-    const named = isMapping(written) ? [hashOf(written.plan), hashOf(written.schedule)] : [];
+    const named = isMapping(written) ? [hashOf(written.plan), hashOf(written.schedule), placeOf(written.cwd)] : [];
     return { name: entryName, written, digest: digestOf([written, named, dirname(path)]) };
   });
   return { name, path, entries, lineOf };

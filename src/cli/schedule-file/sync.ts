@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { SalError } from '../../base/errors.js';
 import { printable } from '../../base/printable.js';
 import type { DeclaredChange } from '../../protocol/schedules.js';
@@ -21,11 +22,15 @@ export async function sync(
     throw new SalError('invalid_input', 'Schedules belong to the file that declares them, so it must have a name.');
   }
   const file = await readScheduleFile(name ?? 'sal.yaml');
-  await ensureDaemon(cli);
-  const { items } = await cli.query('schedules.declared', { file: file.path });
+  // A preview must not set going the schedules of a host that was stopped.
+  if (!dryRun || !existsSync(cli.paths.ledger)) {
+    await ensureDaemon(cli);
+  }
+  const { items, followers } = await cli.query('schedules.declared', { file: file.path });
   const digests = new Map(items.map((item) => [item.name, item.entry_digest]));
   const changed = file.entries.filter((entry) => digests.get(entry.name) !== entry.digest);
-  const declarations = changed.length > 0 ? await (await import('./declaration.js')).declarationsOf(file, changed) : [];
+  const declarations =
+    changed.length > 0 ? await (await import('./declaration.js')).declarationsOf(file, changed, followers) : [];
   const names = new Set(file.entries.map((entry) => entry.name));
   const dropped = items.filter((item) => !names.has(item.name));
   if (prune) {

@@ -5,6 +5,7 @@ import { newId } from '../../base/ids.js';
 import type { FailureDetails, InboxItem } from '../../protocol/inbox.js';
 import type { Core } from '../core.js';
 import { recordEvent } from '../events.js';
+import { reportFailure } from '../report.js';
 import { stored } from '../stored-json.js';
 import { queueNotification } from './notifications.js';
 
@@ -67,6 +68,17 @@ export function raiseAttention(core: Core, attention: Attention): void {
   const item = getItem(core, values.id);
   recordItemEvent(core, earlier ? 'inbox.reopened' : 'inbox.opened', item);
   queueNotification(core, item, attention.isSent);
+}
+
+/** The same as `settleAttention`, from outside a write. It costs none unless there is something to settle. */
+export async function settleLater(core: Core, sourceKey: string): Promise<void> {
+  try {
+    if (core.readiness.ready && (rowOfSource(core, sourceKey)?.state ?? 'resolved') !== 'resolved') {
+      await core.ledger.write(() => settleAttention(core, sourceKey));
+    }
+  } catch (error) {
+    reportFailure('Settling an item', error);
+  }
 }
 
 export function settleAttention(core: Core, sourceKey: string): void {

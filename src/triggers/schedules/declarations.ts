@@ -8,6 +8,8 @@ import { captureOptions } from '../../core/required-files.js';
 import { differences } from '../../drafts/binding.js';
 import { createSession, sourceDirectory } from '../../drafts/sessions.js';
 import type { Declaration, DeclaredChange, declarationMethods, Schedule } from '../../protocol/schedules.js';
+import { isStuck } from '../../runs/life/states.js';
+import { isAdmitted } from '../../runs/store.js';
 import {
   createDefinition,
   getDefinition,
@@ -18,6 +20,7 @@ import {
 import { changeLineage, type Lineage, lineageOf, planFileFields } from './lineages.js';
 import { readMoment } from './moment.js';
 import { firstSight, settleTiming } from './new-timing.js';
+import { holderOf } from './reservations.js';
 import { revise, supersede } from './revisions.js';
 import { makeTemplate, type TemplateRequest } from './templates.js';
 import { timingWarnings } from './timing-warnings.js';
@@ -32,7 +35,8 @@ export function declarationHandlers(core: Core): Handlers<typeof declarationMeth
                    FROM lineages JOIN definitions ON lineage_id = lineages.id AND status <> 'cancelled'
                    WHERE declared_in IN (SELECT value FROM json_each(?)) ORDER BY seq`;
       const paths = files.map(({ path }) => path).filter((path) => isSameFile(path, file));
-      return { items: core.ledger.all(sql, JSON.stringify(paths)) };
+      const ofFollowers = `SELECT name, follows FROM definitions WHERE follows IS NOT NULL AND status <> 'cancelled'`;
+      return { items: core.ledger.all(sql, JSON.stringify(paths)), followers: core.ledger.all(ofFollowers) };
     },
 
     'schedules.declare': (declaration, call) => declare(core, call, declaration),
@@ -69,9 +73,8 @@ async function declare(
       requireNotCancelled(getDefinition(core, earlier.id));
       requireRevision('schedule', present ?? earlier, earlier.revision);
     }
-    const schedule = timing();
-    const ofTiming =
-      present && schedule !== undefined ? timingDifferences(present.schedule, schedule, declaration) : [];
+    const schedule = inRhythm(present?.schedule, timing(), declaration);
+    const ofTiming = present && schedule !== undefined ? differences('schedule', present.schedule, schedule) : [];
     const ofLineage = lineage
       ? differences('', { expect_ms: lineage.expect_ms, keep: lineage.keep }, { expect_ms, keep })
       : [];
@@ -84,16 +87,23 @@ async function declare(
           : ofLineage.length > 0
             ? 'update'
             : null;
+    const standing = present && action ? standingWarnings(core, present) : [];
     if (!dry_run) {
       const change = ofTiming.length > 0 || isWatchMoved || !earlier ? { schedule, seen: sight.seen } : {};
       const lineageId = carryOut(core, name, earlier && present, made?.template, change);
-      const said: Partial<Lineage> = { declared_in: file, entry_digest, timing_digest, expect_ms, keep };
+      const said: Partial<Lineage> = {
+        declared_in: lineage?.declared_in ?? file,
+        entry_digest,
+        timing_digest,
+        expect_ms,
+        keep,
+      };
       changeLineage(core, lineageId, { ...said, ...planFileFields(declaration.plan_file) });
     }
     const passed = hasPassed ? ['Its time has passed, so it runs only when asked.'] : [];
     return {
       change: { name, action, differences: [...ofTemplate, ...ofTiming, ...ofLineage].slice(0, 64) },
-      warnings: [...passed, ...timingWarnings(schedule), ...sight.warnings, ...(made?.warnings ?? [])],
+      warnings: [...standing, ...passed, ...timingWarnings(schedule), ...sight.warnings, ...(made?.warnings ?? [])],
     };
   });
 }
@@ -178,16 +188,26 @@ function templateDifferences(template: Template | null, request: TemplateRequest
   );
 }
 
-/** An interval keeps its rhythm, unless the file gives an anchor. */
-function timingDifferences(
-  present: Schedule | null,
-  wanted: Schedule | null,
+/** An interval of the same length keeps its rhythm, unless the file gives an anchor. */
+function inRhythm(
+  present: Schedule | null | undefined,
+  wanted: Schedule | null | undefined,
   { schedule: given }: Declaration,
-): string[] {
+) {
   const isUnanchored = given?.kind === 'interval' && given.anchor === undefined;
-  const comparable = (schedule: Schedule | null) =>
-    isUnanchored && schedule ? { ...schedule, anchor: undefined } : schedule;
-  return differences('schedule', comparable(present), comparable(wanted));
+  const isAlike = present?.kind === 'interval' && wanted?.kind === 'interval' && present.every_ms === wanted.every_ms;
+  return isUnanchored && isAlike ? { ...wanted, anchor: present.anchor } : wanted;
+}
+
+/** What a change of the file doesn't undo. */
+function standingWarnings(core: Core, present: StoredDefinition): string[] {
+  const holder = holderOf(core, present);
+  return [
+    ...(present.status === 'paused' ? ['It stays paused until `sal schedules resume`.'] : []),
+    ...(holder && isAdmitted(holder) && isStuck(holder)
+      ? [`It stays held until you settle ${holder.id}, as with \`sal cancel\`.`]
+      : []),
+  ];
 }
 
 function timingOf(core: Core, declaration: Declaration, hasPassed?: boolean): Schedule | null {

@@ -11,7 +11,7 @@ import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
 import { damageRefusal, definitionColumns, type JsonField, raiseDamageItem } from './damage.js';
-import { followStatus } from './lineages.js';
+import { changeLineage, followStatus } from './lineages.js';
 import { slotsOf } from './slots.js';
 import { stagingLeadMs } from './staging.js';
 
@@ -97,6 +97,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
   if (definition.damaged.length > 0 && definition.status !== 'cancelled') {
     Object.assign(definition, { status: 'paused', remind_at: null });
     raiseDamageItem(core, definition);
+    changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
   }
   const { status, schedule, cursor, backlog, template } = definition;
   const next = status === 'active' && schedule ? slotsOf(schedule).after(cursor) : undefined;

@@ -17,7 +17,7 @@ import {
   saveDefinition,
   type Template,
 } from './definitions.js';
-import { followStatus } from './lineages.js';
+import { changeLineage, followStatus } from './lineages.js';
 import { holderOf, reserve } from './reservations.js';
 import { settleSkipping } from './skipping.js';
 import { dayMs } from './zones.js';
@@ -141,6 +141,7 @@ export function suspend(core: Core, definition: StoredDefinition, cause: string)
     skipBacklog(core, definition, 'paused');
   }
   saveDefinition(core, definition);
+  changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
   recordDefinitionEvent(core, 'definition.revised', definition, { cause });
   raiseTimingItem(core, definition, {
     title: 'paused, because its timing can no longer be followed',

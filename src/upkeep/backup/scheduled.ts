@@ -4,7 +4,7 @@ import { packageRoot } from '../../base/installation.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import type { Duty } from '../../core/handlers.js';
-import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import { raiseAttention, settleAttention, settleLater } from '../../core/inbox/items.js';
 import { reportFailure } from '../../core/report.js';
 import { backupFailureSource } from '../health/facts.js';
 import { runHook } from '../notify/hook.js';
@@ -40,6 +40,9 @@ export class ScheduledBackups implements Duty {
   #look(): void {
     clearTimeout(this.#timer);
     const { everyMs, keep } = this.core.settings.current.backups;
+    if (everyMs === undefined) {
+      void settleLater(this.core, backupFailureSource);
+    }
     if (everyMs === undefined || this.#work || this.#stop.signal.aborted || !this.core.readiness.ready) {
       return;
     }
@@ -103,7 +106,7 @@ function record(core: Core, succeeded: boolean, message: string): void {
     needs_action: true,
     title: 'A scheduled backup failed',
     detail: `It ${message}`,
-    commands: ['sal backup create', 'sal backup list'],
+    commands: ['sal du', 'sal backup list'],
     evidence: 'failing',
   });
 }

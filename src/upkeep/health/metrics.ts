@@ -36,7 +36,11 @@ export function metricsOf({ problems, schedules, freeBytes, now }: Health): stri
       'Whether there has been no success within the expected time.',
       ofEach((facts) => isOverdue(facts, now)),
     ],
-    ['schedule_consecutive_failures', 'How many of the last runs failed in a row.', ofEach(({ failures }) => failures)],
+    [
+      'schedule_consecutive_failures',
+      'How many of the last runs failed in a row.',
+      ofEach((facts) => facts.failures + facts.is_held_by_failure),
+    ],
     [
       'schedule_last_success_timestamp_seconds',
       'When a run last succeeded.',

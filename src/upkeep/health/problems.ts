@@ -4,7 +4,17 @@ import { shellQuote } from '../../base/shell-words.js';
 import type { LedgerFacts, ScheduleFacts } from './facts.js';
 
 export interface Problem {
-  kind: 'down' | 'unready' | 'ledger' | 'space' | 'notifications' | 'backups' | 'held' | 'failed' | 'overdue';
+  kind:
+    | 'down'
+    | 'unready'
+    | 'ledger'
+    | 'space'
+    | 'notifications'
+    | 'backups'
+    | 'stopped'
+    | 'held'
+    | 'failed'
+    | 'overdue';
   /** The name of the schedule that it is about. */
   schedule?: string;
   message: string;
@@ -45,7 +55,9 @@ export function ledgerProblems(
   return [
     ...(areNotificationsFailing ? [notifications] : []),
     ...(areBackupsFailing ? [backups] : []),
-    ...schedules.filter(({ is_active }) => is_active).flatMap((schedule) => scheduleProblems(schedule, now)),
+    ...schedules
+      .filter(({ is_active, is_stopped }) => is_active || is_stopped)
+      .flatMap((schedule) => scheduleProblems(schedule, now)),
   ];
 }
 
@@ -63,6 +75,9 @@ function scheduleProblems(facts: ScheduleFacts, now: number): Problem[] {
       message: `The schedule ${JSON.stringify(schedule)} ${what}.`,
       remedy: `See \`${command}\`.`,
     });
+  if (facts.is_stopped) {
+    add('stopped', 'was paused by sal, after a restore or a fault', 'sal inbox list');
+  }
   if (held_by !== null) {
     add('held', `is held by ${held_by}`, `sal status ${held_by}`);
   }

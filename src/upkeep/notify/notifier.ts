@@ -1,5 +1,7 @@
 import type { Core } from '../../core/core.js';
 import type { Duty, Handlers } from '../../core/handlers.js';
+import { settleLater } from '../../core/inbox/items.js';
+import { failingSource } from '../../core/inbox/notifications.js';
 import { reportFailure } from '../../core/report.js';
 import type { notifyMethods } from '../../protocol/storage.js';
 import { deliver, notReadyItem, unrecordedItem } from './deliver.js';
@@ -26,13 +28,25 @@ export class Notifier implements Duty {
     'notify.test': async (_params, call) => {
       const words = { kind: 'test', title: 'Test from sal', detail: 'Notifications work.' };
       const item = unrecordedItem(this.core, { ...words, commands: [], needs_action: false });
-      return { notification: await deliver(this.core, item, call.signal) };
+      const notification = await deliver(this.core, item, call.signal);
+      if (notification.delivered) {
+        await settleLater(this.core, failingSource);
+      }
+      return { notification };
     },
   };
 
   start(): void {
     this.#isOpen = true;
+    this.core.signals.on('settings', () => this.#forgetFailureIfUnset());
+    this.#forgetFailureIfUnset();
     this.#sendNext();
+  }
+
+  #forgetFailureIfUnset(): void {
+    if (this.core.settings.current.notify.command === undefined) {
+      void settleLater(this.core, failingSource);
+    }
   }
 
   async stop(graceMs: number): Promise<void> {
