@@ -38,7 +38,8 @@ function idleTiming(index) {
 }
 
 async function timesOfCommands(state, commands) {
-  const sampler = (args) => () => timeMs(() => run(process.execPath, [salPath, ...args, '--state', state]));
+  const sampler = (args) => () =>
+    timeMs(() => run(process.execPath, [salPath, ...args, '--state', state], { maxBuffer: 2 ** 26 }));
   const samplers = Object.entries({ ...commands, status: ['status'] }).map(([name, args]) => [name, sampler(args)]);
   return medians(11, Object.fromEntries(samplers));
 }
@@ -68,7 +69,8 @@ async function manySchedules({ startHost, scratch }) {
   await Promise.all(Array.from({ length: 64 }, add));
   await filling.stop();
   const { pid, stop } = await startHost({ state: filling.state });
-  await delay(2000);
+  // A start has work of its own, such as each watch's first look, and its threads end only after a rest.
+  await delay(idleMs);
   const before = processorMs(pid);
   const elapsedMs = await timeMs(() => delay(idleMs));
   const ours = (100 * (processorMs(pid) - before)) / elapsedMs;

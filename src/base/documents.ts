@@ -104,21 +104,19 @@ export async function readLocated(
         }
       },
       Scalar(key, scalar, ancestors) {
-        const { line } = lineCounter.linePos(scalar.range?.[0] ?? 0);
+        const line = () => lineCounter.linePos(scalar.range?.[0] ?? 0).line;
         // YAML takes the `!` of `! grep x file` for a tag and drops it, which would invert the command.
         if (scalar.tag?.startsWith('!')) {
-          throw new Error(`the value at line ${line} begins with "!", so it must be put in quotes.`);
+          throw new Error(`the value at line ${line()} begins with "!", so it must be put in quotes.`);
         }
-        const keys = ancestors.flatMap((ancestor) =>
-          isPair(ancestor) ? String((ancestor.key as Scalar | null)?.value) : [],
-        );
+        const keys = ancestors.filter(isPair).map((pair) => String((pair.key as Scalar | null)?.value));
         const isName = key === 'key' && keys.length <= (fields.fromDepth ?? 0);
         const isUnder = (names: string[] = []) =>
           keys.some((name, depth) => depth >= (fields.fromDepth ?? 0) && names.includes(name));
         const role = key === 'key' ? 'key' : (['prose', 'commands'] as const).find((kind) => isUnder(fields[kind]));
         const slip = slipIn(scalar, role);
         if (slip) {
-          throw slipError(path, line, slip);
+          throw slipError(path, line(), slip);
         }
         if (scalar.source === '~' && fields.directories?.includes(keys.at(-1) ?? '')) {
           scalar.value = '~';
@@ -156,7 +154,7 @@ export async function readLocated(
 
 /** YAML takes special spaces and curly quotes for letters, so they end up in a key or a value without an error. */
 function slipIn({ type, source = '' }: Scalar, role?: 'key' | 'prose' | 'commands'): Slip | undefined {
-  if (type !== 'PLAIN') {
+  if (type !== 'PLAIN' || /^[ -~]*$/.test(source)) {
     return undefined;
   }
   // Its ends, and the place where `key: value` or `- item` would have had an ordinary space.
