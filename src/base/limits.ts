@@ -4,6 +4,7 @@ export const limits = {
   documentBytes: 512 * 1024,
   scheduleFileBytes: 4 * 1024 * 1024,
   pageItems: 32,
+  longestPage: 500,
   eventPageItems: 256,
   chunkBytes: 256 * 1024,
   waitMs: 60_000,

@@ -24,6 +24,7 @@ import { addQueue } from './commands/queue.js';
 import { addRemote } from './commands/remote.js';
 import { addResultCommands } from './commands/results.js';
 import { addRun } from './commands/run.js';
+import { addRuns } from './commands/runs.js';
 import { addSchedules } from './commands/schedules.js';
 import { addSecrets } from './commands/secrets.js';
 import { addSession } from './commands/session.js';
@@ -40,6 +41,7 @@ const sections: Record<string, Adder[]> = {
   'Run work:': [
     [['run'], addRun],
     [['status'], addStatus],
+    [['runs'], addRuns],
     [['ui'], addUi],
     [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
     [['diff', 'apply', 'get'], addResultCommands],

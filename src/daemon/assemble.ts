@@ -9,6 +9,7 @@ import { Runner } from '../execute/runner.js';
 import type { Methods } from '../protocol/methods.js';
 import { approvalLapse } from '../runs/approvals/lapse.js';
 import { approvalHandlers } from '../runs/handlers/approvals.js';
+import { listingHandlers } from '../runs/handlers/listing.js';
 import { occurrenceHandlers } from '../runs/handlers/occurrences.js';
 import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
@@ -65,6 +66,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...taskHandlers(core),
     ...jobHandlers(core),
     ...recoveryHandlers(core),
+    ...listingHandlers(core, runner.claims),
     ...occurrenceHandlers(core, runner.claims),
     ...restartHandlers(core),
     ...resultHandlers(core),

@@ -7,7 +7,8 @@ import { countNeedingAction } from '../core/inbox/items.js';
 import type { daemonMethods, Overview } from '../protocol/daemon.js';
 import type { DaemonStatus, OccurrenceState } from '../protocol/records.js';
 import type { Claims } from '../runs/claim/claims.js';
-import { listOccurrences, type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
+import { listRuns } from '../runs/listing.js';
+import { type OccurrenceRow, selectOccurrences, toOccurrence } from '../runs/store.js';
 import { schemaOf } from '../storage/migrations.js';
 import { upcomingDefinitions } from '../triggers/schedules/views.js';
 
@@ -75,7 +76,7 @@ function overview(core: Core, claims: Claims): Omit<Overview, 'daemon'> {
   const { problem } = core.settings;
   return {
     counts: Object.fromEntries(counts.map(({ state, count }) => [state, count])),
-    unresolved: listOccurrences(core, 0, true).items.map((occurrence) => claims.explain(occurrence)),
+    unresolved: listRuns(core, { unresolved: true }).items.map((occurrence) => claims.explain(occurrence)),
     recent: recent.map(toOccurrence),
     upcoming: upcomingDefinitions(core),
     attention: countNeedingAction(core),

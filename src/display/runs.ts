@@ -5,6 +5,7 @@ import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
+import type { ListedRun } from '../protocol/run-listing.js';
 import { remediesFor } from '../runs/life/reasons.js';
 import { isStuck } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
@@ -16,6 +17,14 @@ export function occurrenceRow(occurrence: Occurrence): Cell[] {
   const { id, created_at, started_at, ended_at, name } = occurrence;
   const took = started_at && ended_at ? formatDuration(Math.max(0, ended_at - started_at)) : null;
   return [id, stateCell(occurrence), formatTime(created_at), took, name];
+}
+
+export const listedRunHeadings = ['RUN', 'STATE', 'WHEN', 'TOOK', 'DIRECTORY', 'NAME'];
+
+/** It shows the time that the filters go by. */
+export function listedRunRow(run: ListedRun): Cell[] {
+  const [id, state, , took, name] = occurrenceRow(run);
+  return [id, state, formatTime(run.started_at ?? run.created_at), took, run.cwd, name];
 }
 
 /** What a person would most likely type next. `pastLimit` is the command that gets past the limit that blocks it. */

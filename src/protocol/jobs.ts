@@ -77,7 +77,6 @@ export const jobMethods = {
 };
 
 export const occurrenceMethods = {
-  'occurrences.list': query({ offset, unresolved: z.boolean().default(false) }).returns<Page<Occurrence>>(),
   'occurrences.inspect': query({ occurrence_id: id }).returns<RunRecords>(),
   /** Replies when the occurrence has stopped, or with `stopped: false` after `wait_ms`. */
   'occurrences.wait': query({ occurrence_id: id, wait_ms: waitMs }).returns<RunRecords & { stopped: boolean }>(),

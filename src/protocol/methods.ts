@@ -8,6 +8,7 @@ import { jobMethods, occurrenceMethods, resultMethods } from './jobs.js';
 import type { ResultOf } from './method.js';
 import { queueMethods } from './queue.js';
 import { runFileMethods } from './run-files.js';
+import { runListingMethods } from './run-listing.js';
 import { declarationMethods, scheduleMethods } from './schedules.js';
 import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
@@ -22,6 +23,7 @@ export const methods = {
   ...occurrenceMethods,
   ...resultMethods,
   ...runFileMethods,
+  ...runListingMethods,
   ...scheduleMethods,
   ...declarationMethods,
   ...inboxMethods,

@@ -1,3 +1,4 @@
+import type { occurrenceStates } from '../base/occurrence-states.js';
 import type { GitFacts } from '../workspace/git/facts.js';
 import type { AgentPolicy, AgentRoute, DailyCap } from './agent-settings.js';
 import type { Connector, Effect } from './effects.js';
@@ -13,17 +14,7 @@ export interface Session {
   created_at: number;
 }
 
-export type OccurrenceState =
-  | 'reserved'
-  | 'queued'
-  | 'running'
-  | 'waiting'
-  | 'blocked'
-  | 'failed'
-  | 'succeeded'
-  | 'succeeded_with_exception'
-  | 'skipped'
-  | 'cancelled';
+export type OccurrenceState = (typeof occurrenceStates)[number];
 
 /** Everything that settings decide about a job, resolved to values. */
 export interface Scope {

@@ -1,8 +1,6 @@
 import { notFound, SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
-import { readPage } from '../core/pages.js';
 import { stored } from '../core/stored-json.js';
-import type { Page } from '../protocol/method.js';
 import type { Occurrence, OccurrenceState } from '../protocol/records.js';
 
 type JsonField = 'locks' | 'result' | 'outputs' | 'exception' | 'failure';
@@ -12,11 +10,15 @@ export type OccurrenceRow = Omit<Occurrence, JsonField> & Record<JsonField, stri
 /** An occurrence that has its task and job. */
 export type Admitted = Occurrence & { task_id: string; job_id: string };
 
-export const selectOccurrences = `
-  SELECT id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
-         locks, priority, wake_at, result, outputs,
-         exception, failure, created_at, started_at, ended_at, resolved_at
-  FROM occurrences`;
+export const occurrenceColumns = `
+  id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
+  locks, priority, wake_at, result, outputs,
+  exception, failure, created_at, started_at, ended_at, resolved_at`;
+
+export const selectOccurrences = `SELECT ${occurrenceColumns} FROM occurrences`;
+
+/** A condition on occurrences, with a schedule's lineage as its parameter. */
+export const ofLineage = 'definition_id IN (SELECT id FROM definitions WHERE lineage_id = ?)';
 
 export function alreadyResolved({ id, state }: Occurrence): SalError {
   return new SalError('conflict', `${id} has already ended as ${state}.`, `\`sal retry ${id}\` runs it afresh.`);
@@ -35,12 +37,12 @@ export function getOccurrence(core: Core, id: string): Occurrence {
   return occurrence;
 }
 
-/** What was given is often the id of a job or a task, or the name of a schedule, and the hint allows for that. */
+/** What was given is often the id of a job or a task, and the hint allows for that. */
 export function unknownOccurrence(given: string): SalError {
   const group = { job_: 'jobs', tsk_: 'tasks', inb_: 'inbox' }[given.slice(0, 4)];
   const hint = group
     ? `An occurrence's id begins with occ_. \`sal ${group} inspect\` shows the one that goes with this id.`
-    : 'See `sal status`, or `sal schedules occurrences NAME` for the runs of a schedule.';
+    : "A run is named by its id or the start of it, by its schedule's name, or as `last`. See `sal runs`.";
   return notFound('occurrence', given, hint);
 }
 
@@ -64,11 +66,6 @@ export function requireAdmitted(occurrence: Occurrence): Admitted {
     throw new SalError('conflict', `${occurrence.id} is ${occurrence.state}, and has not been given a task.`);
   }
   return occurrence;
-}
-
-export function listOccurrences({ ledger }: Core, offset: number, onlyUnresolved: boolean): Page<Occurrence> {
-  const filter = onlyUnresolved ? 'INDEXED BY occurrences_unresolved WHERE resolved_at IS NULL' : '';
-  return readPage(ledger, { sql: `${selectOccurrences} ${filter} ORDER BY seq DESC`, offset }, toOccurrence);
 }
 
 /** Oldest first. */

@@ -10,7 +10,7 @@ import type { Claims } from '../claim/claims.js';
 import { effectOf } from '../effects.js';
 import { isStuck } from '../life/states.js';
 import { logDirectory } from '../log-directory.js';
-import { getOccurrence, listOccurrences } from '../store.js';
+import { getOccurrence } from '../store.js';
 import { runRecords } from '../views.js';
 
 export type RestartMethod = 'occurrences.continue' | 'occurrences.retry';
@@ -24,11 +24,6 @@ export function occurrenceHandlers(
     claims.lending(ms > 0 ? call.inside : undefined, id, () => watch(core, call, id, ms, read, isNews));
 
   return {
-    'occurrences.list'({ offset, unresolved }) {
-      const page = listOccurrences(core, offset, unresolved);
-      return { ...page, items: page.items.map((occurrence) => claims.explain(occurrence)) };
-    },
-
     'occurrences.inspect'({ occurrence_id }) {
       const records = runRecords(core, occurrence_id);
       return { ...records, occurrence: claims.explain(records.occurrence) };

@@ -7,7 +7,7 @@ import { requireUnchangedScope } from '../../drafts/binding.js';
 import { blankBinding } from '../../drafts/blanks.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { DefinitionStatus, Reserved, scheduleMethods } from '../../protocol/schedules.js';
-import { selectOccurrences, toOccurrence } from '../../runs/store.js';
+import { ofLineage, selectOccurrences, toOccurrence } from '../../runs/store.js';
 import { accepted } from '../one-shot.js';
 import { occurrenceOfKey } from '../spent-keys.js';
 import { damageRefusal } from './damage.js';
@@ -23,7 +23,7 @@ import {
 import { changeLineage } from './lineages.js';
 import { firstSight, settleTiming } from './new-timing.js';
 import { listReceipts } from './receipts.js';
-import { keyOf, ofLineage, requireVacancy, reserve } from './reservations.js';
+import { keyOf, requireVacancy, reserve } from './reservations.js';
 import { pausedByRestore, revise } from './revisions.js';
 import { controlDefinition, templateHandlers } from './template-handlers.js';
 import { timingWarnings } from './timing-warnings.js';

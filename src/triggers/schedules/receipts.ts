@@ -2,8 +2,8 @@ import type { Core } from '../../core/core.js';
 import { readPage } from '../../core/pages.js';
 import type { Page } from '../../protocol/method.js';
 import type { SkipReason, SlotReceipt } from '../../protocol/schedules.js';
+import { ofLineage } from '../../runs/store.js';
 import { recordDefinitionEvent, type StoredDefinition } from './definitions.js';
-import { ofLineage } from './reservations.js';
 import { type SlotRange, slotsOf } from './slots.js';
 
 const receiptsKept = 1000;

@@ -4,12 +4,9 @@ import { createSession } from '../../drafts/sessions.js';
 import type { Occurrence } from '../../protocol/records.js';
 import { createOccurrence } from '../../runs/life/apply.js';
 import { recordReservation } from '../../runs/reservations.js';
-import { type OccurrenceRow, selectOccurrences, toOccurrence } from '../../runs/store.js';
+import { type OccurrenceRow, ofLineage, selectOccurrences, toOccurrence } from '../../runs/store.js';
 import { type LogicalKey, spendKey, spentKey } from '../spent-keys.js';
 import { getCurrent, requireNotCancelled, type StoredDefinition, templateOf } from './definitions.js';
-
-/** A condition on occurrences, with a lineage as its parameter. */
-export const ofLineage = 'definition_id IN (SELECT id FROM definitions WHERE lineage_id = ?)';
 
 export function keyOf({ lineage_id }: StoredDefinition, key: string): LogicalKey {
   return { scope: `definition:${lineage_id}`, key };

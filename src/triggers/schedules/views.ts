@@ -3,10 +3,11 @@ import { stored as columns } from '../../core/stored-json.js';
 import { getSession } from '../../drafts/sessions.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
+import { ofLineage } from '../../runs/store.js';
 import { describeDamage } from './damage.js';
 import { type DefinitionRow, getDefinition, type StoredDefinition, setAside, toDefinition } from './definitions.js';
 import { lineageOf } from './lineages.js';
-import { holderOf, ofLineage } from './reservations.js';
+import { holderOf } from './reservations.js';
 import { slotsAfter } from './slots.js';
 
 const recentShown = 10;

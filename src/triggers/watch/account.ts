@@ -2,10 +2,11 @@ import { newId } from '../../base/ids.js';
 import * as z from '../../base/zod.js';
 import type { Core } from '../../core/core.js';
 import { column } from '../../core/stored-json.js';
+import { ofLineage } from '../../runs/store.js';
 import { type StoredDefinition, saveDefinition } from '../schedules/definitions.js';
 import { fire } from '../schedules/events.js';
 import { recordSkippedEvent } from '../schedules/receipts.js';
-import { holderOf, ofLineage } from '../schedules/reservations.js';
+import { holderOf } from '../schedules/reservations.js';
 import { raiseTimingItem } from '../schedules/revisions.js';
 import { firstSightOf, judge, type Look, type Memory, mostFollowUps, type Sight } from './judge.js';
 

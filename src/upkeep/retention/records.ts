@@ -4,7 +4,7 @@ import { crashPoint } from '../../base/crash-points.js';
 import type { Core } from '../../core/core.js';
 import type { PruneReport } from '../../protocol/storage.js';
 import { logDirectory } from '../../runs/log-directory.js';
-import { ofLineage } from '../../triggers/schedules/reservations.js';
+import { ofLineage } from '../../runs/store.js';
 import { type Forgone, forgo } from './artifacts.js';
 import { batchesOf, batchSize, mountedTrees, reclaim, writeToFree } from './reclaim.js';
 import { privateRoot } from './roots.js';

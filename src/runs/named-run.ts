@@ -1,0 +1,80 @@
+import { dirname } from 'node:path';
+import { SalError } from '../base/errors.js';
+import { localTime } from '../base/local-time.js';
+import { printable } from '../base/printable.js';
+import { shellQuote } from '../base/shell-words.js';
+import type { Core } from '../core/core.js';
+import type { Occurrence } from '../protocol/records.js';
+import { findLineage } from './listing.js';
+import { ofLineage, unknownOccurrence } from './store.js';
+
+type Candidate = Pick<Occurrence, 'id' | 'name' | 'state' | 'created_at'>;
+
+const selectCandidates = 'SELECT id, name, state, created_at FROM occurrences';
+const mostListed = 10;
+/** Fewer characters without `occ_` are more likely a slip than the start of an id. */
+const shortestBarePrefix = 4;
+
+/** The id of the one run that a person's word stands for. `cwd` is a real path. */
+export function namedRun(core: Core, word: string, cwd: string | undefined): string {
+  if (core.ledger.get(`${selectCandidates} WHERE id = ?`, word)) {
+    return word;
+  }
+  const lineage = findLineage(core, word);
+  // A schedule's name is never taken for an id without its `occ_`: a new run could then change what it means.
+  const mayBeBare = lineage === undefined && word !== 'last' && word.length >= shortestBarePrefix;
+  const found = [
+    ...(word === 'last' && cwd !== undefined ? latestIn(core, cwd) : []),
+    ...(lineage === undefined ? [] : latestOf(core, lineage)),
+    ...(word.startsWith('occ_') ? beginningWith(core, word) : mayBeBare ? beginningWith(core, `occ_${word}`) : []),
+  ];
+  const [first, ...others] = new Map(found.map((candidate) => [candidate.id, candidate])).values();
+  if (first && others.length > 0) {
+    throw ambiguous(word, [first, ...others]);
+  }
+  if (first) {
+    return first.id;
+  }
+  if (lineage !== undefined) {
+    const hint = `\`sal schedules run ${shellQuote(word)}\` runs it now.`;
+    throw new SalError('not_found', `The schedule ${JSON.stringify(word)} has no run.`, hint);
+  }
+  throw word === 'last' && cwd !== undefined ? nothingRanIn(core, cwd) : unknownOccurrence(word);
+}
+
+function latestIn({ ledger }: Core, cwd: string): Candidate[] {
+  const sql = `${selectCandidates}
+               WHERE (SELECT cwd FROM sessions WHERE sessions.id = occurrences.session_id) = ?
+               ORDER BY seq DESC LIMIT 1`;
+  return ledger.all(sql, cwd);
+}
+
+function latestOf({ ledger }: Core, lineage: string): Candidate[] {
+  return ledger.all(`${selectCandidates} WHERE ${ofLineage} ORDER BY seq DESC LIMIT 1`, lineage);
+}
+
+function beginningWith({ ledger }: Core, prefix: string): Candidate[] {
+  const sql = `${selectCandidates} WHERE id >= ? AND id < ? ORDER BY seq DESC LIMIT ${mostListed + 1}`;
+  return ledger.all(sql, prefix, `${prefix}~`);
+}
+
+function ambiguous(word: string, candidates: Candidate[]): SalError {
+  const listed = candidates.slice(0, mostListed);
+  const lines = listed.map(({ id, created_at, state, name }) => `  ${id}  ${localTime(created_at)}  ${state}  ${name}`);
+  const more = candidates.length > mostListed ? ['  and older ones: see `sal runs`'] : [];
+  const hint = ['Name one of these:', ...lines.map(printable), ...more].join('\n');
+  const details = { candidates: listed.map(({ id }) => id) };
+  return new SalError('invalid_input', `${JSON.stringify(word)} could mean more than one run.`, hint, details);
+}
+
+/** A person is often in a subdirectory of the project that they mean. That is offered, and never assumed. */
+function nothingRanIn(core: Core, cwd: string): SalError {
+  const message = `\`last\` is the latest run of this directory, and ${cwd} has none.`;
+  for (let above = dirname(cwd); above !== '/'; above = dirname(above)) {
+    const [run] = latestIn(core, above);
+    if (run) {
+      return new SalError('not_found', message, `The latest of ${above} is ${run.id}.`);
+    }
+  }
+  return new SalError('not_found', message, '`sal runs` lists those of every directory.');
+}
