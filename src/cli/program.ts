@@ -43,7 +43,7 @@ const sections: Record<string, Adder[]> = {
     [['status'], addStatus],
     [['runs'], addRuns],
     [['ui'], addUi],
-    [['logs', 'wait', 'cancel', 'continue', 'retry'], addOccurrenceCommands],
+    [['logs', 'wait', 'cancel', 'continue', 'retry', 'reply', 'accept'], addOccurrenceCommands],
     [['diff', 'apply', 'get'], addResultCommands],
     [['init', 'check'], addPlanCommands],
     [['schedules'], addSchedules],

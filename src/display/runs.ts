@@ -82,6 +82,7 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Key: occurrence.key,
       Schedule: occurrence.definition_id,
       'Retry of': occurrence.retry_of,
+      'Reply to': occurrence.reply_to,
       Session: occurrence.session_id,
       Job: occurrence.job_id,
       Task: task && `${task.id}, revision ${task.revision}`,

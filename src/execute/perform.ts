@@ -20,8 +20,8 @@ export async function perform(attempt: LiveAttempt): Promise<Outcome> {
 
 const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => Promise<Outcome>> = {
   async setup(attempt) {
-    const { plan, root } = attempt.run;
-    const caches = await obtainCaches(attempt, null);
+    const { plan, root, binding } = attempt.run;
+    const caches = await obtainCaches(attempt, binding.reply?.start?.result ?? null);
     if (!Array.isArray(caches)) {
       return caches;
     }
@@ -31,11 +31,18 @@ const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => 
     if (ended && ended.code !== 0) {
       return failure(ended, 'setup_failed', 'Setup');
     }
+    if (ended) {
+      await root.restoreStart(attempt.signal);
+    }
     await root.seal();
     return completed;
   },
 
   async when(attempt) {
+    if (attempt.run.binding.reply) {
+      attempt.run.log.append('[sal] a reply is asked for, so the condition is not tested\n');
+      return completed;
+    }
     const ended = await changeRoot(attempt, { command: attempt.run.plan.when ?? [] });
     if (ended.code === 1) {
       return { kind: 'not_needed' };

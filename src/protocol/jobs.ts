@@ -16,7 +16,7 @@ import {
 } from './method.js';
 import { plan } from './plan.js';
 import type { Attempt, Binding, Job, Occurrence, RunRecords, RunResult, Task } from './records.js';
-import { addedInstruction, extensions } from './tasks.js';
+import { addedInstruction, exceptionReason, extensions, instruction } from './tasks.js';
 
 export const logicalKey = id.refine((key) => !key.startsWith('schedule:'), `must not begin with "schedule:"`);
 
@@ -96,6 +96,13 @@ export const occurrenceMethods = {
     text: addedInstruction,
   }).returns<RunRecords>(),
   'occurrences.retry': mutation({ occurrence_id: id }).returns<Accepted>(),
+  /** Accepts a new run that starts from this one's result. */
+  'occurrences.reply': mutation({ occurrence_id: id, text: instruction }).returns<Accepted>(),
+  /** `tasks.finish`, for a run that waits for review and no other. */
+  'occurrences.accept': mutation({
+    occurrence_id: id,
+    reason: exceptionReason.default('reviewed'),
+  }).returns<RunRecords>(),
 };
 
 export const resultMethods = {

@@ -1,4 +1,5 @@
 import type { occurrenceStates } from '../base/occurrence-states.js';
+import type { PublishedBranch } from '../workspace/git/branch-line.js';
 import type { GitFacts } from '../workspace/git/facts.js';
 import type { AgentPolicy, AgentRoute, DailyCap } from './agent-settings.js';
 import type { Connector, Effect } from './effects.js';
@@ -39,6 +40,19 @@ export interface BoundWorkspace {
   bytes: number;
 }
 
+/** What a reply takes over from the run that it answers. It is a copy, because that run may be pruned first. */
+export interface BoundReply {
+  to: string;
+  /** The new instruction. */
+  text: string;
+  /** One for each earlier run, oldest first: what it was asked besides its plan, and the agent's last answer. */
+  exchanges: { asked: string; answered: string }[];
+  /** The result that the root starts with, and the root that made it. Absent if nothing had changed. */
+  start?: { result: string; workedIn: string };
+  /** The last that `git-branch` published for the earlier runs. */
+  branch?: PublishedBranch;
+}
+
 /** What was reviewed. */
 export interface Binding extends Scope {
   version: 1;
@@ -54,6 +68,7 @@ export interface Binding extends Scope {
   /** Patterns that this job adds to its policy. */
   allow?: string[];
   daily_cap?: DailyCap;
+  reply?: BoundReply;
 }
 
 export interface Job {
@@ -122,6 +137,8 @@ export interface Occurrence {
   definition_id: string | null;
   /** The run that `sal retry` made this one from. */
   retry_of: string | null;
+  /** The run that `sal reply` made this one from. */
+  reply_to: string | null;
   locks: string[];
   priority: number;
   /** When a run that was put off, or that waits for a retry, goes on. */

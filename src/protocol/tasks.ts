@@ -18,8 +18,12 @@ export const extensions = z.strictObject({
   max_steps: extension,
 });
 
+export const instruction = text.trim().min(1).max(32_768);
+
 /** Given to the agent with each of its later steps. */
-export const addedInstruction = text.trim().min(1).max(32_768).optional();
+export const addedInstruction = instruction.optional();
+
+export const exceptionReason = text.trim().min(1).max(4096);
 
 export interface Lease {
   session_id: string;
@@ -65,6 +69,6 @@ export const recoveryMethods = {
   'tasks.finish': mutation({
     task_id: id,
     revision: revision.optional(),
-    exception_reason: text.trim().min(1).max(4096),
+    exception_reason: exceptionReason,
   }).returns<TaskRecords>(),
 };

@@ -12,7 +12,7 @@ export type Admitted = Occurrence & { task_id: string; job_id: string };
 
 export const occurrenceColumns = `
   id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
-  locks, priority, wake_at, result, outputs,
+  reply_to, locks, priority, wake_at, result, outputs,
   exception, failure, created_at, started_at, ended_at, resolved_at`;
 
 export const selectOccurrences = `SELECT ${occurrenceColumns} FROM occurrences`;

@@ -20,6 +20,7 @@ export function triggerJob(core: Core, job: StoredJob, logical: LogicalKey, iden
     ...identity,
     key: logical.key,
     name: job.name,
+    reply_to: job.binding.reply?.to,
     plan: job.binding.plan,
     session_id: getTaskRow(core, job.task_id).session_id,
     task_id: job.task_id,

@@ -7,25 +7,27 @@ import { continueTask } from '../runs/handlers/recovery.js';
 import { apply } from '../runs/life/apply.js';
 import { getOccurrence } from '../runs/store.js';
 import { runRecords } from '../runs/views.js';
+import { reply } from './reply.js';
 import { retry } from './retry.js';
 import { getDefinition, templateOf } from './schedules/definitions.js';
 
-/** The two ways to start a run again. Either may need its schedule. */
+/** The ways to take a run up again. They may need its schedule. */
 export function restartHandlers(core: Core): Pick<Handlers<typeof occurrenceMethods>, RestartMethod> {
   return {
     'occurrences.continue'({ occurrence_id, extend, text }, call) {
       const { task_id } = getOccurrence(core, occurrence_id);
-      const reply = () => runRecords(core, occurrence_id);
+      const records = () => runRecords(core, occurrence_id);
       if (task_id !== null) {
-        return continueTask(core, call, { task_id, extend, text }, reply);
+        return continueTask(core, call, { task_id, extend, text }, records);
       }
       return call.commit(() => {
         continueReservation(core, call, occurrence_id);
-        return reply();
+        return records();
       });
     },
 
     'occurrences.retry': ({ occurrence_id }, call) => retry(core, call, occurrence_id),
+    'occurrences.reply': ({ occurrence_id, text }, call) => reply(core, call, occurrence_id, text),
   };
 }
 

@@ -65,8 +65,8 @@ function startAfresh(core: Core, occurrence: Occurrence): Occurrence {
   return fresh;
 }
 
-/** A retry is a new definition by an operator, so it takes the task's plan and the settings as they are now. */
-function rebind(core: Core, earlier: Binding, taskId: string): Binding {
+/** A retry or a reply is a new definition by an operator, so it takes the task's plan and the settings as they are now. */
+export function rebind(core: Core, earlier: Binding, taskId: string): Binding {
   const { tree_digest } = earlier.workspace;
   if (tree_digest !== null && !hasArtifact(core.paths, tree_digest)) {
     throw new SalError('not_found', `The capture ${tree_digest} is no longer stored.`, 'Run the plan again.');
@@ -74,5 +74,6 @@ function rebind(core: Core, earlier: Binding, taskId: string): Binding {
   const { plan } = getTask(core, taskId);
   const wasWhole = earlier.max_steps >= earlier.plan.steps.length;
   const choices = { ...earlier, max_steps: wasWhole ? undefined : earlier.max_steps };
-  return bindingOf(plan, resolveScope(plan, core.settings.requireValid()), earlier.workspace, choices);
+  const scope = resolveScope(plan, core.settings.requireValid());
+  return { ...bindingOf(plan, scope, earlier.workspace, choices), reply: earlier.reply };
 }

@@ -2,15 +2,18 @@ import { lstatSync } from 'node:fs';
 import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
 import { publish, syncAll, syncPath } from '../storage/durable.js';
+import { Artifact } from './artifacts.js';
 import { buildRoot, withHashes } from './build-root.js';
 import { Captured, type Origin } from './captured.js';
+import { type CleanRequest, layResult } from './clean-root.js';
 import type { FileContext } from './context.js';
 import { type Entry, rootDigest } from './entries.js';
-import { isWithin, onDisk } from './file-names.js';
+import { ancestorsOf, isWithin, onDisk } from './file-names.js';
 import type { Layer } from './layers.js';
 import { remove } from './reclaim.js';
 import { Relocation } from './relocation/relocation.js';
 import { scanRoot } from './scan-root.js';
+import { settleRoot } from './settle.js';
 
 /** A complete, synced copy of a capture that has no name as a root yet. */
 export interface StagedRoot {
@@ -27,19 +30,36 @@ interface Request {
   layers?: Layer[];
   /** The paths of them all. */
   layerPaths?: string[];
+  /** An earlier result, for a root that starts with it. */
+  start?: CleanRequest;
 }
 
 /** Makes `root` a durable copy of a capture, and returns what it holds. A root that exists is only verified. */
 export function provision(context: FileContext, request: Request): { digest: string; layers: Layer[] } {
-  const { root, staged, layers = [] } = request;
+  const { root, staged, layers = [], start } = request;
   try {
-    return lstatSync(root, { throwIfNoEntry: false })
+    const exists = lstatSync(root, { throwIfNoEntry: false }) !== undefined;
+    const made = exists
       ? { digest: verifyExisting(context, request), layers: [] }
       : { digest: publishRoot(context, request), layers };
+    return start ? { ...made, digest: layStart(context, start, exists ? 0 : Date.now()) } : made;
   } finally {
     if (staged) {
       remove(context, { path: staged.directory });
     }
+  }
+}
+
+/** No record names the root yet, so one that can't be completed is taken back. */
+function layStart(context: FileContext, start: CleanRequest, changedSince: number): string {
+  context.finishRegardless();
+  try {
+    layResult(context, start);
+    crashPoint('root-started');
+    return settleRoot(context, { root: start.root, changedSince });
+  } catch (error) {
+    remove(context, { path: start.root });
+    throw error;
   }
 }
 
@@ -80,18 +100,28 @@ function relocateStaged(captured: Captured, root: string, { directory, digest }:
   return { directory, digest: hashes.size > 0 ? rootDigest(withHashes(captured.entries, hashes)) : digest };
 }
 
-/** Nobody knows which layers it was given, so their paths are passed over here, and laid again by `setup`. */
-function verifyExisting(context: FileContext, { origin, root, layerPaths = [] }: Request): string {
+/** Nobody knows which layers it was given, or how much of its start, so their paths are passed over, and laid again. */
+function verifyExisting(context: FileContext, { origin, root, layerPaths = [], start }: Request): string {
   const captured = new Captured(context.paths, origin);
   const isDirectory = lstatSync(root).isDirectory();
   const entries = isDirectory ? scanRoot(context, root, { changedSince: 0, isSensitive: () => true }) : [];
   const digest = rootDigest(entries);
   new Relocation(captured, root).undo(entries);
-  const isOfCapture = ({ path }: Entry) => !layerPaths.some((laid) => isWithin(laid, path) || isWithin(path, laid));
+  const isOfStart = touchedBy(context, start?.result);
+  const isOfCapture = ({ path }: Entry) =>
+    !isOfStart(path) && !layerPaths.some((laid) => isWithin(laid, path) || isWithin(path, laid));
   if (!isDirectory || rootDigest(entries.filter(isOfCapture)) !== rootDigest(captured.entries.filter(isOfCapture))) {
     const message = `${root} exists and is not a copy of the capture. It was left untouched.`;
     throw new SalError('conflict', message, 'Move it away.');
   }
   syncPath(context.paths.roots);
   return digest;
+}
+
+/** Whether laying a result writes or removes a path. */
+function touchedBy({ paths }: FileContext, result?: string | null): (path: string) => boolean {
+  const { entries = [], deleted = [] } = result ? new Artifact(paths, result).manifest : {};
+  const written = new Set(entries.map(({ path }) => path));
+  const touched = new Set([...written, ...deleted].flatMap((path) => [...ancestorsOf(path), path]));
+  return (path) => touched.has(path) || ancestorsOf(path).some((ancestor) => written.has(ancestor));
 }

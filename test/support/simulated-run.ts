@@ -8,7 +8,7 @@ const wordsOfCommands = [
   [/^sal continue /, { type: 'continued' }],
   [/^sal retry /, { type: 'retried' }],
   [/^sal cancel /, { type: 'cancelled', message: 'Cancelled.' }],
-  [/^sal tasks finish /, { type: 'finished', exception: { reason: 'reviewed', missing: [] } }],
+  [/^sal accept /, { type: 'finished', exception: { reason: 'reviewed', missing: [] } }],
   [/^sal approvals approve /, { type: 'answered', approvalId: 'apr', answer: 'approved' }],
   [/^sal effects resolve /, { type: 'effect_found', finding: { state: 'happened', settled_by: 'operator' } }],
 ];

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
 import { describeOutcome } from '../../display/runs.js';
+import type { Accepted } from '../../protocol/jobs.js';
 import type { Extensions } from '../../protocol/records.js';
 import { action, type Context } from '../context.js';
-import { requireDaemonInSight } from '../ensure-daemon.js';
+import { ensureDaemon, requireDaemonInSight } from '../ensure-daemon.js';
 import { explainWait } from '../explain-wait.js';
 import { commandPastLimit, exitByOutcome, followRun, showLog } from '../follow-run.js';
 import { freeSpace } from '../free-space.js';
@@ -82,15 +83,38 @@ export function addOccurrenceCommands(program: Command): void {
     .option('-d, --detach', detachHelp)
     .action(
       action(async (cli, occurrence_id: string, { detach }: { detach?: boolean }) => {
-        const reply = await cli.mutate('occurrences.retry', { occurrence_id });
-        cli.warn(reply.warnings);
-        if (detach) {
-          cli.print(reply, ({ occurrence }) => describeOutcome(occurrence));
-        } else {
-          await followRun(cli, reply.occurrence.id);
-        }
+        await showAccepted(cli, await cli.mutate('occurrences.retry', { occurrence_id }), detach);
       }),
     );
+
+  mutating(program, 'reply <occurrence> <text>')
+    .description("Give a run's agent a new instruction, in a new run that starts from its result")
+    .option('-d, --detach', detachHelp)
+    .action(
+      action(async (cli, occurrence_id: string, text: string, { detach }: { detach?: boolean }) => {
+        await ensureDaemon(cli);
+        await showAccepted(cli, await cli.mutate('occurrences.reply', { occurrence_id, text }), detach);
+      }),
+    );
+
+  mutating(program, 'accept <occurrence>')
+    .description('End a run that waits for review, as succeeded_with_exception')
+    .option('--reason <text>', 'what is recorded as the exception (default: reviewed)')
+    .action(
+      action(async (cli, occurrence_id: string, { reason }: { reason?: string }) => {
+        const records = await cli.mutate('occurrences.accept', { occurrence_id, reason });
+        cli.print(records, ({ occurrence }) => describeOutcome(occurrence));
+      }),
+    );
+}
+
+async function showAccepted(cli: Context, accepted: Accepted, detach?: boolean): Promise<void> {
+  cli.warn(accepted.warnings);
+  if (detach) {
+    cli.print(accepted, ({ occurrence }) => describeOutcome(occurrence));
+  } else {
+    await followRun(cli, accepted.occurrence.id);
+  }
 }
 
 async function streamLog(cli: Context, id: string, follow?: boolean): Promise<void> {

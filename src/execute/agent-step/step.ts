@@ -162,6 +162,7 @@ class AgentStep {
       rules: this.#rules,
       roleBody: this.role?.body,
       history,
+      reply: this.#run.binding.reply,
       setbacks: this.#setbacks(),
       addedInstructions: addedInstructions(core, occurrence.task_id),
     });

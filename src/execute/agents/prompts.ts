@@ -2,7 +2,7 @@ import { fenced } from '../../base/fenced.js';
 import { commandText } from '../../base/shell-words.js';
 import { stepText } from '../../base/step-text.js';
 import type { Check, Plan, Step } from '../../protocol/plan.js';
-import type { RunResult } from '../../protocol/records.js';
+import type { BoundReply, RunResult } from '../../protocol/records.js';
 import type { Rules } from './policy.js';
 
 /** What an agent that starts afresh is told of the work so far. */
@@ -17,6 +17,7 @@ export interface Briefing {
   rules: Rules;
   roleBody?: string;
   history?: History;
+  reply?: BoundReply;
   /** How the last try at this work went wrong. */
   setbacks: string[];
   addedInstructions: string[];
@@ -29,7 +30,8 @@ interface Failure {
 }
 
 /** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
-export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, addedInstructions }: Briefing): string {
+export function stepPrompt(briefing: Briefing): string {
+  const { plan, step, rules, roleBody, history, reply, setbacks, addedInstructions } = briefing;
   const position = plan.steps.findIndex(({ key }) => key === step.key) + 1;
   const isLast = position === plan.steps.length;
   const checks = plan.acceptance.filter(({ key }) => isLast || step.checks.includes(key));
@@ -40,6 +42,8 @@ export function stepPrompt({ plan, step, rules, roleBody, history, setbacks, add
     'Earlier steps': history?.steps.map(describeEarlier).join('\n\n'),
     'Files changed so far': history && describeChanges(history.result),
     [`Step ${position} of ${plan.steps.length}: ${step.key}`]: step.instruction,
+    'Earlier runs of this plan': reply && describeExchanges(reply),
+    'What the operator asks for now': reply?.text,
     'The last try ended with': list(setbacks),
     'Further instructions from the operator': list(addedInstructions),
     'Checks that must pass': list(checks.map(describeCheck)),
@@ -99,6 +103,15 @@ function describeEarlier({ step, reply }: History['steps'][number]): string {
   const checks = step.checks.length > 0 ? `, and passed ${step.checks.join(', ')}` : '';
   const answer = reply ? `\nYou answered:\n${fenced(reply)}` : '';
   return `Step ${step.key} completed${checks}:\n${fenced(stepText(step))}${answer}`;
+}
+
+function describeExchanges({ exchanges }: BoundReply): string {
+  const told = exchanges.flatMap(({ asked, answered }) => [
+    asked && `The operator added:\n${fenced(asked)}`,
+    answered && `You answered:\n${fenced(answered)}`,
+  ]);
+  const opening = 'The plan has been run before, and the files hold that work. Build on it, and do not start over.';
+  return [opening, ...told].filter(Boolean).join('\n\n');
 }
 
 function describeChanges({ changes, changed }: History['result']): string {

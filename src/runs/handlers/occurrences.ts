@@ -12,8 +12,9 @@ import { isStuck } from '../life/states.js';
 import { logDirectory } from '../log-directory.js';
 import { getOccurrence } from '../store.js';
 import { runRecords } from '../views.js';
+import { acceptReviewed } from './recovery.js';
 
-export type RestartMethod = 'occurrences.continue' | 'occurrences.retry';
+export type RestartMethod = 'occurrences.continue' | 'occurrences.retry' | 'occurrences.reply';
 
 export function occurrenceHandlers(
   core: Core,
@@ -39,6 +40,8 @@ export function occurrenceHandlers(
       const hasNews = (page: LogPage) => page.done || page.data !== '' || page.attempts.length > attempts_seen;
       return follow(call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
     },
+
+    'occurrences.accept': ({ occurrence_id, reason }, call) => acceptReviewed(core, call, occurrence_id, reason),
 
     'occurrences.cancel': ({ occurrence_id }, call) =>
       call.commit(() => {

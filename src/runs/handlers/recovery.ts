@@ -3,8 +3,8 @@ import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { requireUnchangedScope } from '../../drafts/binding.js';
 import { getJob } from '../../drafts/jobs.js';
-import { advanceTask, requireNotCancelled, type StoredTask } from '../../drafts/tasks.js';
-import type { Extensions } from '../../protocol/records.js';
+import { advanceTask, getTaskRow, requireNotCancelled, type StoredTask } from '../../drafts/tasks.js';
+import type { Extensions, RunRecords } from '../../protocol/records.js';
 import type { recoveryMethods } from '../../protocol/tasks.js';
 import { addInstruction } from '../added-instructions.js';
 import { allowanceOf } from '../allowance.js';
@@ -15,8 +15,8 @@ import type { Happening } from '../life/happenings.js';
 import { nextAction, shortfalls, spentLimit } from '../progression.js';
 import { receiptsOf, voidReceipts } from '../receipts.js';
 import { recordRoot, rootRecordOf } from '../root/record.js';
-import { type Admitted, occurrenceOfTask } from '../store.js';
-import { taskRecords } from '../views.js';
+import { type Admitted, getOccurrence, occurrenceOfTask } from '../store.js';
+import { runRecords, taskRecords } from '../views.js';
 import { controlTask } from './tasks.js';
 
 interface Target {
@@ -54,24 +54,50 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
       });
     },
 
-    async 'tasks.finish'(params, call) {
-      const again = await holdStopped(core, call, params, { type: 'finished', exception: { reason: '', missing: [] } });
-      await keepLastOutputs(core, again().occurrence);
-      const root = await freezeAsItStands(core, again().occurrence);
-      return call.commit(() => {
-        const { task, occurrence } = again();
-        const { plan } = getJob(core, occurrence.job_id).binding;
-        const attempts = attemptsOf(core, occurrence.id);
-        const evidence = { attempts, result: root?.result ?? null, receipts: receiptsOf(core, task.id) };
-        const missing = shortfalls(plan, evidence).map((shortfall) => shortfall.message);
-        const exception = { reason: params.exception_reason, missing };
-        root?.record();
-        advanceTask(core, task, 'task.finished', exception);
-        apply(core, occurrence.id, { type: 'finished', exception });
-        return taskRecords(core, task.id);
-      });
-    },
+    'tasks.finish': (params, call) => finishTask(core, call, params, () => taskRecords(core, params.task_id)),
   };
+}
+
+/** The revision that was seen waiting is the one that is finished, so a run that has moved on since is refused. */
+export function acceptReviewed(core: Core, call: Call, id: string, exception_reason: string): Promise<RunRecords> {
+  const { state, reason, task_id, session_id, resolved_at } = getOccurrence(core, id);
+  call.control(session_id);
+  if (reason !== 'review' || task_id === null) {
+    const hasFailed = ['failed', 'blocked'].includes(state) && resolved_at === null && task_id !== null;
+    const hint = hasFailed
+      ? `To end it without its evidence: \`sal tasks finish ${task_id} --exception-reason TEXT\`.`
+      : `See \`sal status ${id}\`.`;
+    throw new SalError(
+      'conflict',
+      `${id} doesn't wait for review: it is ${state}${reason ? ` (${reason})` : ''}.`,
+      hint,
+    );
+  }
+  const { revision } = getTaskRow(core, task_id);
+  return finishTask(core, call, { task_id, revision, exception_reason }, () => runRecords(core, id));
+}
+
+async function finishTask<Reply>(
+  core: Core,
+  call: Call,
+  params: Target & { exception_reason: string },
+  reply: () => Reply,
+): Promise<Reply> {
+  const again = await holdStopped(core, call, params, { type: 'finished', exception: { reason: '', missing: [] } });
+  await keepLastOutputs(core, again().occurrence);
+  const root = await freezeAsItStands(core, again().occurrence);
+  return call.commit(() => {
+    const { task, occurrence } = again();
+    const { plan } = getJob(core, occurrence.job_id).binding;
+    const attempts = attemptsOf(core, occurrence.id);
+    const evidence = { attempts, result: root?.result ?? null, receipts: receiptsOf(core, task.id) };
+    const missing = shortfalls(plan, evidence).map((shortfall) => shortfall.message);
+    const exception = { reason: params.exception_reason, missing };
+    root?.record();
+    advanceTask(core, task, 'task.finished', exception);
+    apply(core, occurrence.id, { type: 'finished', exception });
+    return reply();
+  });
 }
 
 /** Queues a new attempt at whatever has not completed, on the root as it is now. */

@@ -26,7 +26,7 @@ import type { Status } from './states.js';
 type Owner = Pick<Occurrence, 'id' | 'task_id'>;
 
 export type NewOccurrence = Pick<Occurrence, 'key' | 'name' | 'session_id'> &
-  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of' | 'wake_at'>> & {
+  Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of' | 'reply_to' | 'wake_at'>> & {
     plan: Pick<Plan, 'locks' | 'priority'>;
   };
 
@@ -37,9 +37,9 @@ export function createOccurrence(core: Core, { plan, ...fields }: NewOccurrence)
   const id = newId('occ');
   core.ledger.run(
     `INSERT INTO occurrences (id, key, name, session_id, task_id, job_id, definition_id, retry_of, state, root,
-                              locks, priority, wake_at, created_at)
+                              reply_to, locks, priority, wake_at, created_at)
      VALUES (:id, :key, :name, :session_id, :task_id, :job_id, :definition_id, :retry_of, :state, :root,
-             :locks, :priority, :wake_at, :now)`,
+             :reply_to, :locks, :priority, :wake_at, :now)`,
     {
       task_id: null,
       job_id: null,
@@ -47,6 +47,7 @@ export function createOccurrence(core: Core, { plan, ...fields }: NewOccurrence)
       retry_of: null,
       ...fields,
       id,
+      reply_to: fields.reply_to ?? null,
       wake_at: fields.wake_at ?? null,
       state: firstStatus(Boolean(fields.job_id)).state,
       root: fields.root ?? join(core.paths.roots, id),

@@ -92,11 +92,7 @@ export const reasons = {
   review: {
     state: 'waiting',
     message: "The plan has no acceptance check, so a person must review the agent's work.",
-    remedies: ({ id, task_id }) => [
-      `sal diff ${id}`,
-      `sal tasks finish ${task_id} --exception-reason reviewed`,
-      `sal continue ${id} --text TEXT`,
-    ],
+    remedies: ({ id }) => [`sal diff ${id}`, `sal accept ${id}`, `sal continue ${id} --text TEXT`],
   },
 
   retry: {

@@ -6,6 +6,7 @@ import { originOf } from '../../drafts/binding.js';
 import { layerPathsOf } from '../../protocol/plan.js';
 import type { Binding, Occurrence, RunResult } from '../../protocol/records.js';
 import type { Origin } from '../../workspace/captured.js';
+import type { CleanRequest } from '../../workspace/clean-root.js';
 import type { FileOptions } from '../../workspace/file-threads.js';
 import type { Layer } from '../../workspace/layers.js';
 import type { Operations } from '../../workspace/operations.js';
@@ -96,6 +97,14 @@ export class RunRoot {
         writeFiles(this.core, 'layOver', { root: this.path, layers: missing }, { signal }),
       );
       this.#record.layers = layers;
+    }
+  }
+
+  /** After a reply's `setup`, which may have written over the result that the reply starts from. */
+  async restoreStart(signal: AbortSignal): Promise<void> {
+    const start = this.#start();
+    if (start) {
+      await blockingAs('provisioning', writeFiles(this.core, 'layResult', start, { signal }));
     }
   }
 
@@ -208,7 +217,14 @@ export class RunRoot {
   async #provision(origin: Origin, staged: StagedRoot | undefined, options: FileOptions) {
     const layerPaths = layerPathsOf(this.binding.plan);
     const layers = layerPaths.length > 0 ? await storedLayers(this.core, this.occurrence, this.binding) : [];
-    return writeFiles(this.core, 'provision', { origin, root: this.path, staged, layers, layerPaths }, options);
+    const request = { origin, root: this.path, staged, layers, layerPaths, start: this.#start() };
+    return writeFiles(this.core, 'provision', request, options);
+  }
+
+  #start(): CleanRequest | undefined {
+    const start = this.binding.reply?.start;
+    const request = start && this.request;
+    return request && start && { ...request, ...start, changedSince: undefined };
   }
 
   async #measure(): Promise<number> {

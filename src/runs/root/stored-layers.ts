@@ -67,7 +67,7 @@ export function findCarried(core: Core, asker: Asker, paths: string[] = []): { s
 
 /** Those of a run's layers that need no fill. */
 export async function storedLayers(core: Core, asker: Asker, binding: Binding): Promise<Layer[]> {
-  const caches = await wantedCaches(core, binding, null);
+  const caches = await wantedCaches(core, binding, binding.reply?.start?.result ?? null);
   return [
     ...caches.flatMap((cache) => findCache(core, asker, cache) ?? []),
     ...findCarried(core, asker, binding.plan.carry).sound,

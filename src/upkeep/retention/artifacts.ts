@@ -66,6 +66,7 @@ function isReferred({ ledger }: Core, digest: string, forgone?: Forgone): boolea
                UNION ALL SELECT 1 FROM definitions WHERE times_artifact = :digest
                UNION ALL SELECT 1 FROM reservations WHERE times_artifact = :digest
                UNION ALL SELECT 1 FROM jobs WHERE times_artifact = :digest
+               UNION ALL SELECT 1 FROM jobs WHERE start_artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE result_artifact = :digest
                UNION ALL SELECT 1 FROM occurrences WHERE outputs_artifact = :digest
                UNION ALL SELECT 1 FROM layers WHERE artifact = :digest

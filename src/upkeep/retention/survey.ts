@@ -20,13 +20,14 @@ export interface Resolved extends Place {
   root_digest: string | null;
   capture: string | null;
   times: string | null;
+  start_artifact: string | null;
   result_artifact: string | null;
   outputs_artifact: string | null;
 }
 
 export const selectResolved = `
   SELECT occurrences.id, occurrences.seq, resolved_at, session_id, occurrences.task_id, root_digest, result_artifact,
-         outputs_artifact, jobs.artifact AS capture, jobs.times_artifact AS times
+         outputs_artifact, start_artifact, jobs.artifact AS capture, jobs.times_artifact AS times
   FROM occurrences LEFT JOIN jobs ON jobs.id = job_id
   WHERE resolved_at <> 0`;
 
@@ -34,8 +35,8 @@ export const selectResolved = `
 export const selectShared = `${selectResolved} AND (definition_id IS NULL OR definition_id NOT IN (
   SELECT definitions.id FROM lineages JOIN definitions ON lineage_id = lineages.id WHERE keep IS NOT NULL AND is_live))`;
 
-export function artifactsOf({ capture, times, result_artifact, outputs_artifact }: Resolved): string[] {
-  return [capture, times, result_artifact, outputs_artifact].filter((digest) => digest !== null);
+export function artifactsOf({ capture, times, start_artifact, result_artifact, outputs_artifact }: Resolved): string[] {
+  return [capture, times, start_artifact, result_artifact, outputs_artifact].filter((digest) => digest !== null);
 }
 
 /** A running total of history. An artifact that many occurrences share counts once. */
