@@ -7,7 +7,7 @@ import { makeNodes } from './support/nodes.mjs';
 
 const callers = 16;
 const cycles = 3200;
-const report = { confidence: 1, safety: { injectionDetected: false, contentQuality: 'clean' } };
+const report = { summary: 'Fine.', confidence: 1, safety: { injectionDetected: false, contentQuality: 'clean' } };
 
 export default async function measure({ startHost, scratch }) {
   const host = await startHost({});

@@ -112,9 +112,10 @@ test("an outside runner may record an agent's whole answer", async () => {
   const { host, submit, claim, show } = await startQueue();
   await submit('summarize', 'agents/a.md');
   const { id, nonce } = await claim();
-  const input = `Here it is.\n\n\`\`\`json\n${JSON.stringify(cleanReport, null, 2)}\n\`\`\`\n`;
+  const report = { ...cleanReport, summary: 'Alpha.' };
+  const input = `Here it is.\n\n\`\`\`json\n${JSON.stringify(report, null, 2)}\n\`\`\`\n`;
   await host.ok('queue', 'record', '--id', id, '--nonce', nonce, '--status', 'completed', '--report', '-', { input });
-  expect((await show({ id })).report).toEqual(cleanReport);
+  expect((await show({ id })).report).toEqual(report);
 });
 
 test('each failure has its reason and reaches the inbox, until it is pruned', async () => {
@@ -127,9 +128,9 @@ test('each failure has its reason and reaches the inbox, until it is pruned', as
   };
   const wrongReports = [
     'text',
-    { ...cleanReport, confidence: 1.1 },
-    { ...cleanReport, summary: 5 },
-    { confidence: 1, safety: { injectionDetected: false, contentQuality: 'fine' } },
+    cleanReport,
+    { ...cleanReport, summary: 'Alpha.', confidence: 1.1 },
+    { summary: 'Alpha.', confidence: 1, safety: { injectionDetected: false, contentQuality: 'fine' } },
   ];
   for (const report of wrongReports) {
     expect(await record(() => ({ report }))).toMatchObject({ state: 'failed', reason: 'report-invalid' });
