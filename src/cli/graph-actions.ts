@@ -1,12 +1,14 @@
 import { runAudit } from '../audit/graph/audit.js';
 import { parseFilter } from '../audit/graph/filter.js';
 import { nodePath, noSuchNode } from '../audit/graph/find-node.js';
+import type { Project } from '../audit/graph/project.js';
 import { renderGraph } from '../audit/graph/render.js';
 import { changesBetween, savedScan, saveScan } from '../audit/graph/saved-scan.js';
 import { scanProject } from '../audit/graph/scan.js';
-import type { Graph, Issue, Link } from '../audit/plugins/api.js';
+import type { Graph, Issue, Link, Node } from '../audit/plugins/api.js';
 import { printable, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
+import { describeReport } from '../display/entries.js';
 import { fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
 import type { Context } from './context.js';
@@ -47,15 +49,13 @@ export async function list(cli: Context, options: Filtered & { offset?: number }
 export async function show(cli: Context, typed: string, { cwd }: InProject): Promise<void> {
   const project = await openProject(cli, cwd);
   const { graph } = await scanProject(project);
-  const path = pathNamed(graph, typed) ?? nodePath(project.registry.options.project, typed);
-  const node = graph.nodes.find((each) => each.path === path);
+  const node = nodeNamed(project, graph, typed);
+  const { path } = node;
   const issues = graph.issues.filter((issue) => issue.nodes.includes(path));
-  if (!node) {
-    throw noSuchNode(typed, issues[0]?.message);
-  }
+  const reports = (await import('./read-reports.js')).readReports(cli, project, graph.nodes, path);
   const links = graph.links.filter(({ source, target }) => source === path || target === path);
   const row = ({ source, kind, target, resolved }: Link) => [source, kind, resolved ? target : `${target} (missing)`];
-  cli.print({ node, links, issues }, () =>
+  cli.print({ node, links, issues, reports }, () =>
     sections(
       fields({
         Path: path,
@@ -71,8 +71,18 @@ export async function show(cli: Context, typed: string, { cwd }: InProject): Pro
       }),
       links.length > 0 && table(['FROM', 'LINK', 'TO'], links.map(row)),
       issueTable(issues),
+      ...reports.map(describeReport),
     ),
   );
+}
+
+export function nodeNamed({ registry }: Project, graph: Graph, typed: string): Node {
+  const path = pathNamed(graph, typed) ?? nodePath(registry.options.project, typed);
+  const node = graph.nodes.find((each) => each.path === path);
+  if (!node) {
+    throw noSuchNode(typed, graph.issues.find((issue) => issue.nodes.includes(path))?.message);
+  }
+  return node;
 }
 
 /** The one node that has this name or trigger. */

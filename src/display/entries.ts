@@ -1,5 +1,5 @@
 import { printable, printableLines } from '../base/printable.js';
-import type { Entry, EntryDetail, FanOut } from '../protocol/queue.js';
+import type { Entry, EntryDetail, FanOut, NodeReport } from '../protocol/queue.js';
 import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell, suggested } from './format.js';
 
 export const entryHeadings = ['ENTRY', 'STATE', 'ACTION', 'PRIORITY', 'SUBMITTED', 'NODE'];
@@ -44,10 +44,17 @@ export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }
   );
 }
 
-export function describeFanOut({ submitted, refused, entries: [first] }: FanOut): string {
-  const summary = `Queued ${submitted}; refused ${refused} already queued or running.`;
-  return submitted + refused === 0
-    ? 'No node meets the preconditions of this action.'
+export function describeReport({ action, entry_id, finished_at, stale, report }: NodeReport): string {
+  const standing = stale ? paint('stale: the node or the action has changed since', 'yellow') : 'current';
+  const heading = `Report of ${printable(action)}, ${formatTime(finished_at)}, ${entry_id} (${standing})`;
+  return `${heading}\n${printableLines(JSON.stringify(report, null, 2))}`;
+}
+
+export function describeFanOut({ submitted, refused, unchanged, entries: [first] }: FanOut): string {
+  const skipped = unchanged > 0 ? `; skipped ${unchanged} unchanged` : '';
+  const summary = `Queued ${submitted}; refused ${refused} already queued or running${skipped}.`;
+  return submitted + refused === 0 && !skipped
+    ? 'No node meets the preconditions of this action, and the filter if there is one.'
     : sections(summary, first && nextCommands([runCommandFor(first)]));
 }
 

@@ -1,11 +1,11 @@
 import { SalError } from '../../base/errors.js';
 import { serveCalls, type ThreadCall } from '../../base/threads/serve.js';
 import { findNode } from '../graph/find-node.js';
-import { projectPath } from '../graph/project.js';
+import { type Project, projectPath } from '../graph/project.js';
 import { runLocalAction } from '../plugins/actions.js';
 import { Registry } from '../plugins/registry.js';
 import { reportChecker } from '../plugins/report-schemas.js';
-import { prepareEntries } from './prepare.js';
+import { prepareEntries, type Wanted } from './prepare.js';
 
 /* The entry point of the daemon's `ActionThread`. */
 
@@ -52,8 +52,8 @@ async function registryOf(state: string, { cwd, timeoutMs }: Place): Promise<Reg
 }
 
 const work = {
-  async prepare({ state }: Context, input: Place & { action: string; node?: string }) {
-    return prepareEntries(await registryOf(state, input), input.action, input.node);
+  async prepare({ state }: Context, input: Place & Wanted & Pick<Project, 'rules'>) {
+    return prepareEntries({ registry: await registryOf(state, input), rules: input.rules }, input);
   },
 
   /** The ids of the actions that are enabled. */

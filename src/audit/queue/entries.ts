@@ -1,13 +1,12 @@
 import { notFound } from '../../base/errors.js';
 import { formatDuration } from '../../base/quantities.js';
-import { shellQuote } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
-import { raiseAttention } from '../../core/inbox/items.js';
 import { readPage } from '../../core/pages.js';
 import { stored } from '../../core/stored-json.js';
 import type { Entry, EntryDetail, EntryState, FailureReason } from '../../protocol/queue.js';
 import { jobFile } from '../plugins/places.js';
+import { tellInbox } from './attention.js';
 
 /** Named one by one, so that the nonce is in no record by accident. */
 export const entryColumns = `id, project, action, action_version, mode, node, content_hash, state, reason, error,
@@ -17,6 +16,7 @@ export type EntryRow = Omit<Entry, 'file'>;
 export type Outcome = { report: unknown } | { reason: FailureReason; error: string | null; report?: unknown };
 
 const longestError = 4096;
+export const mostAtOnce = 1000;
 
 export function toEntry<Row extends EntryRow>({ paths }: Core, row: Row): Row & Entry {
   return { ...row, file: row.mode === 'local' ? null : jobFile(paths.state, row.id) };
@@ -24,6 +24,10 @@ export function toEntry<Row extends EntryRow>({ paths }: Core, row: Row): Row & 
 
 export function noSuchEntry(id: string) {
   return notFound('entry', id, 'See `sal queue list`.');
+}
+
+export function hasEntry({ ledger }: Core, id: string): boolean {
+  return ledger.get('SELECT 1 FROM queue_entries WHERE id = ?', id) !== undefined;
 }
 
 export function getEntry(core: Core, id: string): EntryDetail {
@@ -56,13 +60,8 @@ export function countEntries({ ledger }: Core, project?: string): Record<EntrySt
     `SELECT state, sum(count) AS count FROM queue_counts WHERE ${project ? 'project = ?' : '? IS NULL'} GROUP BY state`,
     project,
   );
-  return {
-    queued: 0,
-    running: 0,
-    completed: 0,
-    failed: 0,
-    ...Object.fromEntries(rows.map((row) => [row.state, row.count])),
-  };
+  const counts = Object.fromEntries(rows.map((row) => [row.state, row.count]));
+  return { queued: 0, running: 0, completed: 0, failed: 0, ...counts };
 }
 
 export function recordEntryEvent(core: Core, type: string, { id, action, node, reason }: EntryRow): void {
@@ -87,27 +86,28 @@ export function finishEntry(core: Core, id: string, outcome: Outcome): Entry | u
   if (!row) {
     return undefined;
   }
+  const entry = toEntry(core, row);
   recordEntryEvent(core, `queue.${row.state}`, row);
-  if (failure && failure.reason !== 'user-cancelled') {
-    tellInbox(core, row);
-  }
+  tellInbox(core, entry, outcome.report);
   core.ledger.afterCommit(() => core.wakeups.announce(id));
-  return toEntry(core, row);
+  return entry;
+}
+
+/** Inside a write: fails some of the entries that meet a condition. Call it until it returns none. */
+export function failSome(core: Core, condition: string, values: unknown[], outcomeOf: (row: EntryRow) => Outcome) {
+  const sql = `SELECT ${entryColumns} FROM queue_entries WHERE ${condition} LIMIT ${mostAtOnce}`;
+  return core.ledger.all<EntryRow>(sql, ...values).flatMap((row) => finishEntry(core, row.id, outcomeOf(row)) ?? []);
+}
+
+/** Inside a write. */
+export function reapExpired(core: Core, project: string): Entry[] {
+  // The plus keeps SQLite to the index of running entries.
+  const isExpired = `state = 'running' AND expires_at <= ? AND +project = ?`;
+  const entries = failSome(core, isExpired, [core.clock.now(), project], expiryOf);
+  recordEvent(core, 'run.reap.completed', {}, { project, reapedCount: entries.length });
+  return entries;
 }
 
 export function expiryOf({ ttl_seconds }: Pick<Entry, 'ttl_seconds'>): Outcome {
   return { reason: 'abandoned', error: `It had no result ${formatDuration(ttl_seconds * 1000)} after it was claimed.` };
-}
-
-function tellInbox(core: Core, { id, project, action, node, reason, error }: EntryRow): void {
-  const target = node === null ? '--all' : `-n ${shellQuote(node)}`;
-  raiseAttention(core, {
-    source_key: `entry:${id}`,
-    kind: 'entry_failed',
-    needs_action: true,
-    title: `Entry ${id} failed (${reason}): ${action} of ${node ?? 'a batch'}`,
-    detail: error ?? '',
-    commands: [`sal queue show ${id}`, `sal queue submit ${action} ${target} --cwd ${shellQuote(project)}`],
-    evidence: reason,
-  });
 }

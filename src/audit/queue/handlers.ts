@@ -9,12 +9,13 @@ import { secretValues } from '../../storage/secrets-file.js';
 import { projectPath } from '../graph/project.js';
 import { actionThread } from './action-thread.js';
 import { claimRunnable } from './claim.js';
-import { countEntries, getEntry, listEntries } from './entries.js';
+import { countEntries, failSome, getEntry, listEntries, reapExpired } from './entries.js';
 import { entryRetention, pruneEntries } from './prune.js';
-import { reapExpired } from './reap-expired.js';
 import { finishOrRefuse, recordResult } from './record.js';
 import { EntryRunner } from './runner.js';
 import { submitAll, submitOne } from './submit.js';
+
+const cancelled = { reason: 'user-cancelled', error: null } as const;
 
 export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<typeof queueMethods> } {
   const thread = actionThread(core.paths.state);
@@ -41,10 +42,22 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
     },
 
     async 'queue.cancel'({ entry_id }, call) {
-      const outcome = { reason: 'user-cancelled', error: null } as const;
-      const reply = await call.commit(() => ({ entry: finishOrRefuse(core, entry_id, outcome) }));
+      const reply = await call.commit(() => ({ entry: finishOrRefuse(core, entry_id, cancelled) }));
       await runner.end(entry_id);
       return reply;
+    },
+
+    async 'queue.cancel_all'({ cwd }, call) {
+      const ended: Promise<void>[] = [];
+      // The queued ones first, or the daemon would start one for each that is ended.
+      for (const condition of [`project = ? AND state = 'queued'`, `+project = ? AND state = 'running'`]) {
+        for (let some: Entry[] | undefined; some?.length !== 0; ) {
+          some = await core.ledger.write(() => failSome(core, condition, [realPath(cwd)], () => cancelled));
+          ended.push(...some.map(({ id }) => runner.end(id)));
+        }
+      }
+      await Promise.all(ended);
+      return call.commit(() => ({ cancelled: ended.length }));
     },
 
     async 'queue.reap'({ cwd }, call) {

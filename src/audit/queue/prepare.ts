@@ -5,15 +5,18 @@ import { SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { makeDirectory, syncAll } from '../../storage/durable.js';
 import { removeFile } from '../../storage/removal.js';
+import { parseFilter } from '../graph/filter.js';
 import { findNode } from '../graph/find-node.js';
 import { classify } from '../graph/nodes.js';
-import { despiteFailures, readProjectFiles } from '../graph/scan.js';
+import type { Project } from '../graph/project.js';
+import { despiteFailures, readProjectFiles, scanProject } from '../graph/scan.js';
 import { fanOut, nodesSuiting } from '../plugins/actions.js';
 import type { NodeWithBody } from '../plugins/api.js';
 import { renderJob } from '../plugins/job-text.js';
 import type { Loaded } from '../plugins/load-plugin.js';
 import { jobFile, pluginPlaces } from '../plugins/places.js';
-import { PluginDisabled, type Registry } from '../plugins/registry.js';
+import { PluginDisabled } from '../plugins/registry.js';
+import { contentHash } from './terms.js';
 
 export interface Draft {
   id: string;
@@ -23,6 +26,15 @@ export interface Draft {
   content_hash: string;
 }
 
+export interface Wanted {
+  action: string;
+  /** Without it, every node that meets the preconditions and the filter. */
+  node?: string;
+  filter?: string[];
+  /** The completed entries whose work is not to be done again. */
+  done?: Draft[];
+}
+
 export type Prepared = Awaited<ReturnType<typeof prepareEntries>>;
 
 /** They go into one transaction, during which the daemon does nothing else. */
@@ -30,19 +42,27 @@ const mostEntries = 20_000;
 const mostJobBytes = 16 * 1024 * 1024;
 
 /** The steps of a submission that need no ledger: the action, its nodes, their hashes and their job files. */
-export async function prepareEntries(registry: Registry, actionId: string, typedPath?: string) {
-  const action = registry.get('action', actionId);
-  const nodes =
-    typedPath === undefined ? await allSuiting(registry, action) : [await oneSuiting(registry, action, typedPath)];
+export async function prepareEntries(project: Project, { node, filter = [], done = [], ...wanted }: Wanted) {
+  const { registry } = project;
+  const action = registry.get('action', wanted.action);
+  const found = node === undefined ? await allNodes(project, filter) : [await findNode(registry, node)];
+  const nodes = await nodesSuiting(registry, action, found);
+  if (node !== undefined && nodes.length === 0) {
+    const message = `${node} does not meet the preconditions of ${wanted.action}.`;
+    throw new SalError('invalid_input', message, `See \`sal actions show ${wanted.action}\`.`);
+  }
   if (action.owner.plugin.status !== 'enabled') {
     throw new PluginDisabled(action.owner.plugin);
   }
-  const groups = fanOut(action, nodes);
-  if (groups.length > mostEntries) {
-    const message = `One submission may make at most ${mostEntries} entries, and this one would make ${groups.length}.`;
-    throw new SalError('too_large', message, 'Leave some files out in .salignore.');
+  const workOf = ({ content_hash, node, batch }: Draft) => content_hash + (node ?? batch);
+  const reported = new Set(done.map(workOf));
+  const all = fanOut(action, nodes).map((group) => ({ group, draft: draftOf(action, group) }));
+  const present = new Set(all.map(({ draft }) => workOf(draft)));
+  const jobs = all.filter(({ draft }) => !reported.has(workOf(draft)));
+  if (jobs.length > mostEntries) {
+    const message = `One submission may make at most ${mostEntries} entries, and this one would make ${jobs.length}.`;
+    throw new SalError('too_large', message, 'Submit them in parts, with --filter.');
   }
-  const jobs = groups.map((group) => ({ group, draft: draftOf(action, group) }));
   if (action.manifest.mode !== 'local') {
     await writeJobFiles(registry.options.state, action, jobs);
   }
@@ -53,35 +73,32 @@ export async function prepareEntries(registry: Registry, actionId: string, typed
     action: { id, version, mode, expectedDurationSeconds, defaultPriority },
     schema: { json, digest: sha256(json) },
     drafts: jobs.map(({ draft }) => draft),
+    unchanged: all.length - jobs.length,
+    confirmed: done.filter((entry) => present.has(workOf(entry))),
     warnings: registry.warnings,
   };
 }
 
-async function allSuiting(registry: Registry, action: Loaded<'action'>): Promise<NodeWithBody[]> {
-  const { files } = readProjectFiles(registry);
-  const { nodes } = await despiteFailures(() => classify(registry, files));
-  return nodesSuiting(registry, action, nodes);
-}
-
-async function oneSuiting(registry: Registry, action: Loaded<'action'>, typedPath: string): Promise<NodeWithBody> {
-  const [node] = await nodesSuiting(registry, action, [await findNode(registry, typedPath)]);
-  if (!node) {
-    const { id } = action.manifest;
-    const message = `${typedPath} does not meet the preconditions of ${id}.`;
-    throw new SalError('invalid_input', message, `See \`sal actions show ${id}\`.`);
+/** Only a filter can need links and issues, which cost a whole scan. */
+async function allNodes(project: Project, filter: string[]): Promise<NodeWithBody[]> {
+  if (filter.length === 0) {
+    const { files } = readProjectFiles(project.registry);
+    return (await despiteFailures(() => classify(project.registry, files))).nodes;
   }
-  return node;
+  const keep = parseFilter(filter);
+  const { graph, withBodies } = await scanProject(project);
+  const kept = new Set(keep(graph).nodes.map(({ path }) => path));
+  return withBodies.filter(({ path }) => kept.has(path));
 }
 
-function draftOf({ manifest, template }: Loaded<'action'>, nodes: NodeWithBody[]): Draft {
-  const content = nodes.map((node) => node.body_hash + node.frontmatter_hash).join('');
+function draftOf(action: Loaded<'action'>, nodes: NodeWithBody[]): Draft {
   const paths = nodes.map(({ path }) => path);
-  const isBatch = manifest.fanOutPolicy === 'batch';
+  const isBatch = action.manifest.fanOutPolicy === 'batch';
   return {
     id: newId('ent'),
     node: isBatch ? null : (paths[0] ?? null),
     batch: isBatch ? JSON.stringify(paths) : null,
-    content_hash: sha256(manifest.id + manifest.version + content + (template && sha256(template))),
+    content_hash: contentHash(action, nodes),
   };
 }
 

@@ -1,41 +1,59 @@
 import { existsSync } from 'node:fs';
 import { opendir, rm, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { settleAttention } from '../../core/inbox/items.js';
 import { reportFailure } from '../../core/report.js';
 import { isJobFile, jobFile, pluginPlaces } from '../plugins/places.js';
+import { hasEntry } from './entries.js';
 
 const dayMs = 86_400_000;
-const mostAtOnce = 500;
 /** A younger file may belong to a submission that has yet to commit. */
 const orphanAgeMs = 3_600_000;
 
-/** Removes the entries that finished by `before`, with their job files. Without `project`, those of all projects. */
-export async function pruneEntries(core: Core, before: number, project?: string): Promise<number> {
-  const due = `
-    SELECT seq FROM queue_entries INDEXED BY queue_finished
-    WHERE finished_at <= :before AND (:project IS NULL OR project = :project)
-    LIMIT ${mostAtOnce}`;
+type Values = { project?: string } & Record<string, unknown>;
+
+/** Removes the entries that meet a condition, with their inbox items and job files. Returns how many. */
+export async function removeEntries(core: Core, condition: string, values: Values): Promise<number> {
+  const due = `SELECT seq FROM queue_entries WHERE ${condition} AND project = coalesce(:project, project) LIMIT 256`;
   const removeSome = () => {
-    const sql = `DELETE FROM queue_entries WHERE seq IN (${due}) RETURNING id, mode`;
-    const rows = core.ledger.all<{ id: string; mode: string }>(sql, { before, project });
+    const rows = core.ledger.all<{ id: string }>(
+      `DELETE FROM queue_entries WHERE seq IN (${due}) RETURNING id`,
+      values,
+    );
     for (const { id } of rows) {
       settleAttention(core, `entry:${id}`);
     }
-    return rows;
+    return rows.map(({ id }) => id);
   };
-  let pruned = 0;
-  while (core.ledger.get(due, { before, project })) {
-    const rows = await core.ledger.write(removeSome, { evenIfUnready: true });
-    const files = rows.filter(({ mode }) => mode !== 'local').map(({ id }) => jobFile(core.paths.state, id));
-    await Promise.all(files.map((file) => rm(file, { force: true })));
-    pruned += rows.length;
+  let removed = 0;
+  while (core.ledger.get(due, values)) {
+    const ids = await core.ledger.write(removeSome, { evenIfUnready: true });
+    await removeFiles(
+      core,
+      ids.map((id) => jobFile(core.paths.state, id)),
+    );
+    removed += ids.length;
   }
-  if (pruned > 0) {
+  if (removed > 0) {
     await core.ledger.write(() => forgetUnused(core), { evenIfUnready: true });
   }
+  return removed;
+}
+
+export async function removeFiles({ files }: Core, paths: string[]): Promise<void> {
+  const [failure] = Object.entries(paths.length > 0 ? await files.run('removeAll', { paths }) : {});
+  if (failure) {
+    throw new SalError('internal', `Can't remove ${failure.join(': ')}.`);
+  }
+}
+
+/** Removes what finished by `before`. Without `project` it is retention, which keeps a report that is still in use. */
+export async function pruneEntries(core: Core, before: number, project?: string): Promise<number> {
+  const isOld = 'finished_at <= :before AND (:project IS NOT NULL OR coalesce(confirmed_at, 0) <= :before)';
+  const pruned = await removeEntries(core, isOld, { before, project });
   await removeOrphans(core);
   return pruned;
 }
@@ -47,10 +65,10 @@ function forgetUnused({ ledger }: Core): void {
 }
 
 /** A crash can come between a job file and its commit, or between a pruned entry and its file. */
-async function removeOrphans({ paths, ledger }: Core): Promise<void> {
-  const directory = pluginPlaces(paths.state).jobFiles;
+async function removeOrphans(core: Core): Promise<void> {
+  const directory = pluginPlaces(core.paths.state).jobFiles;
   for await (const { name } of existsSync(directory) ? await opendir(directory) : []) {
-    if (isJobFile(name) && !ledger.get('SELECT 1 FROM queue_entries WHERE id = ?', basename(name, '.md'))) {
+    if (isJobFile(name) && !hasEntry(core, basename(name, '.md'))) {
       const stats = await stat(join(directory, name)).catch(() => undefined);
       if (stats?.isFile() && Date.now() - stats.mtimeMs > orphanAgeMs) {
         await rm(join(directory, name), { force: true });

@@ -2,24 +2,11 @@ import { timingSafeEqual } from 'node:crypto';
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import type { Call } from '../../core/handlers.js';
-import type { Entry, EntryState } from '../../protocol/queue.js';
+import type { Entry, EntryState, RunnerResult } from '../../protocol/queue.js';
 import type { ActionThread } from './action-thread.js';
 import { finishEntry, getEntry, noSuchEntry, type Outcome } from './entries.js';
 
-interface Result {
-  entry_id: string;
-  nonce: string;
-  status: 'completed' | 'failed';
-  report?: unknown;
-  error?: string;
-}
-
-export async function recordResult(
-  core: Core,
-  thread: ActionThread,
-  result: Result,
-  call: Call,
-): Promise<{ entry: Entry }> {
+export async function recordResult(core: Core, thread: ActionThread, result: RunnerResult, call: Call) {
   const { entry_id: id, nonce, status, report, error } = result;
   requireClaim(core, id, nonce);
   if (status === 'completed' && report === undefined) {

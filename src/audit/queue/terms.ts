@@ -1,12 +1,15 @@
+import { sha256 } from '../../base/digest.js';
 import type { Settings } from '../../core/settings/schema.js';
 import { mostTtlSeconds } from '../../protocol/queue.js';
+import type { Node } from '../plugins/api.js';
+import type { Loaded } from '../plugins/load-plugin.js';
 
 type Jobs = Settings['jobs'];
+type ActionTerms = Pick<Loaded<'action'>['manifest'], 'id' | 'expectedDurationSeconds' | 'defaultPriority'>;
 
-export interface ActionTerms {
-  id: string;
-  expectedDurationSeconds?: number;
-  defaultPriority?: number;
+export function contentHash({ manifest, template }: Loaded<'action'>, nodes: Node[]): string {
+  const content = nodes.map((node) => node.body_hash + node.frontmatter_hash).join('');
+  return sha256(manifest.id + manifest.version + content + (template && sha256(template)));
 }
 
 export function resolveTtl(action: ActionTerms, jobs: Jobs, flag?: number): number {

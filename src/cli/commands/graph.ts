@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { lazily } from '../context.js';
-import { paged, repeated } from '../options.js';
+import { mutating, paged, repeated } from '../options.js';
 import { inProject } from '../project-option.js';
 
 const graphActions = () => import('../graph-actions.js');
@@ -19,8 +19,11 @@ export function addGraph(program: Command): void {
     .action(lazily(graphActions, 'scan'));
   filtered(paged(graph, 'list')).description('List the nodes').action(lazily(graphActions, 'list'));
   inProject(graph.command('show <path>'))
-    .description('Show a node with its links and issues')
+    .description('Show a node with its links, issues and reports')
     .action(lazily(graphActions, 'show'));
+  inProject(mutating(graph, 'refresh <node>'))
+    .description("Queue the action that the node's adapter names for its kind. Needs the daemon")
+    .action(lazily(() => import('../refresh-node.js'), 'refresh'));
   filtered(graph.command('check'))
     .description('Run every rule. Exits 1 if there is an error')
     .option('--strict', 'exit 1 for a warning too')

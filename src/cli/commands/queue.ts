@@ -3,13 +3,13 @@ import { printableLines } from '../../base/printable.js';
 import { formatCount, parseDuration } from '../../base/quantities.js';
 import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } from '../../display/entries.js';
 import { fields } from '../../display/format.js';
-import type { EntryState } from '../../protocol/queue.js';
+import type { EntryState, Submission } from '../../protocol/queue.js';
 import { action, type Context } from '../context.js';
 import type { DrainOptions } from '../drain-queue.js';
-import { mutating, paged, usageError, wholeNumber } from '../options.js';
+import { mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
 import { type InProject, inProject } from '../project-option.js';
 
-type SubmitOptions = InProject & { node?: string; all?: boolean; force?: boolean; ttl?: number; priority?: number };
+type SubmitOptions = Partial<Submission> & InProject & { all?: boolean; ttl?: number };
 type RecordOptions = { id: string; nonce: string; status: 'completed' | 'failed'; report?: string; error?: string };
 type ListOptions = InProject & { offset?: number; status?: EntryState; action?: string; allProjects?: boolean };
 
@@ -25,6 +25,8 @@ function addWork(queue: Command): void {
     .description('Queue an action for one node, or for all that suit it')
     .option('-n, --node <path>', 'the node, by its path in the project')
     .option('--all', 'every node that meets the preconditions')
+    .option('--changed', 'with --all: skip the nodes that have a report of their present content')
+    .option('--filter <terms>', 'with --all: only these nodes, such as "kind=skill path=plugins/**"', repeated)
     .option('--force', 'even if the same work is queued or running')
     .option('--ttl <seconds>', 'how long a runner has, from its claim', integer)
     .option('--priority <n>', 'higher runs first', integer)
@@ -117,12 +119,20 @@ function addViews(queue: Command): void {
 function addUpkeep(queue: Command): void {
   const entries = (count: number) => formatCount(count, 'entry', 'entries');
 
-  inProject(mutating(queue, 'cancel <entry>'))
+  inProject(mutating(queue, 'cancel [entry]'))
     .description('Fail a queued or running entry as user-cancelled')
+    .option('--all', "all of the project's")
     .action(
-      action(async (cli, entry_id: string) =>
-        cli.print(await cli.mutate('queue.cancel', { entry_id }), ({ entry }) => entryLine(entry)),
-      ),
+      action(async (cli, entry_id: string | undefined, { cwd, all = false }: InProject & { all?: boolean }) => {
+        if (all === (entry_id !== undefined)) {
+          throw usageError('Give either an entry or --all.');
+        }
+        if (entry_id === undefined) {
+          cli.print(await cli.mutate('queue.cancel_all', { cwd }), (reply) => `Cancelled ${entries(reply.cancelled)}.`);
+        } else {
+          cli.print(await cli.mutate('queue.cancel', { entry_id }), ({ entry }) => entryLine(entry));
+        }
+      }),
     );
 
   inProject(mutating(queue, 'reap'))
@@ -144,16 +154,20 @@ function addUpkeep(queue: Command): void {
     );
 }
 
-async function submit(cli: Context, id: string, { cwd, node, all = false, force, ttl, priority }: SubmitOptions) {
+async function submit(cli: Context, id: string, options: SubmitOptions) {
+  const { cwd, node, all = false, force, ttl, priority, changed, filter } = options;
   if (all === (node !== undefined)) {
     throw usageError('Give either -n PATH or --all.');
+  }
+  if (!all && (changed || filter)) {
+    throw usageError('--changed and --filter go with --all.');
   }
   if (ttl !== undefined && ttl < 1) {
     throw usageError('--ttl must be at least 1 second.');
   }
   const params = { cwd, action: id, force, ttl_seconds: ttl, priority };
   const reply = await (node === undefined
-    ? cli.mutate('queue.submit_all', params)
+    ? cli.mutate('queue.submit_all', { ...params, changed, filter })
     : cli.mutate('queue.submit', { ...params, node }));
   cli.warn(reply.warnings);
   cli.print(reply, (document) => ('entry' in document ? describeEntry(document) : describeFanOut(document)));

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { dropEntries, dropPluginStorage, requireNoActionRunning } from '../../audit/queue/reset.js';
+import { dropData } from '../../audit/queue/reset.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import type { Handlers } from '../../core/handlers.js';
@@ -17,10 +17,7 @@ export function backupHandlers(core: Core): Handlers<typeof backupMethods> {
 
     async 'db.reset'({ project }, call) {
       core.readiness.require();
-      requireNoActionRunning(core, project);
-      // Entries first, so that none is left to start and write to the storage.
-      const entries = await dropEntries(core, project);
-      await dropPluginStorage(core, project);
+      const entries = await dropData(core, project);
       return call.commit(() => {
         recordEvent(core, 'queue.reset', {}, { project, entries });
         return { entries };

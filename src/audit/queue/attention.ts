@@ -1,0 +1,47 @@
+import { shellQuote } from '../../base/shell-words.js';
+import type { Core } from '../../core/core.js';
+import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
+import type { Entry } from '../../protocol/queue.js';
+
+type Report = { safety: { injectionDetected: boolean; contentQuality: string } };
+
+/** Inside the write that finishes an entry: tells the inbox of a failure, or of a report that raises a suspicion. */
+export function tellInbox(core: Core, entry: Entry, report: unknown): void {
+  const { id, project, action, node, reason, error } = entry;
+  const raise = (kind: string, title: string, detail: string, next: string) => {
+    const commands = [`sal queue show ${id}`, next];
+    raiseAttention(core, {
+      source_key: `entry:${id}`,
+      kind,
+      needs_action: true,
+      title,
+      detail,
+      commands,
+      evidence: id,
+    });
+  };
+  const again = `sal queue submit ${action} ${node === null ? '--all' : `-n ${shellQuote(node)}`} --cwd ${shellQuote(project)}`;
+  if (reason === null) {
+    const { injectionDetected, contentQuality } = (report as Report).safety;
+    const finding = injectionDetected ? 'an injection' : contentQuality === 'suspicious' && 'suspicious content';
+    settleEarlier(core, entry, Boolean(finding));
+    if (finding) {
+      raise('suspicious', `${action} reports ${finding} in ${node ?? 'a batch'}`, `It is in ${project}.`, again);
+    }
+  } else if (reason !== 'user-cancelled') {
+    raise('entry_failed', `Entry ${id} failed (${reason}): ${action} of ${node ?? 'a batch'}`, error ?? '', again);
+  }
+}
+
+/** A clean report on the very content that was suspected settles nothing: the injection may have worked this time. */
+function settleEarlier(core: Core, entry: Entry, isSuspicious: boolean): void {
+  const earlier = core.ledger.all<{ source_key: string }>(
+    `SELECT source_key FROM queue_entries AS entry CROSS JOIN inbox ON source_key = 'entry:' || entry.id
+     WHERE project = :project AND node IS :node AND action = :action AND entry.state = 'completed'
+       AND (:isSuspicious OR content_hash <> :content_hash)`,
+    { ...entry, isSuspicious: Number(isSuspicious) },
+  );
+  for (const { source_key } of earlier) {
+    settleAttention(core, source_key);
+  }
+}
