@@ -10,7 +10,7 @@ Generated from the commands themselves by \`npm run docs:commands\`. Add \`--hel
 
 ## Shell completion
 
-Completion covers commands, options and, while the daemon runs, recent ids. Add the line for your shell to its file.
+Completion covers commands, options and, while the daemon runs, runs, schedules and recent ids. Add the line for your shell to its file.
 
 | File | Line |
 |---|---|

@@ -1,17 +1,16 @@
-import type { Command, Option } from 'commander';
+import type { Argument, Command, Option } from 'commander';
 import { printable } from '../base/printable.js';
 import { SalClient } from '../client/client.js';
+import type { Result } from '../protocol/methods.js';
 
 type Candidate = [word: string, description: string];
 
 /** The list that holds the ids for an argument or option of this name. */
 const listsOfIds = {
-  occurrence: 'occurrences.list',
   job: 'jobs.list',
   session: 'sessions.list',
   item: 'inbox.list',
   approval: 'approvals.list',
-  schedule: 'schedules.list',
   effect: 'effects.list',
 } as const;
 
@@ -68,10 +67,15 @@ async function candidatesAt({ command, operands, option, state }: Position, type
       .visibleCommands(command)
       .map((subcommand) => [subcommand.name(), help.subcommandDescription(subcommand)]);
   }
-  const slot = option ?? command.registeredArguments[operands];
+  const slot = option ?? argumentAt(command, operands);
   // An option is known by its value: `--session <id>` takes an id, but `--schedule <file>` doesn't.
   const kind = option?.flags.endsWith('<file>') ? '' : (slot?.name() ?? '');
-  return slot?.argChoices?.map((choice) => [choice, '']) ?? recentIds(kind, state);
+  return slot?.argChoices?.map((choice) => [choice, '']) ?? namesOf(kind, state);
+}
+
+function argumentAt({ registeredArguments }: Command, index: number): Argument | undefined {
+  const last = registeredArguments.at(-1);
+  return registeredArguments[index] ?? (last?.variadic ? last : undefined);
 }
 
 function optionsOf(command: Command): Option[] {
@@ -79,18 +83,44 @@ function optionsOf(command: Command): Option[] {
   return [...help.visibleOptions(command), ...help.visibleGlobalOptions(command)];
 }
 
-async function recentIds(kind: string, state?: string): Promise<Candidate[]> {
-  if (!Object.hasOwn(listsOfIds, kind)) {
-    return [];
-  }
+async function namesOf(kind: string, state?: string): Promise<Candidate[]> {
   const client = new SalClient({ state });
   try {
-    const page = await client.query(listsOfIds[kind as keyof typeof listsOfIds], {});
-    const items: { id: string; name?: string; title?: string; summary?: string; cwd?: string }[] = page.items;
-    return items.map(({ id, name, title, summary, cwd }) => [id, name ?? title ?? summary ?? cwd ?? '']);
+    return await (kind === 'run' ? runs(client) : kind === 'schedule' ? schedules(client) : recentIds(client, kind));
   } catch {
     return [];
   } finally {
     client.close();
   }
+}
+
+async function runs(client: SalClient): Promise<Candidate[]> {
+  const [{ items }, named] = await Promise.all([client.query('occurrences.list', { limit: 100 }), schedules(client)]);
+  return [
+    ['last', 'the latest run of this directory'],
+    ...named.map(([word]): Candidate => [word, "the schedule's latest run"]),
+    ...items.map(({ id, state, name }): Candidate => [id, `${state}: ${name}`]),
+  ];
+}
+
+/** Each by its name, unless a shell would read more into that than a word. */
+async function schedules(client: SalClient): Promise<Candidate[]> {
+  const found: Candidate[] = [];
+  for (let offset: number | null = 0; offset !== null; ) {
+    const page: Result<'schedules.list'> = await client.query('schedules.list', { offset });
+    for (const { id, name, status } of page.items.filter((item) => item.status !== 'cancelled')) {
+      found.push(/^\w[\w.+-]*$/.test(name) ? [name, status] : [id, name]);
+    }
+    offset = page.next_offset;
+  }
+  return found;
+}
+
+async function recentIds(client: SalClient, kind: string): Promise<Candidate[]> {
+  if (!Object.hasOwn(listsOfIds, kind)) {
+    return [];
+  }
+  const page = await client.query(listsOfIds[kind as keyof typeof listsOfIds], {});
+  const items: { id: string; name?: string; title?: string; summary?: string; cwd?: string }[] = page.items;
+  return items.map(({ id, name, title, summary, cwd }) => [id, name ?? title ?? summary ?? cwd ?? '']);
 }

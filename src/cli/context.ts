@@ -10,6 +10,7 @@ import type { Page } from '../protocol/method.js';
 import type { MutationName, Params, QueryName, Result } from '../protocol/methods.js';
 import type { Progress } from '../protocol/records.js';
 import { capturingMethods, withdrawOnInterrupt } from './interruptible.js';
+import { resolveRun, withRunNamed } from './run-argument.js';
 
 interface CommonOptions {
   state?: string;
@@ -132,12 +133,27 @@ function requireDirectoriesNamed(options: CommonOptions): void {
   }
 }
 
-/** Adapts a handler to commander. It gets the context, then the command's arguments, then its options. */
-export function action<Args extends unknown[]>(handler: (cli: Context, ...args: Args) => void | Promise<void>) {
+/**
+ * Adapts a handler to commander. It gets the context, then the command's arguments, then its options. A first argument
+ * that is named `run` reaches it as an id, however it was typed.
+ * `prepare` comes before the daemon is asked for that.
+ */
+export function action<Args extends unknown[]>(
+  handler: (cli: Context, ...args: Args) => void | Promise<void>,
+  prepare?: (cli: Context) => Promise<unknown>,
+) {
   return async (...args: unknown[]): Promise<void> => {
-    const cli = new Context(args.pop() as Command);
+    const command = args.pop() as Command;
+    const cli = new Context(command);
+    const [typed] = args;
     try {
+      await prepare?.(cli);
+      if (command.registeredArguments[0]?.name() === 'run' && typeof typed === 'string') {
+        args[0] = await resolveRun(cli.client, typed);
+      }
       await handler(cli, ...(args as Args));
+    } catch (error) {
+      throw args[0] === typed ? error : withRunNamed(error, String(args[0]));
     } finally {
       cli.end();
     }

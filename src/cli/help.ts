@@ -1,8 +1,10 @@
 import { type Command, Help, type HelpConfiguration, type Option } from 'commander';
+import { runArgumentHelp } from './run-argument.js';
 
 export const examples = `
 Examples:
   sal run -- npm test
+  sal diff last --stat
   sal schedules add --name tests --daily 03:00 --source live -- npm test
   sal ui
 
@@ -16,6 +18,14 @@ export const helpStyle: HelpConfiguration = {
   /** `help COMMAND` works, but says no more than `--help`. */
   visibleCommands(command) {
     return Help.prototype.visibleCommands.call(this, command).filter((found) => found.name() !== 'help');
+  },
+  visibleArguments(command) {
+    const takesRun = command.registeredArguments.some((argument) => argument.name() === 'run');
+    const described = command.registeredArguments.filter((argument) => this.argumentDescription?.(argument));
+    return takesRun ? described : Help.prototype.visibleArguments.call(this, command);
+  },
+  argumentDescription(argument) {
+    return argument.name() === 'run' ? runArgumentHelp : Help.prototype.argumentDescription.call(this, argument);
   },
   subcommandTerm: (command) => command.name(),
   subcommandDescription: (command) => command.description().replace(/\. .*/, ''),

@@ -5,6 +5,7 @@ import { addAgents } from './commands/agents.js';
 import { addApprovals } from './commands/approvals.js';
 import { addArtifacts } from './commands/artifacts.js';
 import { addBackup } from './commands/backup.js';
+import { addCancel } from './commands/cancel.js';
 import { addCompletion } from './commands/completion.js';
 import { addConfig } from './commands/config.js';
 import { addDaemon } from './commands/daemon.js';
@@ -43,7 +44,8 @@ const sections: Record<string, Adder[]> = {
     [['status'], addStatus],
     [['runs'], addRuns],
     [['ui'], addUi],
-    [['logs', 'wait', 'cancel', 'continue', 'retry', 'reply', 'accept'], addOccurrenceCommands],
+    [['logs', 'wait', 'continue', 'retry', 'reply', 'accept'], addOccurrenceCommands],
+    [['cancel'], addCancel],
     [['diff', 'apply', 'get'], addResultCommands],
     [['init', 'check'], addPlanCommands],
     [['schedules'], addSchedules],

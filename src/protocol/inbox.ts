@@ -44,4 +44,6 @@ export const inboxMethods = {
   >(),
   'inbox.inspect': query({ item_id: id }).returns<{ item: InboxItem }>(),
   'inbox.ack': mutation({ item_id: id, revision }).returns<{ item: InboxItem }>(),
+  /** Every open item, at its present revision. Those of a session that another client controls are `passed_over`. */
+  'inbox.ack_all': mutation({}).returns<{ acknowledged: number; needed_action: number; passed_over: number }>(),
 };

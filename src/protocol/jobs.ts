@@ -55,6 +55,17 @@ export interface LogPage extends Chunk {
   done: boolean;
 }
 
+export interface Applied {
+  occurrence: Occurrence;
+  source: string;
+  applied: number;
+  /** Like the two lists below, the first hundred. */
+  changes: RunResult['changes'];
+  /** After a merge: the files that were written with the changes of both sides, and those that hold markers. */
+  merged?: string[];
+  conflicts?: string[];
+}
+
 export const jobMethods = {
   'jobs.create': mutation({ task_id: id, revision, name: label.optional(), ...bindingChoices }).returns<
     JobRecords & { warnings: string[] }
@@ -110,10 +121,10 @@ export const resultMethods = {
   'occurrences.diff': query({ occurrence_id: id, offset, patch: id.regex(/^\w+$/).optional() }).returns<
     Chunk & { patch: string; size: number }
   >(),
-  'occurrences.apply': mutation({ occurrence_id: id }).returns<{
-    occurrence: Occurrence;
-    source: string;
-    applied: number;
-    changes: RunResult['changes'];
-  }>(),
+  /** `merge` makes a three-way merge where the source has moved on. `markers` does too, and writes the conflicts. */
+  'occurrences.apply': mutation({
+    occurrence_id: id,
+    merge: z.boolean().optional(),
+    markers: z.boolean().optional(),
+  }).returns<Applied>(),
 };

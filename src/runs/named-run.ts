@@ -43,6 +43,10 @@ export function namedRun(core: Core, word: string, cwd: string | undefined): str
 }
 
 function latestIn({ ledger }: Core, cwd: string): Candidate[] {
+  // The narrow table of sessions is the quicker way to learn that there is none.
+  if (!ledger.get('SELECT 1 FROM sessions WHERE cwd = ?', cwd)) {
+    return [];
+  }
   const sql = `${selectCandidates}
                WHERE (SELECT cwd FROM sessions WHERE sessions.id = occurrences.session_id) = ?
                ORDER BY seq DESC LIMIT 1`;
@@ -54,7 +58,9 @@ function latestOf({ ledger }: Core, lineage: string): Candidate[] {
 }
 
 function beginningWith({ ledger }: Core, prefix: string): Candidate[] {
-  const sql = `${selectCandidates} WHERE id >= ? AND id < ? ORDER BY seq DESC LIMIT ${mostListed + 1}`;
+  const sql = `${selectCandidates}
+               WHERE seq IN (SELECT seq FROM occurrences WHERE id >= ? AND id < ? ORDER BY seq DESC LIMIT ${mostListed + 1})
+               ORDER BY seq DESC`;
   return ledger.all(sql, prefix, `${prefix}~`);
 }
 

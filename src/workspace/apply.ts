@@ -5,45 +5,71 @@ import { syncAll } from '../storage/durable.js';
 import { mountsIn } from '../storage/mounts.js';
 import { removeFile, removeIfEmpty } from '../storage/removal.js';
 import { ApplyAside, removeAbandonedAsides } from './apply-aside.js';
+import { type MergeRequest, Merger } from './apply-merge.js';
 import type { FileContext } from './context.js';
 import type { Change } from './entries.js';
 import { ancestorsOf, isWithin, onDisk } from './file-names.js';
-import { pendingChanges, sameNameOnDisk } from './pending-changes.js';
+import { type PendingChange, pendingChanges, sameNameOnDisk } from './pending-changes.js';
 import { openResult, type SavedChanges } from './saved-changes.js';
 import { scanEntry } from './scan.js';
 import { summarize } from './settle.js';
 import { Spellings } from './spellings.js';
 import { unpackEntry } from './unpack.js';
 
+interface ApplyRequest {
+  result: string;
+  source: string;
+  merging?: MergeRequest;
+}
+
 /**
  * Brings a result into its source. Every new file is first written aside, so a conflict or a full disk changes
  * nothing. A file that already has its new content is passed over, so an apply that was cut short can be repeated.
  */
-export function applyResult(context: FileContext, { result, source }: { result: string; source: string }) {
+export function applyResult(context: FileContext, { result, source, merging }: ApplyRequest) {
   if (!fs.lstatSync(source, { throwIfNoEntry: false })?.isDirectory() || fs.realpathSync(source) !== source) {
     throw new SalError('conflict', `The source ${source} was moved or removed. Nothing was written.`);
   }
   const saved = openResult(context.paths, result);
   const aside = new ApplyAside(source);
+  const merger = merging && new Merger(context, saved, merging);
   try {
     removeAbandonedAsides(source);
-    const pending = pendingChanges(source, saved, aside);
+    const { pending, marked } = pendingChanges(source, saved, aside, merger);
     if (pending.length > 0) {
       requireWritable(source, pending);
       requireOneFilesystem(source, pending);
       const staging = stage(source, saved, pending, aside);
       crashPoint('apply-staged');
       // Staging can take long enough for a person to save a file.
-      pendingChanges(source, saved, aside);
+      const present = pendingChanges(source, saved, aside, merger);
+      if (merger) {
+        requireSameMerges(pending, present.pending);
+      }
       install(source, saved, pending, staging);
     }
-    return { applied: pending.length, changes: pending.slice(0, 100).map(summarize) };
+    const merged = pending.flatMap((change) => (change.merged ? change.path : []));
+    return {
+      applied: pending.length,
+      changes: pending.slice(0, 100).map(summarize),
+      ...(merger && { merged: merged.slice(0, 100), conflicts: marked.slice(0, 100) }),
+    };
   } catch (error) {
     // The source's disk is not the daemon's storage, so its failures don't end readiness.
     const message = `Can't write to ${source}: ${messageOf(error)}.`;
     throw error instanceof SalError ? error : new SalError('conflict', message, 'Repair that, and apply again.');
   } finally {
     aside.remove();
+    merger?.remove();
+  }
+}
+
+/** A merge that was staged holds a person's file as it was then. */
+function requireSameMerges(staged: PendingChange[], present: PendingChange[]): void {
+  const merges = new Map(present.map(({ path, merged }) => [path, merged]));
+  const changed = staged.find(({ path, merged }) => !merges.has(path) || merges.get(path) !== merged);
+  if (changed) {
+    throw new SalError('conflict', `${changed.path} changed during the merge. Nothing was written.`, 'Apply again.');
   }
 }
 
@@ -76,18 +102,22 @@ function directoriesFor(pending: Change[]): string[] {
 }
 
 /** Writes each new file aside at its own path, so that the disk refuses a name before anything has changed. */
-function stage(source: string, { result }: SavedChanges, pending: Change[], aside: ApplyAside): string {
+function stage(source: string, { result }: SavedChanges, pending: PendingChange[], aside: ApplyAside): string {
   const staging = aside.makeStaging();
   // Directories come first, or a file could be written through a link whose name differs only in case.
   for (const directory of directoriesFor(pending)) {
     fs.mkdirSync(onDisk(`${staging}/${directory}`), { recursive: true });
   }
   const files: fs.PathLike[] = [];
-  for (const entry of pending.flatMap(({ after }) => after ?? [])) {
+  for (const { after: entry, merged } of pending) {
+    if (!entry) {
+      continue;
+    }
     const location = `${staging}/${entry.path}`;
+    const mode = aside.fixedMode ?? merged?.mode ?? entry.mode;
     try {
       // The present time, so that build tools see the file as changed.
-      if (unpackEntry(result, { ...entry, mode: aside.fixedMode ?? entry.mode, mtime_ms: Date.now() }, location)) {
+      if (unpackEntry(merged ?? result, { ...entry, mode, mtime_ms: Date.now() }, location)) {
         files.push(onDisk(location));
       }
     } catch (error) {

@@ -1,5 +1,6 @@
 import { SalError } from '../base/errors.js';
 import type { ApplyAside } from './apply-aside.js';
+import type { Merged, Merger } from './apply-merge.js';
 import { type Change, contentOf, type Entry } from './entries.js';
 import { ancestorsOf } from './file-names.js';
 import { confineLinks } from './links.js';
@@ -8,23 +9,51 @@ import type { SavedChanges } from './saved-changes.js';
 import { type ScannedEntry, scanEntry, scanTree } from './scan.js';
 import { Spellings } from './spellings.js';
 
-type Verdict = 'pending' | 'done' | 'conflict';
+/** A file has `diverged` if it is still there, and is neither as it was captured nor as the result has it. */
+type Verdict = 'pending' | 'done' | 'conflict' | { diverged: ScannedEntry };
 
-/** The changes of a result that its source still lacks. Throws if a person has changed one of those files. */
-export function pendingChanges(source: string, saved: SavedChanges, aside: ApplyAside): Change[] {
+export type PendingChange = Change & { merged?: Merged };
+
+/**
+ * The changes of a result that its source still lacks, and the paths that are to hold conflict markers. Throws if a
+ * person has changed one of those files, unless `merger` settles it.
+ */
+export function pendingChanges(source: string, saved: SavedChanges, aside: ApplyAside, merger?: Merger) {
   const comparison = new Comparison(source, saved, aside);
-  const verdicts = saved.changes.map((change) => ({ change, verdict: comparison.judge(change) }));
-  const conflicts = verdicts.filter(({ verdict }) => verdict === 'conflict').map(({ change }) => change.path);
-  if (conflicts.length > 0) {
-    const more = conflicts.length > 10 ? ` and ${conflicts.length - 10} more` : '';
-    throw new SalError(
-      'conflict',
-      `Changed in ${source} since the capture: ${conflicts.slice(0, 10).join(', ')}${more}. Nothing was written.`,
-      'Merge by hand from `sal diff`, or run the plan again on the present source.',
-      { paths: conflicts.slice(0, 100) },
-    );
+  const pending: PendingChange[] = [];
+  const marked: string[] = [];
+  const unmerged: string[] = [];
+  for (const change of saved.changes) {
+    const verdict = comparison.judge(change);
+    const merged = typeof verdict === 'object' ? merger?.merge(change, verdict.diverged) : undefined;
+    if (merged?.hasConflicts) {
+      marked.push(change.path);
+    }
+    if (merged ? !merged.isDone : verdict === 'pending') {
+      pending.push({ ...change, merged });
+    } else if (!merged && verdict !== 'done') {
+      unmerged.push(change.path);
+    }
   }
-  return verdicts.filter(({ verdict }) => verdict === 'pending').map(({ change }) => change);
+  if (!merger && unmerged.length > 0) {
+    const hint = 'Add --merge to merge the changes of both, or run the plan again on the present source.';
+    throw refusal(`Changed in ${source} since the capture`, unmerged, hint);
+  }
+  if (unmerged.length > 0) {
+    const hint = `Only text files of up to 16 MiB that both sides still have are merged. Undo your change to these, or merge by hand from \`sal diff\`.`;
+    throw refusal(`Changed in ${source} in a way that can't be merged`, unmerged, hint);
+  }
+  if (marked.length > 0 && !merger?.request.markers) {
+    const hint = 'Add --markers to write the conflicts into the files, or run the plan again on the present source.';
+    throw refusal(`The same lines changed in ${source} and in the run`, marked, hint);
+  }
+  return { pending, marked };
+}
+
+function refusal(cause: string, paths: string[], hint: string): SalError {
+  const more = paths.length > 10 ? ` and ${paths.length - 10} more` : '';
+  const message = `${cause}: ${paths.slice(0, 10).join(', ')}${more}. Nothing was written.`;
+  return new SalError('conflict', message, hint, { paths: paths.slice(0, 100) });
 }
 
 export function sameNameOnDisk(source: string, path: string, other: string): SalError {
@@ -123,7 +152,7 @@ class Comparison {
       return 'done';
     }
     confineLinks(this.source, [present]);
-    return this.#isSame(present, before) ? 'pending' : 'conflict';
+    return this.#isSame(present, before) ? 'pending' : { diverged: present };
   }
 
   /** The path opens a file of another spelling, which is not the one that the change is about. */

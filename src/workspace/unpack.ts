@@ -5,7 +5,7 @@ import type { Entry } from './entries.js';
 import { onDisk } from './file-names.js';
 
 /** Creates a file or link from an artifact at `location`, where nothing may be yet. Returns a file's new status. */
-export function unpackEntry(artifact: Artifact, entry: Entry, location: string): fs.Stats | undefined {
+export function unpackEntry(artifact: Pick<Artifact, 'copy'>, entry: Entry, location: string): fs.Stats | undefined {
   const mtime = secondsOf(entry);
   if (entry.type === 'symlink') {
     fs.symlinkSync(onDisk(entry.target ?? ''), onDisk(location));

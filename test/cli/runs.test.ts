@@ -1,7 +1,9 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeTree } from '../support/files.ts';
+import { buildProgram } from '../../dist/cli/program.js';
+import { SalClient } from '../../dist/client/index.js';
+import { commitAll, writeTree } from '../support/files.ts';
 import { startHost } from '../support/host.ts';
 import { oneStep } from '../support/plans.ts';
 import { addSchedule } from '../support/schedules.ts';
@@ -86,6 +88,73 @@ test('a run is named by its id, the start of it, its schedule, or `last`', async
   expect(unclear).toMatchObject({ code: 'invalid_input', hint: expect.stringContaining(first.id) });
   expect(unclear.details.candidates).toHaveLength(4);
 
+  const sal = (...args) => host.ok(...args, { cwd: here });
+  for (const command of [['status'], ['wait'], ['jobs', 'occurrence'], ['apply']]) {
+    expect((await sal(...command, 'last')).occurrence.id).toBe(latest.id);
+  }
+  expect((await host.sal('logs', latest.id.slice(0, 12))).stdout).toBe('said\n');
+  expect((await sal('diff', 'nightly')).diff.occurrence_id).toBe(nightly.id);
+  expect(await host.json('retry', 'occ_')).toMatchObject({ exitCode: 2 });
+  const offered = (await host.sal('complete', '--', 'cancel', 'last', '')).stdout.match(/^\S+/gm);
+  expect(offered.slice(0, 3)).toEqual(['last', 'nightly', nightly.id]);
+
   const namesake = await (await addSchedule(host, 'true', { name: 'last' })).run();
   expect((await resolve('last')).details.candidates).toEqual([latest.id, namesake.id]);
+});
+
+test('every command that takes a run takes it in each of those ways', () => {
+  const everyCommand = (command) => [command, ...command.commands.flatMap(everyCommand)];
+  const operands = everyCommand(buildProgram()).flatMap(({ registeredArguments }) => registeredArguments);
+  expect(operands.filter((operand) => /^occ/.test(operand.name()))).toEqual([]);
+  expect(
+    everyCommand(buildProgram()).filter((command) =>
+      command.registeredArguments.slice(1).some((operand) => operand.name() === 'run'),
+    ),
+  ).toEqual([]);
+});
+
+test('cancel takes several runs or a filter, and the inbox is marked as seen at once', async () => {
+  const host = await startHost({ settings: { concurrency: 1 } });
+  const [here, there] = [host.workspace(), host.workspace()];
+  const done = (await host.run(oneStep('true'), here)).occurrence;
+  const failed = [];
+  for (const cwd of [here, here, there]) {
+    failed.push((await host.run(oneStep('false'), cwd)).occurrence);
+  }
+  const holder = new SalClient({ state: host.state });
+  await holder.query('sessions.acquire', { session_id: failed[2].session_id });
+  expect(await host.ok('inbox', 'ack', '--all')).toEqual({ acknowledged: 3, needed_action: 2, passed_over: 1 });
+  expect(await host.ok('inbox', 'ack', '--all', '--takeover')).toMatchObject({ acknowledged: 1 });
+  holder.close();
+
+  const unresolved = async () => (await host.client.query('occurrences.list', { unresolved: true })).items.length;
+  expect((await host.json('cancel')).exitCode).toBe(2);
+  expect((await host.json('cancel', failed[0].id, 'nightyl')).exitCode).toBe(5);
+  expect(await unresolved()).toBe(3);
+  expect(await host.json('cancel', done.id, failed[0].id.slice(0, 12))).toMatchObject({
+    exitCode: 3,
+    cancelled: [{ id: failed[0].id, state: 'cancelled' }],
+    refused: [{ occurrence_id: done.id, error: { code: 'conflict' } }],
+  });
+  expect((await host.ok('cancel', '--status', 'failed', '--cwd', here)).cancelled).toMatchObject([
+    { id: failed[1].id },
+  ]);
+
+  const witness = host.witness();
+  await host.output((await host.submit(oneStep(host.gate().command))).id, /waiting/);
+  await Promise.all([1, 2, 3].map(() => host.submit(oneStep(witness.command))));
+  expect((await host.sal('cancel', '--all')).stdout).toContain('Cancelled 5 runs.');
+  expect([await unresolved(), witness.count()]).toEqual([0, 0]);
+});
+
+test('a run in a subdirectory of a repository says what its copy lacks', async () => {
+  const host = await startHost();
+  const top = host.workspace({ 'package.json': '{}', 'api/a.txt': 'a', '.gitignore': 'scratch\n', 'scratch/b': 'b' });
+  commitAll(top);
+  const said = async (cwd) => (await host.sal('run', '--', 'true', { cwd: join(top, cwd) })).stderr;
+  expect(await said('api')).toContain(
+    `rest of the repository ${top}: .git, package.json, scratch. To copy it all, add --cwd`,
+  );
+  expect(await said('.')).not.toContain('repository');
+  expect(await said('scratch')).not.toContain('repository');
 });

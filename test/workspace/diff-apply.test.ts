@@ -47,6 +47,12 @@ test('git apply and sal apply both turn the source into what the steps made', as
   expect(describeTree(source)).toEqual(untouched);
 
   const { stdout } = await host.sal('diff', occurrence.id, { encoding: 'buffer' });
+  const { files } = (await host.ok('diff', occurrence.id, '--stat')).diff;
+  expect(files.map(({ path, change }) => ({ path, change }))).toEqual(occurrence.result.changes);
+  const counted = git(patched, 'apply', '--numstat', '-z', host.file(Buffer.from(stdout), '.patch'));
+  for (const { path, added, removed, binary } of files.filter(({ path }) => path !== 'to-link')) {
+    expect(`\0${counted}`).toContain(`\0${binary ? '-\t-' : `${added}\t${removed}`}\t${path}\0`);
+  }
   git(patched, 'apply', '--whitespace=nowarn', host.file(Buffer.from(stdout), '.patch'));
   expect(describeTree(patched)).toEqual(describeTree(expected));
   expect((await host.ok('apply', occurrence.id)).applied).toBe(occurrence.result.changed);

@@ -3,8 +3,9 @@ import { waitForOccurrence } from '../../client/follow.js';
 import { fields, formatTime, nextCommands, sections, stateCell } from '../../display/format.js';
 import { commandsFor } from '../../display/runs.js';
 import type { EffectRecords } from '../../protocol/effects.js';
-import { action } from '../context.js';
+import { action, type Context } from '../context.js';
 import { mutating, paged, usageError } from '../options.js';
+import { resolveRun } from '../run-argument.js';
 
 export function addEffects(program: Command): void {
   const effects = program.command('effects').description('What connectors have published, or may have');
@@ -28,10 +29,10 @@ export function addEffects(program: Command): void {
 
   effects
     .command('inspect <effect>')
-    .description("Show an effect, given its id or its occurrence's")
+    .description('Show an effect, given its id or its run')
     .action(
-      action(async (cli, effect_id: string) => {
-        cli.print(await cli.query('effects.inspect', { effect_id }), describeEffect);
+      action(async (cli, typed: string) => {
+        cli.print(await cli.query('effects.inspect', { effect_id: await effectOrRun(cli, typed) }), describeEffect);
       }),
     );
 
@@ -40,10 +41,11 @@ export function addEffects(program: Command): void {
     .option('--happened', 'it did, so the run has succeeded')
     .option('--not-happened', 'it did not, so the run has failed')
     .action(
-      action(async (cli, effect_id: string, { happened = false, notHappened = false }: Record<string, boolean>) => {
+      action(async (cli, typed: string, { happened = false, notHappened = false }: Record<string, boolean>) => {
         if (happened === notHappened) {
           throw usageError('Give either --happened or --not-happened.');
         }
+        const effect_id = await effectOrRun(cli, typed);
         cli.print(await cli.mutate('effects.resolve', { effect_id, happened }), describeEffect);
       }),
     );
@@ -51,7 +53,8 @@ export function addEffects(program: Command): void {
   mutating(effects, 'lookup <effect>')
     .description("Run the connector's lookup again. Exits 1 if the effect stays unknown")
     .action(
-      action(async (cli, effect_id: string) => {
+      action(async (cli, typed: string) => {
+        const effect_id = await effectOrRun(cli, typed);
         const { occurrence } = await cli.mutate('effects.lookup', { effect_id });
         await waitForOccurrence(cli.client, occurrence.id);
         const records = await cli.query('effects.inspect', { effect_id });
@@ -59,6 +62,10 @@ export function addEffects(program: Command): void {
         process.exitCode = records.effect.state === 'unknown' ? 1 : 0;
       }),
     );
+}
+
+async function effectOrRun(cli: Context, typed: string): Promise<string> {
+  return typed.startsWith('eff_') ? typed : resolveRun(cli.client, typed);
 }
 
 function describeEffect({ effect, occurrence }: EffectRecords): string {

@@ -1,9 +1,11 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { printableLines } from '../../base/printable.js';
+import { formatCount } from '../../base/quantities.js';
 import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
 import type { InboxItem } from '../../protocol/inbox.js';
+import type { Result } from '../../protocol/methods.js';
 import { action } from '../context.js';
-import { mutating, paged, wholeNumber } from '../options.js';
+import { mutating, paged, usageError, wholeNumber } from '../options.js';
 
 export function addInbox(program: Command): void {
   const inbox = program.command('inbox').description('What needs a person, and routine results, from all sessions');
@@ -36,14 +38,31 @@ export function addInbox(program: Command): void {
       action(async (cli, item_id: string) => cli.print(await cli.query('inbox.inspect', { item_id }), describeItem)),
     );
 
-  mutating(inbox, 'ack <item>')
+  mutating(inbox, 'ack [item]')
     .description('Mark an item as seen. It approves, retries and settles nothing')
-    .requiredOption('--revision <n>', 'the revision of the item that you reviewed', wholeNumber)
+    .option('--revision <n>', 'the revision of the item that you reviewed (required with an item)', wholeNumber)
+    .addOption(new Option('--all', 'mark every open item').conflicts('revision'))
     .action(
-      action(async (cli, item_id: string, { revision }: { revision: number }) => {
-        cli.print(await cli.mutate('inbox.ack', { item_id, revision }), describeItem);
+      action(async (cli, item_id: string | undefined, { revision, all }: { revision?: number; all?: boolean }) => {
+        if (all && item_id === undefined) {
+          cli.print(await cli.mutate('inbox.ack_all', {}), describeAllSeen);
+        } else if (item_id !== undefined && revision !== undefined) {
+          cli.print(await cli.mutate('inbox.ack', { item_id, revision }), describeItem);
+        } else {
+          throw usageError('Give an item with its --revision, or else --all.', '`sal inbox list` shows both.');
+        }
       }),
     );
+}
+
+function describeAllSeen({ acknowledged, needed_action, passed_over }: Result<'inbox.ack_all'>): string {
+  return [
+    `Marked ${formatCount(acknowledged, 'item')} as seen.`,
+    needed_action > 0 && `${needed_action} needed you, and that is not settled: see \`sal inbox list --all\`.`,
+    passed_over > 0 && `Another client controls ${passed_over} more. Add --takeover to mark those too.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 function describeItem({ item }: { item: InboxItem }): string {

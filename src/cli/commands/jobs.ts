@@ -68,7 +68,7 @@ export function addJobs(program: Command): void {
     );
 
   jobs
-    .command('occurrence <occurrence>')
+    .command('occurrence <run>')
     .description('Show an occurrence as it is now')
     .action(
       action(async (cli, occurrence_id: string) => {

@@ -7,14 +7,13 @@ import { action, type Context } from '../context.js';
 import { ensureDaemon, requireDaemonInSight } from '../ensure-daemon.js';
 import { explainWait } from '../explain-wait.js';
 import { commandPastLimit, exitByOutcome, followRun, showLog } from '../follow-run.js';
-import { freeSpace } from '../free-space.js';
 import { mutating, withExtend } from '../options.js';
 
 const detachHelp = 'return once it is accepted, instead of following it';
 
 export function addOccurrenceCommands(program: Command): void {
   program
-    .command('logs <occurrence>')
+    .command('logs <run>')
     .description("Print a run's output")
     .option('-f, --follow', 'go on until the run stops')
     .action(
@@ -28,7 +27,7 @@ export function addOccurrenceCommands(program: Command): void {
     );
 
   program
-    .command('wait <occurrence>')
+    .command('wait <run>')
     .description('Wait until a run stops, and exit by its outcome')
     .action(
       action(async (cli, id: string) => {
@@ -41,28 +40,7 @@ export function addOccurrenceCommands(program: Command): void {
       }),
     );
 
-  mutating(program, 'cancel <occurrence>')
-    .description('Cancel a run, and wait until its processes are dead')
-    .option('--discard', 'remove its root and save no result. Works on a full disk, and with no daemon')
-    .action(
-      action(async (cli, occurrence_id: string, { discard, requestId }: { discard?: boolean; requestId?: string }) => {
-        const accepted = discard
-          ? await freeSpace(cli, 'occurrences.discard', { occurrence_id, request_id: requestId })
-          : await cli.mutate('occurrences.cancel', { occurrence_id });
-        // The cancellation is committed, whatever becomes of this wait.
-        const { occurrence } = await cli
-          .query('occurrences.wait', { occurrence_id, wait_ms: 60_000 })
-          .catch(() => accepted);
-        const awaitsStart = occurrence.reason === 'discarded' && occurrence.resolved_at === null;
-        cli.print({ ...accepted, occurrence }, () =>
-          awaitsStart
-            ? `${occurrence.id} is cancelled, and its root given up. The daemon's next start resolves it.`
-            : describeOutcome(occurrence),
-        );
-      }),
-    );
-
-  withExtend(mutating(program, 'continue <occurrence>'))
+  withExtend(mutating(program, 'continue <run>'))
     .description('Try the step that stopped again, in the same root')
     .option('--text <text>', 'add an instruction for the agent')
     .option('-d, --detach', detachHelp)
@@ -78,7 +56,7 @@ export function addOccurrenceCommands(program: Command): void {
       }),
     );
 
-  mutating(program, 'retry <occurrence>')
+  mutating(program, 'retry <run>')
     .description('Cancel a run, and start afresh from the same capture')
     .option('-d, --detach', detachHelp)
     .action(
@@ -87,17 +65,16 @@ export function addOccurrenceCommands(program: Command): void {
       }),
     );
 
-  mutating(program, 'reply <occurrence> <text>')
-    .description("Give a run's agent a new instruction, in a new run that starts from its result")
+  mutating(program, 'reply <run> <text>')
+    .description("Give a run's agent a new instruction. A new run starts from its result")
     .option('-d, --detach', detachHelp)
     .action(
       action(async (cli, occurrence_id: string, text: string, { detach }: { detach?: boolean }) => {
-        await ensureDaemon(cli);
         await showAccepted(cli, await cli.mutate('occurrences.reply', { occurrence_id, text }), detach);
-      }),
+      }, ensureDaemon),
     );
 
-  mutating(program, 'accept <occurrence>')
+  mutating(program, 'accept <run>')
     .description('End a run that waits for review, as succeeded_with_exception')
     .option('--reason <text>', 'what is recorded as the exception (default: reviewed)')
     .action(

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
+import { realPath } from '../../base/state-paths.js';
 import { describeOutcome } from '../../display/runs.js';
 import { action } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { followRun } from '../follow-run.js';
 import { mutating } from '../options.js';
+import { noteWhatIsLeftOut } from '../outer-repository.js';
 import { bindingChoices, type PlanOptions, planFrom, sourceOf, withPlanOptions } from '../plan-input.js';
 import { momentFrom } from '../timing-input.js';
 import { warnOnceOfUnpassed } from '../unpassed-variables.js';
@@ -37,6 +39,7 @@ export function addRun(program: Command): void {
           ...bindingChoices(options),
         });
         cli.warn(reply.warnings);
+        await noteWhatIsLeftOut(cli, realPath(sourceOf(options)), reply.occurrence.job_id);
         await warnOnceOfUnpassed(cli, reply.occurrence.job_id);
         if (reply.duplicate && !cli.json) {
           cli.note(`The key was used before, so nothing new was started. This is ${reply.occurrence.id}.`);

@@ -10,7 +10,7 @@ import { commandPastLimit } from '../follow-run.js';
 
 export function addStatus(program: Command): void {
   program
-    .command('status [occurrence]')
+    .command('status [run]')
     .description('Show what is running, needs you or has ended, or one run')
     .action(
       action(async (cli, occurrence_id: string | undefined) => {

@@ -1,6 +1,7 @@
+import { codeOf } from '../../base/errors.js';
 import type { inboxMethods } from '../../protocol/inbox.js';
 import type { Core } from '../core.js';
-import type { Handlers } from '../handlers.js';
+import type { Call, Handlers } from '../handlers.js';
 import { readPage } from '../pages.js';
 import { acknowledge, getItem, toItem } from './items.js';
 
@@ -27,5 +28,30 @@ export function inboxHandlers(core: Core): Handlers<typeof inboxMethods> {
         acknowledge(core, item, revision);
         return { item: getItem(core, item_id) };
       }),
+
+    'inbox.ack_all': (_params, call) =>
+      call.commit(() => {
+        const open = core.ledger.all<{ id: string }>(`SELECT id FROM inbox WHERE state = 'open' ORDER BY seq`);
+        const items = open.map(({ id }) => getItem(core, id)).filter((item) => mayChange(call, item.session_id));
+        for (const item of items) {
+          acknowledge(core, item, item.revision);
+        }
+        const needed_action = items.filter((item) => item.needs_action).length;
+        return { acknowledged: items.length, needed_action, passed_over: open.length - items.length };
+      }),
   };
+}
+
+function mayChange(call: Call, sessionId: string | null): boolean {
+  try {
+    if (sessionId) {
+      call.control(sessionId);
+    }
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'not_controller') {
+      return false;
+    }
+    throw error;
+  }
 }

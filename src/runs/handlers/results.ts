@@ -34,7 +34,7 @@ export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
       }
     },
 
-    async 'occurrences.apply'({ occurrence_id }, call) {
+    async 'occurrences.apply'({ occurrence_id, merge = false, markers = false }, call) {
       const { occurrence, source } = withCapture(core, occurrence_id);
       call.control(occurrence.session_id);
       core.readiness.require();
@@ -43,9 +43,11 @@ export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
         throw new SalError('conflict', `${occurrence_id} is ${occurrence.state}, and has no result to apply.`, hint);
       }
       const result = occurrence.result.artifact;
+      const searchPath = getJob(core, occurrence.job_id).binding.environment.PATH;
+      const merging = merge || markers ? { markers, label: occurrence_id, searchPath } : undefined;
       // One at a time, so that two results can't both find a file unchanged and then both write it.
       const applying = lastApply.then(() =>
-        result ? core.files.run('applyResult', { result, source }) : { applied: 0, changes: [] },
+        result ? core.files.run('applyResult', { result, source, merging }) : { applied: 0, changes: [] },
       );
       lastApply = applying.catch(() => {});
       const outcome = await applying;

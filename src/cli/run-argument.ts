@@ -1,0 +1,33 @@
+import { codeOf, SalError } from '../base/errors.js';
+import type { SalClient } from '../client/client.js';
+
+export const runArgumentHelp = "an id or the start of one, a schedule's name, or `last`: the latest of this directory";
+
+const wholeId = /^[a-z]{3}_[0-9a-z]{12}$/;
+
+/** The id of the run that a word of the command line stands for. A whole id costs no request, and needs no daemon. */
+export async function resolveRun(client: SalClient, run: string): Promise<string> {
+  if (run.startsWith('occ_') && wholeId.test(run)) {
+    return run;
+  }
+  try {
+    const cwd = run === 'last' ? process.cwd() : undefined;
+    return (await client.query('occurrences.resolve', { run, cwd })).occurrence_id;
+  } catch (error) {
+    // The command itself may know an id of another kind. So may a daemon of an earlier release.
+    const isUnknown = codeOf(error) === 'not_found' && wholeId.test(run) && !run.startsWith('def_');
+    if (isUnknown || codeOf(error) === 'unknown_method') {
+      return run;
+    }
+    throw error;
+  }
+}
+
+/** By the time that a request is repeated, `last` or a schedule's name may mean another run. */
+export function withRunNamed(error: unknown, id: string): unknown {
+  if (!(error instanceof SalError) || error.code !== 'acceptance_unknown') {
+    return error;
+  }
+  const hint = `${error.hint} Name the run as ${id} then.`;
+  return new SalError(error.code, error.message, hint, { ...error.details, occurrence_id: id });
+}
