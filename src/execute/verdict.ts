@@ -27,9 +27,10 @@ export function judge({ run, id, action, receipts }: LiveAttempt): Outcome {
   return needsReview(run.plan) ? unchecked(run.plan) : verified(run);
 }
 
-/** Whether success must wait for a connector. `git-branch` has nothing to do for an empty diff. */
-export function mustPublish({ binding: { connector }, plan, root }: Run): boolean {
-  return connector !== undefined && !needsReview(plan) && !(connector.builtin && !root.result?.artifact);
+/** Whether success must wait for a connector. `git-branch` has nothing to do for an empty diff, unless that undoes a branch. */
+export function mustPublish({ binding: { connector, reply }, plan, root }: Run): boolean {
+  const isIdle = connector?.builtin && !root.result?.artifact && !reply?.branch;
+  return connector !== undefined && !needsReview(plan) && !isIdle;
 }
 
 /** An agent's word is no evidence, so without a check only a person can call its work a success. */

@@ -17,6 +17,8 @@ export const connector = z
     lookup: command.optional(),
     builtin: z.literal('git-branch').optional(),
     branchPrefix: branchPrefix.optional(),
+    /** Whether git-branch names a branch after its change, and publishes the same change on the same base only once. */
+    readable: z.boolean().optional(),
     /** Whether git-branch signs its commit, with the key and the format that git's settings name. */
     sign: z.boolean().optional(),
     /** Whether a person must approve each publication. */
@@ -32,6 +34,7 @@ export const connector = z
   )
   .refine((entry) => !(entry.builtin && entry.lookup), 'a builtin connector has its own `lookup`')
   .refine((entry) => entry.builtin || entry.branchPrefix === undefined, '`branchPrefix` is for the builtin git-branch')
+  .refine((entry) => entry.builtin || entry.readable === undefined, '`readable` is for the builtin git-branch')
   .refine((entry) => entry.builtin || entry.sign === undefined, '`sign` is for the builtin git-branch');
 
 export type Connector = z.output<typeof connector>;

@@ -137,6 +137,10 @@ export const planFile = z.strictObject({
   policy: label.optional(),
   executor: label.default('process'),
   connector: label.optional(),
+  /** Turns on the `readable` option of git-branch for this plan. */
+  branch: z
+    .literal('readable', 'must be "readable", or be left out; a connector\'s `branchPrefix` sets how names begin')
+    .optional(),
 });
 
 function withKeys<Item extends { key?: string }>(items: Item[], prefix: string) {

@@ -17,6 +17,7 @@ const starter = {
   deliverables: ['files.txt'],
   only: ['files.txt'],
   verify: 'clean',
+  branch: 'readable',
 };
 
 const starterYaml = `version: 1
@@ -37,7 +38,10 @@ deliverables: [files.txt]
 only: [files.txt]
 # The checks run on a fresh copy with the result's changes, so nothing else that a step left can help them pass.
 verify: clean
+# With git-branch, the branch is named after its change, and the same change is not published twice.
+branch: readable
 
+# connector: git-branch
 # setup: npm ci --offline
 # protect: ["test/**"]
 # workspace: { exclude: [target], gitignore: false }

@@ -163,6 +163,7 @@ class AgentStep {
       roleBody: this.role?.body,
       history,
       reply: this.#run.binding.reply,
+      isCommitted: this.#run.binding.connector?.builtin !== undefined,
       setbacks: this.#setbacks(),
       addedInstructions: addedInstructions(core, occurrence.task_id),
     });

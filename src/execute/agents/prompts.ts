@@ -18,6 +18,8 @@ export interface Briefing {
   roleBody?: string;
   history?: History;
   reply?: BoundReply;
+  /** Whether the last answer goes into a commit's message. */
+  isCommitted?: boolean;
   /** How the last try at this work went wrong. */
   setbacks: string[];
   addedInstructions: string[];
@@ -28,6 +30,9 @@ interface Failure {
   message: string;
   tail: string;
 }
+
+const answerForCommit =
+  'Your last message becomes the message of a commit that is made for you. Begin it with one line of at most 72 characters that says what you changed, in the imperative. Then say briefly why.';
 
 /** The first prompt of a step. It opens with a heading, so no user's text can be taken for a slash command. */
 export function stepPrompt(briefing: Briefing): string {
@@ -52,6 +57,7 @@ export function stepPrompt(briefing: Briefing): string {
     'The only paths that may change': plan.only && (list(plan.only) || 'None.'),
     'How the checks are run':
       plan.verify && 'On a fresh copy with your changes. Changes to ignored files are not carried over.',
+    'Your answer': briefing.isCommitted ? answerForCommit : undefined,
     Permissions: describeRules(rules),
     Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
   });

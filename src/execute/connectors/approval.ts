@@ -2,7 +2,8 @@ import { digestOf } from '../../base/digest.js';
 import { commandText } from '../../base/shell-words.js';
 import type { Operation } from '../../protocol/approvals.js';
 import { requestApproval } from '../../runs/approvals/approvals.js';
-import { branchOf, type Publication } from './connector-call.js';
+import { branchRequest } from './branch-request.js';
+import type { Publication } from './connector-call.js';
 
 export function askToPublish(publication: Publication): void {
   const { core, occurrence, connector } = publication;
@@ -25,8 +26,13 @@ function operationOf(publication: Publication): Operation {
   return {
     kind: 'publish',
     title: `Publish the result with the connector "${binding.connector?.name}"`,
-    command: command ? commandText(command) : `git-branch ${branchOf(publication)} in ${binding.workspace.source}`,
+    command: command ? commandText(command) : describeBranch(publication),
     paths: changes.map(({ path }) => path),
     input: { artifact, tree_digest, changed },
   };
+}
+
+function describeBranch(publication: Publication): string {
+  const { branch, earlier, source } = branchRequest(publication);
+  return `git-branch ${earlier ? `${earlier.name}, or else ` : ''}${branch} in ${source}`;
 }

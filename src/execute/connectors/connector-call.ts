@@ -13,9 +13,9 @@ import { argvOf, describeExit, type Exit, runProcess } from '../../executors/run
 import type { Connector } from '../../protocol/effects.js';
 import type { Binding } from '../../protocol/records.js';
 import type { Admitted } from '../../runs/store.js';
-import type { BranchRequest } from '../../workspace/git/branch.js';
 import { CommandOutput } from '../command-output.js';
 import type { MaskedLog, RunSecrets } from '../run-secrets.js';
+import { branchRequest } from './branch-request.js';
 
 export interface Publication {
   core: Core;
@@ -108,30 +108,13 @@ export class ConnectorCall {
   }
 }
 
-export function branchOf({ occurrence, connector }: Pick<Publication, 'occurrence' | 'connector'>): string {
-  return `${connector.branchPrefix ?? 'sal/'}${occurrence.id}`;
-}
-
 function argvFor(publication: Publication, part: 'command' | 'lookup'): string[] {
-  const { core, occurrence, binding, connector } = publication;
+  const { connector } = publication;
   if (!connector.builtin) {
     return argvOf(connector[part] ?? []);
   }
-  const { source, commit = '' } = binding.workspace;
-  const branch = branchOf(publication);
-  if (part === 'lookup') {
-    return ['git', '-C', source, 'show-ref', '--verify', '--quiet', `refs/heads/${branch}`];
-  }
-  const request: BranchRequest = {
-    state: core.paths.state,
-    result: occurrence.result?.artifact ?? '',
-    source,
-    commit,
-    branch,
-    sign: connector.sign === true,
-    message: `${printable(occurrence.name)}\n\nSal-Occurrence: ${occurrence.id}\n`,
-  };
-  return [process.execPath, join(packageRoot, 'dist/workspace/git/branch-main.js'), JSON.stringify(request)];
+  const program = join(packageRoot, 'dist/workspace/git/branch-main.js');
+  return [process.execPath, program, part, JSON.stringify(branchRequest(publication))];
 }
 
 function environmentOf({ core, occurrence, binding, connector, secrets }: Publication): Record<string, string> {

@@ -1,3 +1,6 @@
+/** The key of the trailer by which a commit names the run that made it. */
+export const occurrenceTrailer = 'Sal-Occurrence';
+
 /** A branch of the source, and the commit that sal left it at. */
 export interface PublishedBranch {
   name: string;

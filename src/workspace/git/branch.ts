@@ -1,99 +1,119 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { shellQuote } from '../../base/shell-words.js';
-import { statePaths } from '../../base/state-paths.js';
-import { ancestorsOf, bytesOf } from '../file-names.js';
-import { openResult } from '../saved-changes.js';
-import { unpackUnder } from '../unpack-result.js';
-import { Git } from './run-git.js';
-import { listSettings } from './settings.js';
+import { isDeepStrictEqual } from 'node:util';
+import { branchLine, type PublishedBranch } from './branch-line.js';
+import { type Branch, commitsSince, freeName, isCheckedOut, listBranches } from './branch-refs.js';
+import { gitForBranch, type TreeRequest, writeResultTree } from './branch-tree.js';
+import { type Git, GitFailure } from './run-git.js';
 
-export interface BranchRequest {
-  state: string;
-  result: string;
-  source: string;
-  commit: string;
+export interface BranchRequest extends TreeRequest {
+  /** The occurrence, which `message` names in its trailer. */
+  id: string;
+  prefix: string;
   branch: string;
+  /** Whether a name that is taken gets a number, and a change that a branch has already is not published. */
+  isReadable: boolean;
+  /** What a reply adds to, if it may. */
+  earlier?: PublishedBranch;
   message: string;
   sign: boolean;
 }
 
-/** Nothing is written beside the real index, and the objects are durable before the branch is. */
-const settings = ['core.splitIndex=false', 'core.sparseCheckout=false', 'core.fsync=loose-object,reference'];
+/** A commit to make. `from` is where its branch must still be, and is empty for a branch that must not exist. */
+interface Addition {
+  name: string;
+  parent: string;
+  from: string;
+}
 
-/**
- * Commits a result on top of its captured commit, as a new branch of the source. The index and the work tree that
- * git is given lie in `scratch`, so the source's own are never read or written. Returns a line on what was done.
- */
+const mostTries = 8;
+
+/** Commits a result to a branch of the source. Returns a line on what was done. */
 export async function commitToBranch(request: BranchRequest, scratch: string): Promise<string> {
-  const { source, commit, branch, message, sign } = request;
-  const inSource = new Git(source, process.env, settings);
-  const git = await gitInScratch(inSource, scratch);
-  await git.text(['read-tree', commit]);
-  await stageChanges(git, request, await inSource.text(['rev-parse', '--show-prefix']));
-  // A partial clone may lack the files that did not change.
-  const tree = await git.text(['write-tree', '--missing-ok']);
-  if (tree === (await git.text(['rev-parse', `${commit}^{tree}`]))) {
+  const git = gitForBranch(request.source);
+  const tree = await writeResultTree(request, scratch);
+  for (let tries = 1; ; tries++) {
+    const branches = await listBranches(git);
+    const addition = await chooseAddition(git, request, tree, branches);
+    if (typeof addition === 'string') {
+      return addition;
+    }
+    try {
+      return await add(git, request, tree, addition);
+    } catch (error) {
+      // Another run or a person may have taken the name, or moved the branch, since it was chosen.
+      if (
+        !(error instanceof GitFailure) ||
+        tries === mostTries ||
+        isDeepStrictEqual(await listBranches(git), branches)
+      ) {
+        throw error;
+      }
+    }
+  }
+}
+
+/** The line that `commitToBranch` gave or would have given, if it has nothing left to do. No branch is changed. */
+export async function findOnBranch(request: BranchRequest, scratch: string): Promise<string | undefined> {
+  const { id, source, branch, isReadable, earlier } = request;
+  const git = gitForBranch(source);
+  const branches = await listBranches(git);
+  const own = (await commitsSince(git, request.commit)).find(({ run }) => run === id);
+  if (own) {
+    return whereIs(git, request, own);
+  }
+  if (!isReadable && branches.some(({ name, isLocal }) => isLocal && name === branch)) {
+    return `${branch} exists in ${source}`;
+  }
+  // What can't be made into a tree was not published.
+  const tree = isReadable || earlier ? await writeResultTree(request, scratch).catch(() => undefined) : undefined;
+  const addition = tree ? await chooseAddition(git, request, tree, branches) : undefined;
+  return typeof addition === 'string' ? addition : undefined;
+}
+
+/** Text says why there is nothing to add. */
+async function chooseAddition(
+  git: Git,
+  request: BranchRequest,
+  tree: string,
+  branches: Branch[],
+): Promise<Addition | string> {
+  const { source, commit: base, branch, isReadable, earlier } = request;
+  const hasTree = async (commit: string) => tree === (await git.text(['rev-parse', `${commit}^{tree}`]));
+  const last = earlier && (await git.answer(['rev-parse', '--verify', `${earlier.commit}^{commit}`]));
+  const kept = branches.find(({ name, commit, isLocal }) => isLocal && name === earlier?.name && commit === last);
+  if (kept && (await hasTree(kept.commit))) {
+    return `the same change is already on ${branchLine(kept, source)}`;
+  }
+  if (kept && !(await isCheckedOut(git, kept.name))) {
+    return { name: kept.name, parent: kept.commit, from: kept.commit };
+  }
+  if (await hasTree(base)) {
     return 'git sees no change, so no branch was made';
   }
-  const author = inSource.with({ ...(await fallbackIdentity(inSource)), ...process.env });
-  const made = await author.text(['commit-tree', ...(sign ? ['-S'] : []), '-p', commit, tree], message);
-  // The empty old value refuses to move a branch that exists.
-  await author.text(['update-ref', '-m', 'sal: publish a result', `refs/heads/${branch}`, made, '']);
-  return `branch ${branch} at ${made.slice(0, 12)} in ${source}`;
-}
-
-async function gitInScratch(inSource: Git, scratch: string): Promise<Git> {
-  const workTree = join(scratch, 'tree');
-  mkdirSync(workTree);
-  const git = new Git(workTree, process.env, settings);
-  const places = {
-    GIT_DIR: await inSource.text(['rev-parse', '--absolute-git-dir']),
-    GIT_WORK_TREE: workTree,
-    GIT_INDEX_FILE: join(scratch, 'index'),
-  };
-  return git.with(places, await filtersFromTop(inSource));
-}
-
-/** A filter may be a script of the repository, named from its top. The scratch work tree has only changed files. */
-async function filtersFromTop(inSource: Git): Promise<string[]> {
-  const top = await inSource.answer(['rev-parse', '--show-toplevel']);
-  const filters = (await listSettings(inSource)).filter(({ key }) =>
-    /^filter\.(?!lfs\.).*\.(clean|process)$/.test(key),
-  );
-  // Git expands `%` in a `clean` command, and not in a `process` command.
-  const goToTop = (key: string) => `cd ${shellQuote(top ?? '.').replaceAll('%', key.endsWith('.clean') ? '%%' : '%')}`;
-  return filters.map(({ key, value }) => `${key}=${value ? `${goToTop(key)} || exit; ${value}` : ''}`);
-}
-
-/** `prefix` is where the source lies in its repository. Git applies its own line-ending rules and filters. */
-async function stageChanges(git: Git, { state, result }: BranchRequest, prefix: string): Promise<void> {
-  const saved = openResult(statePaths(state), result);
-  const paths = saved.changes.map(({ path }) => prefix + path);
-  await requireOutsideSubmodules(git, paths);
-  const written = saved.changes.flatMap(({ after }) => after ?? []);
-  for (const entry of written) {
-    unpackUnder(join(git.directory, prefix), saved.result, entry);
+  const same = isReadable && (await commitsSince(git, base)).find((commit) => commit.tree === tree);
+  if (same) {
+    return `the same change is already on ${await whereIs(git, request, same)}`;
   }
-  const list = (entries: { path: string }[]) => bytesOf(entries.map(({ path }) => `${prefix}${path}\0`).join(''));
-  const deleted = saved.changes.filter(({ after }) => !after);
-  await git.text(['update-index', '--force-remove', '-z', '--stdin'], list(deleted));
-  await git.text(['update-index', '--add', '--replace', '-z', '--stdin'], list(written));
-  // Git passes over a path that it won't track, such as `git~1`, with no more than a warning.
-  const staged = new Set((await git.text(['ls-files', '-z'])).split('\0'));
-  const dropped = written.find(({ path }) => !staged.has(bytesOf(prefix + path).toString()));
-  if (dropped) {
-    throw new Error(`Git will not track ${dropped.path}.`);
-  }
+  // On top of sal's last commit, the new branch merges with whatever became of the first.
+  const parent = last && !(await hasTree(last)) ? last : base;
+  return { name: isReadable ? freeName(branch, branches) : branch, parent, from: '' };
 }
 
-async function requireOutsideSubmodules(git: Git, paths: string[]): Promise<void> {
-  const links = (await git.fields(['ls-files', '--stage', '-z'])).filter((line) => line.startsWith('160000 '));
-  const submodules = new Set(links.map((line) => line.slice(line.indexOf('\t') + 1)));
-  const inside = paths.find((path) => ancestorsOf(path).some((ancestor) => submodules.has(ancestor)));
-  if (inside) {
-    throw new Error(`${inside} is in a submodule, and one branch can't hold a change to it.`);
-  }
+/** A reply may add to the branch that a `branchLine` names, so a branch that may be a person's is worded otherwise. */
+async function whereIs(git: Git, request: BranchRequest, { commit, run }: { commit: string; run: string }) {
+  const { id, prefix, branch, earlier, source } = request;
+  const holders = await listBranches(git, `--contains=${commit}`);
+  const isOfSal = ({ name, isLocal }: Branch) =>
+    isLocal && run !== '' && (prefix ? name.startsWith(prefix) : run === id && [branch, earlier?.name].includes(name));
+  const ofSal = holders.filter(isOfSal);
+  const name = (ofSal.find((holder) => holder.commit === commit) ?? ofSal[0])?.name;
+  return name ? branchLine({ name, commit }, source) : `${holders[0]?.name}, as ${commit.slice(0, 12)}, in ${source}`;
+}
+
+async function add(git: Git, { source, message, sign }: BranchRequest, tree: string, { name, parent, from }: Addition) {
+  const author = git.with({ ...(await fallbackIdentity(git)), ...process.env });
+  const commit = await author.text(['commit-tree', ...(sign ? ['-S'] : []), '-p', parent, tree], message);
+  await author.text(['update-ref', '--no-deref', '-m', 'sal: publish a result', `refs/heads/${name}`, commit, from]);
+  return branchLine({ name, commit }, source);
 }
 
 async function fallbackIdentity(git: Git): Promise<Record<string, string>> {
