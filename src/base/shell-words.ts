@@ -7,3 +7,8 @@ export function shellQuote(word: string): string {
 export function commandText(command: string | readonly string[]): string {
   return typeof command === 'string' ? command : command.map(shellQuote).join(' ');
 }
+
+/** The options that add these patterns to a policy. */
+export function allowOptions(patterns: string[]): string {
+  return commandText(patterns.flatMap((pattern) => ['--allow', pattern]));
+}

@@ -59,6 +59,10 @@ export const agentPolicy = z.strictObject({
   ask: policyPatterns.default([]),
   deny: policyPatterns.default([]),
   otherwise: z.enum(['ask', 'deny', 'allow']).default('ask'),
+  /** Whether each command of a pipeline or a list is judged by itself. */
+  pipelines: z.boolean().optional(),
+  /** Whether programs that only read and print, such as grep and tail, are allowed inside the root. */
+  filters: z.boolean().optional(),
   approvalTimeoutMs: positive.max(30 * 86_400_000).default(3_600_000),
 });
 

@@ -23,6 +23,8 @@ export interface Approval {
   /** One line on the operation. */
   summary: string;
   operation: Operation;
+  /** The patterns with which `--allow` would have covered it. Empty if there are none. */
+  allow: string[];
   operation_digest: string;
   created_at: number;
   expires_at: number | null;

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { printableLines } from '../../base/printable.js';
+import { allowOptions } from '../../base/shell-words.js';
 import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
 import type { Approval } from '../../protocol/approvals.js';
 import { action } from '../context.js';
@@ -66,6 +67,7 @@ function describe({ approval }: { approval: Approval }): string {
       Title: operation.title,
       Command: operation.command,
       Paths: operation.paths.join(', ') || null,
+      'Covered by': allowOptions(approval.allow ?? []) || null,
     }),
     isPending && operation.input !== undefined && printableLines(JSON.stringify(operation.input, null, 2)),
     nextCommands(

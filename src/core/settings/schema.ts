@@ -16,6 +16,12 @@ function withGitBranch(written: unknown): unknown {
   return { ...named, 'git-branch': { builtin: 'git-branch', ...named['git-branch'] } };
 }
 
+/** An entry of the same name in settings replaces one of these. */
+const readyPolicies = {
+  default: agentPolicy.parse({}),
+  unattended: agentPolicy.parse({ otherwise: 'deny', pipelines: true, filters: true }),
+};
+
 export const settingsSchema = z.strictObject({
   version: z.literal(1, 'must be 1; this build of sal knows no other settings format').default(1),
   /** How many occurrences may run at once on this host. */
@@ -42,7 +48,7 @@ export const settingsSchema = z.strictObject({
   policies: z
     .record(label, agentPolicy)
     .default({})
-    .transform((named): typeof named => ({ default: agentPolicy.parse({}), ...named })),
+    .transform((named): typeof named => ({ ...readyPolicies, ...named })),
   connectors: z.preprocess(withGitBranch, z.record(label, connector)).prefault({}),
   executors: z
     .record(label, executorProfile)

@@ -1,10 +1,13 @@
 import { digestOf } from '../../base/digest.js';
+import { printable } from '../../base/printable.js';
+import { allowOptions } from '../../base/shell-words.js';
 import { recordEvent } from '../../core/events.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
 import { decideApproval, requestApproval } from '../../runs/approvals/approvals.js';
 import { getApproval, summarize } from '../../runs/approvals/records.js';
 import { apply } from '../../runs/life/apply.js';
 import { decide, type Rules } from '../agents/policy.js';
+import { coveringPatterns, whyDenied } from '../agents/policy-advice.js';
 import type { LiveAttempt } from '../live-attempt.js';
 
 /** So that an agent which asks in a loop can't fill the ledger. The log still has every one. */
@@ -16,6 +19,8 @@ const rememberedRefusals = 16;
 export class AgentPermits {
   /** The latest operation that was not allowed, and why. */
   lastRefusal: string | undefined;
+  /** What the agent can do about it. */
+  lastReason: string | undefined;
   /** The same of all since the checks last ran, by digest. Nobody is asked about one of these again. */
   readonly #refusals = new Map<string, string>();
   #denials = 0;
@@ -45,22 +50,37 @@ export class AgentPermits {
     }
     const operation = this.#masked(asked);
     const objection = decision === 'deny' ? 'by policy' : this.#objectionToAsking(operation);
-    const fate = objection ? await this.#deny(operation, objection) : await this.#ask(operation, signal);
+    // A pattern for a request with a secret in it would have to spell that secret.
+    const allow =
+      summarize(operation) === summarize(asked) && operation.command === asked.command
+        ? coveringPatterns(operation, this.rules)
+        : [];
+    const fate = objection ? await this.#deny(operation, objection, allow) : await this.#ask(operation, allow, signal);
     this.#isUnattended ||= fate === 'expired';
-    const verdict = `${fate}: ${summarize(operation)}`;
+    const verdict = `${fate}: ${printable(summarize(operation))}`;
     run.log.append(`[sal] ${verdict}\n`);
+    if (objection) {
+      this.#advise(allow);
+    }
     // The answer may have taken hours.
     run.requireGrant();
     if (fate !== 'approved') {
-      this.#remember(operation, verdict);
+      this.#remember(operation, verdict, decision === 'deny' ? whyDenied(operation, this.rules) : 'Do without it.');
     }
     return fate === 'approved';
   }
 
-  #remember(operation: Operation, verdict: string): void {
+  #advise(allow: string[]): void {
+    if (allow.length > 0) {
+      this.attempt.run.log.append(`[sal] ${allowOptions(allow)} would have covered it\n`);
+    }
+  }
+
+  #remember(operation: Operation, verdict: string, reason: string): void {
     this.lastRefusal = verdict;
+    this.lastReason = reason;
     if (this.#refusals.size < rememberedRefusals) {
-      this.#refusals.set(identityOf(operation), verdict);
+      this.#refusals.set(identityOf(operation), `${verdict}\n  ${reason}`);
     }
   }
 
@@ -75,26 +95,27 @@ export class AgentPermits {
     return [title, command, ...paths].join().length > longestQuestion ? 'as too long to review' : undefined;
   }
 
-  async #deny(operation: Operation, objection: string): Promise<string> {
+  async #deny(operation: Operation, objection: string, allow: string[]): Promise<string> {
     const { core, occurrence } = this.attempt.run;
     if (this.#denials++ < recordedDenials) {
       const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
-      const data = { attempt_id: this.attempt.id, summary: summarize(operation), objection };
+      const data = { attempt_id: this.attempt.id, summary: summarize(operation), objection, allow };
       await core.ledger.write(() => recordEvent(core, 'policy.denied', subject, data));
     }
     return `denied ${objection}`;
   }
 
-  async #ask(operation: Operation, signal: AbortSignal): Promise<Approval['state']> {
+  async #ask(operation: Operation, allow: string[], signal: AbortSignal): Promise<Approval['state']> {
     const { run, id: attempt_id } = this.attempt;
     const { core, occurrence } = run;
     const timeoutMs = this.rules.policy.approvalTimeoutMs;
     const { id, summary } = await core.ledger.write(() => {
       run.requireGrant();
       this.attempt.record();
-      return requestApproval(core, { occurrence_id: occurrence.id, attempt_id, operation, timeoutMs });
+      return requestApproval(core, { occurrence_id: occurrence.id, attempt_id, operation, allow, timeoutMs });
     });
-    run.log.append(`[sal] waiting for leave to ${summary}\n`);
+    run.log.append(`[sal] waiting for leave to ${printable(summary)}\n`);
+    this.#advise(allow);
     run.log.append(`[sal] answer with \`sal approvals approve ${id}\` or \`sal approvals deny ${id}\`\n`);
     const state = await this.#withoutSlot(() => this.#answerTo(id, AbortSignal.any([signal, this.attempt.signal])));
     await core.ledger.write(() => {

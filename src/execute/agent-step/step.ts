@@ -88,7 +88,7 @@ class AgentStep {
       this.#timeout.abort(Halt.for('timeout', message));
     });
     const checks = plan.acceptance.map(({ command }) => commandText(command));
-    this.#rules = { policy, allow, checks, role: role && rolePatterns(role) };
+    this.#rules = { policy, allow, checks, role: role && rolePatterns(role), root: attempt.run.root.path };
     this.#permits = new AgentPermits(attempt, this.#rules, [attempt.stopwatch, this.#stopwatch]);
   }
 
@@ -207,6 +207,7 @@ class AgentStep {
       launch: (spec) => launchOf(attempt, spec),
       openLog: () => new CommandOutput(this.#run),
       permit: (operation, signal) => this.#permits.permit(operation, signal),
+      whyRefused: () => this.#permits.lastReason,
       beforeTool: () => this.#run.requireGrant(),
       processStarted: (leader) => attempt.processStarted(leader),
       processEnded: (leader) => attempt.processEnded(leader),

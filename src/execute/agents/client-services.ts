@@ -163,7 +163,8 @@ export class ClientServices {
       this.#granted.splice(index, 1);
     }
     if (!(await this.#ask(operation, index !== -1))) {
-      throw new Error(`Not permitted: ${operation.kind} ${operation.title}`);
+      const reason = this.host.whyRefused?.();
+      throw new Error(`Not permitted: ${operation.kind} ${operation.title}${reason ? `\n${reason}` : ''}`);
     }
   }
 

@@ -34,6 +34,8 @@ export interface AgentHost {
   openLog(): LogStream;
   /** Called for one operation at a time. `signal` aborts when the answer is no longer wanted. */
   permit(operation: Operation, signal: AbortSignal): boolean | Promise<boolean>;
+  /** Why `permit` last said no, in words for the agent. */
+  whyRefused?(): string | undefined;
   /** Comes before each tool that the agent announces, and each file or terminal that it is served. */
   beforeTool?(): void;
   processStarted?(leader: KnownProcess): void;

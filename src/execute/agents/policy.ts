@@ -1,9 +1,13 @@
+import { resolve } from 'node:path';
 import { expandHome, realPath } from '../../base/state-paths.js';
 import { type AgentPolicy, splitPattern } from '../../protocol/agent-settings.js';
 import type { Operation } from '../../protocol/approvals.js';
+import { isWithin } from '../../workspace/file-names.js';
 import { pathMatcher } from '../../workspace/path-patterns.js';
 import { coversCommand, matchesWildcards, touchesCommand } from './command-patterns.js';
+import { filesReadBy } from './plain-filters.js';
 import { isInside } from './root-files.js';
+import { type Part, partsOf } from './shell-line.js';
 
 export type Decision = 'allow' | 'deny' | 'ask';
 
@@ -21,12 +25,84 @@ export interface Rules {
   /** The plan's own check commands. */
   checks?: string[];
   role?: RolePatterns;
+  /** Where a plain filter may read files. Without it, it may read only its input. */
+  root?: string;
 }
 
 const freeInsideRoot = ['read', 'search', 'edit'];
+/** The paths of a filter are looked up on the disk, name by name. */
+const mostDirectories = 4;
+const deepestPath = 32;
+
+/** A command that is not allowed as a whole gets the strictest answer that any of its parts gets. */
+export function decide(operation: Operation, rules: Rules): Decision {
+  const whole = decideOne(operation, rules);
+  const parts = whole === 'allow' || denyingPattern(operation, rules.policy) ? undefined : judgeParts(operation, rules);
+  if (!parts) {
+    return whole;
+  }
+  const isAskedAcrossParts = rules.policy.ask.some(
+    (pattern) =>
+      matches(pattern, operation, 'part') &&
+      !parts.some(({ text }) => matches(pattern, { ...operation, command: text }, 'part')),
+  );
+  const has = (wanted: Decision) => parts.some(({ decision }) => decision === wanted);
+  return has('deny') ? 'deny' : has('ask') || isAskedAcrossParts ? 'ask' : 'allow';
+}
+
+export function denyingPattern(operation: Operation, { deny }: AgentPolicy): string | undefined {
+  return deny.find((pattern) => matches(pattern, operation, 'part'));
+}
+
+/** Undefined unless the policy looks into commands, and this one can be taken apart with certainty. */
+export function judgeParts(operation: Operation, rules: Rules): { text: string; decision: Decision }[] | undefined {
+  const { pipelines, filters } = rules.policy;
+  const parts = operation.command !== null && (pipelines || filters) ? partsOf(operation.command) : undefined;
+  if (!parts || (parts.length > 1 && !pipelines)) {
+    return undefined;
+  }
+  // A `cd` may fail or end with its pipeline, so a path is tried from every directory that the line has named.
+  const directories = ['.', ...operation.paths];
+  const ofChecks = partsOfChecks(parts, rules.checks);
+  return parts.map((part) => {
+    const isFree = ofChecks.has(part) || (filters === true && isPlainFilter(part, directories, rules));
+    if (/^(cd|pushd|popd)\b/.test(part.words?.[0] ?? part.text)) {
+      // Where it isn't known to stay inside the root, no later filter may open a file.
+      const target = isFree && directories.length < mostDirectories ? part.words?.[1] : undefined;
+      directories.push(resolve(rules.root ?? '/', directories.at(-1) ?? '.', target ?? '/'));
+    }
+    const checks = isFree ? [part.text] : [];
+    return { text: part.text, decision: decideOne({ ...operation, command: part.text }, { ...rules, checks }) };
+  });
+}
+
+/** A check counts only whole and with its own operators: the `sh` of `generate | sh` must not get another input. */
+function partsOfChecks(parts: Part[], checks: string[] = []): Set<Part> {
+  const found = checks.flatMap((check) => {
+    const wanted = partsOf(check) ?? [];
+    const isSame = ({ text, operator }: Part, index: number) =>
+      text === wanted[index]?.text && (index === 0 ? operator !== '|' : operator === wanted[index]?.operator);
+    const runs = parts.map((_part, start) => parts.slice(start, start + wanted.length));
+    return runs.filter((run) => run.length === wanted.length && run.every(isSame)).flat();
+  });
+  return new Set(found);
+}
+
+/** Where the policy keeps some files from being read, no filter may open one: it might be among them, or above them. */
+function isPlainFilter({ words }: Part, directories: string[], { root, policy }: Rules): boolean {
+  const files = words && filesReadBy(words);
+  const guardsReading = [...policy.deny, ...policy.ask].some((pattern) => /^(read|search):/.test(pattern));
+  const isReadable = (file: string) =>
+    root !== undefined &&
+    (!guardsReading || words?.[0] === 'cd') &&
+    !file.split('/').includes('..') &&
+    file.split('/').length <= deepestPath &&
+    directories.every((directory) => isWithin(realPath(root), realPath(resolve(root, directory, file))));
+  return files?.every(isReadable) ?? false;
+}
 
 /** The first of these that applies decides. */
-export function decide(operation: Operation, { policy, allow = [], checks = [], role = {} }: Rules): Decision {
+function decideOne(operation: Operation, { policy, allow = [], checks = [], role = {} }: Rules): Decision {
   const covered = (patterns: string[] = []) => patterns.some((pattern) => matches(pattern, operation, 'whole'));
   const touched = (patterns: string[]) => patterns.some((pattern) => matches(pattern, operation, 'part'));
   if (touched(policy.deny) || (role.only && !covered(role.only))) {

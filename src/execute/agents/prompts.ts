@@ -3,6 +3,7 @@ import { commandText } from '../../base/shell-words.js';
 import { stepText } from '../../base/step-text.js';
 import type { Check, Plan, Step } from '../../protocol/plan.js';
 import type { BoundReply, RunResult } from '../../protocol/records.js';
+import { plainFilters } from './plain-filters.js';
 import type { Rules } from './policy.js';
 
 /** What an agent that starts afresh is told of the work so far. */
@@ -85,10 +86,14 @@ function describeRules({ policy, allow = [], role }: Rules): string | undefined 
     return undefined;
   }
   const patterns = list([...allow, ...policy.allow]);
+  const alone = policy.pipelines ? '' : ', but not in a pipe or a list of commands';
   const rest = policy.otherwise === 'deny' ? 'is refused' : 'waits for a person, who may be away for hours';
   return [
     'Keep to reading and editing files here with your file tools, and to running the checks exactly as written.',
-    patterns && `These are allowed too, where * is any text, but not in a pipe or a list of commands:\n${patterns}`,
+    patterns && `These are allowed too, where * is any text${alone}:\n${patterns}`,
+    policy.filters && `You may run ${plainFilters.join(', ')}, with common options and no glob, on files here.`,
+    policy.pipelines &&
+      'Allowed commands may be joined on one line by |, &&, || or ;. Use no variable or substitution, and no redirection but 2>&1 or >/dev/null.',
     `Any other request ${rest}.`,
   ]
     .filter(Boolean)

@@ -1,3 +1,4 @@
+import { allowOptions } from '../../base/shell-words.js';
 import type { Core } from '../../core/core.js';
 import type { Approval } from '../../protocol/approvals.js';
 import { apply } from '../life/apply.js';
@@ -6,7 +7,9 @@ import { type Answer, type ApprovalRequest, recordDecision, recordRequest } from
 /** Inside a write: asks a person, and leaves the run `waiting`. If the run moves on before the answer, this is void. */
 export function requestApproval(core: Core, request: ApprovalRequest): Approval {
   const approval = recordRequest(core, request);
-  apply(core, approval.occurrence_id, { type: 'asked', question: `${approval.id} asks to ${approval.summary}` });
+  const { id, summary, allow } = approval;
+  const advice = allow.length > 0 ? ` (${allowOptions(allow)} would have covered it)` : '';
+  apply(core, approval.occurrence_id, { type: 'asked', question: `${id} asks to ${summary}${advice}` });
   return approval;
 }
 

@@ -8,7 +8,7 @@ import { stored } from '../../core/stored-json.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
 import { getOccurrence } from '../store.js';
 
-export type ApprovalRow = Omit<Approval, 'operation'> & { seq: number; operation: string };
+export type ApprovalRow = Omit<Approval, 'operation' | 'allow'> & { seq: number; operation: string; allow: string };
 
 export type Answer = Exclude<Approval['state'], 'pending'>;
 
@@ -17,6 +17,7 @@ export interface ApprovalRequest {
   /** Left out by an asker that is outside any attempt. Its approval then outlasts a restart. */
   attempt_id?: string;
   operation: Operation;
+  allow?: string[];
   /** Without it, the approval never expires. */
   timeoutMs?: number;
 }
@@ -25,19 +26,20 @@ const summaryLength = 400;
 const storedInputLength = 32 * 1024;
 
 export function recordRequest(core: Core, request: ApprovalRequest): Approval {
-  const { occurrence_id, attempt_id, operation, timeoutMs } = request;
+  const { occurrence_id, attempt_id, operation, allow = [], timeoutMs } = request;
   const id = newId('apr');
   const now = core.clock.now();
   core.ledger.run(
     `INSERT INTO approvals (id, occurrence_id, attempt_id, state, summary, operation, operation_digest,
-                            created_at, expires_at)
-     VALUES (?, ?, ?, 'pending', ?, ?, ?, ?, ?)`,
+                            allow, created_at, expires_at)
+     VALUES (?, ?, ?, 'pending', ?, ?, ?, ?, ?, ?)`,
     id,
     occurrence_id,
     attempt_id ?? null,
     summarize(operation),
     JSON.stringify(withBoundedInput(operation)),
     digestOf(operation),
+    JSON.stringify(allow),
     now,
     timeoutMs === undefined ? null : now + timeoutMs,
   );
@@ -69,7 +71,7 @@ export function pendingApprovalOf({ ledger }: Core, occurrenceId: string): Appro
 
 export function toApproval({ seq, ...row }: ApprovalRow): Approval {
   const unknown = { kind: 'other', title: 'The record of this operation is damaged.', command: null, paths: [] };
-  return { ...row, operation: stored.operation(row.operation) ?? unknown };
+  return { ...row, operation: stored.operation(row.operation) ?? unknown, allow: stored.texts(row.allow) ?? [] };
 }
 
 export function summarize({ kind, title, command, paths }: Operation): string {
