@@ -47,6 +47,8 @@ export interface BoundReply {
   text: string;
   /** One for each earlier run, oldest first: what it was asked besides its plan, and the agent's last answer. */
   exchanges: { asked: string; answered: string }[];
+  /** Why the run that it answers had failed or was blocked. */
+  setback?: string;
   /** The result that the root starts with, and the root that made it. Absent if nothing had changed. */
   start?: { result: string; workedIn: string };
   /** The last that `git-branch` published for the earlier runs. */

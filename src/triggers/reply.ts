@@ -66,7 +66,7 @@ function requireAnswerable(core: Core, earlier: Admitted, binding: Binding): voi
 }
 
 function boundReply(core: Core, earlier: Admitted, { reply: before, connector }: Binding, text: string): BoundReply {
-  const { id, task_id, result, root } = earlier;
+  const { id, task_id, result, root, state, message, failure } = earlier;
   const latest = {
     asked: [before?.text ?? [], addedInstructions(core, task_id)].flat().join('\n\n'),
     answered: lastTurn(core, task_id)?.reply ?? '',
@@ -77,6 +77,7 @@ function boundReply(core: Core, earlier: Admitted, { reply: before, connector }:
     to: id,
     text,
     exchanges: [...older.map((exchange) => cut(exchange, longestText.older)), cut(latest, longestText.latest)],
+    setback: (state === 'failed' || state === 'blocked' ? message : failure?.message) ?? undefined,
     start: result?.artifact ? { result: result.artifact, workedIn: root } : undefined,
     branch: (effect?.state === 'happened' && branchIn(effect.detail ?? '')) || before?.branch,
   };

@@ -116,13 +116,15 @@ function describeEarlier({ step, reply }: History['steps'][number]): string {
   return `Step ${step.key} completed${checks}:\n${fenced(stepText(step))}${answer}`;
 }
 
-function describeExchanges({ exchanges }: BoundReply): string {
+function describeExchanges({ exchanges, setback }: BoundReply): string {
   const told = exchanges.flatMap(({ asked, answered }) => [
     asked && `The operator added:\n${fenced(asked)}`,
     answered && `You answered:\n${fenced(answered)}`,
   ]);
   const opening = 'The plan has been run before, and the files hold that work. Build on it, and do not start over.';
-  return [opening, ...told].filter(Boolean).join('\n\n');
+  return [opening, ...told, setback && `The last run did not succeed:\n${fenced(setback)}`]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function describeChanges({ changes, changed }: History['result']): string {
