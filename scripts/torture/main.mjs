@@ -6,7 +6,7 @@ import { settle } from './operator.mjs';
 import { seededRandom } from './random.mjs';
 import { Rig } from './rig.mjs';
 import { sabotages } from './sabotage.mjs';
-import { Violation } from './violation.mjs';
+import { hold, Violation } from './violation.mjs';
 import { Round } from './workload.mjs';
 
 const usage = `Usage: npm run torture -- [--seed N] [--rounds N] [--faults ${Object.keys(faults)}]
@@ -52,7 +52,11 @@ async function playRound(rig, number, fault) {
   await round.untilFault(working);
   await faults[fault](rig, round);
   round.recovered();
-  await working;
+  // A request that is sent again after the fault names only records whose making was acknowledged.
+  await working.catch((error) => {
+    hold(1, error.code !== 'not_found', `an accepted record is lost. ${error.message}`);
+    throw error;
+  });
   await settle(rig, round);
   await audit(rig, round);
   count(`rounds: ${fault}`);

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { DailyCap } from '../protocol/agent-settings.js';
 import type { PlanInput } from '../protocol/plan.js';
 import { addLimit, repeated, usageError } from './options.js';
@@ -11,6 +11,9 @@ export interface AgentChoiceOptions {
 export interface AgentPlanOptions {
   agent?: string;
   prompt?: string;
+  model?: string;
+  onQuota?: PlanInput['on_quota'];
+  report?: string;
   policy?: string;
   protect?: string[];
   limit?: PlanInput['limits'];
@@ -32,6 +35,11 @@ export function withAgentPlanOptions(command: Command): Command {
     .optionsGroup(agentOptions)
     .option('--agent <name>', 'the route that takes the instructions')
     .option('--prompt <text>', 'an instruction for the agent, in place of a plan')
+    .option('--model <name>', 'one of the models that `sal agents test` lists')
+    .addOption(
+      new Option('--on-quota <what>', 'at a rate limit or a spent allowance (default: fail)').choices(['wait', 'fail']),
+    )
+    .option('--report <file>', "save the agent's last answer as this deliverable")
     .option('--policy <name>', 'govern the agent by this policy from settings')
     .option(
       '--limit <limit=value>',
@@ -50,9 +58,13 @@ export function promptPlan({ agent, prompt, check = [] }: AgentPlanOptions & { c
   return { steps: [{ key: 'run', instruction: prompt, checks: check.map((_, index) => `check-${index + 1}`) }] };
 }
 
-export function agentFields(plan: PlanInput, { agent, policy, protect }: AgentPlanOptions): Partial<PlanInput> {
+export function agentFields(plan: PlanInput, options: AgentPlanOptions): Partial<PlanInput> {
+  const { agent, model, onQuota, report, policy, protect } = options;
   return {
     ...(agent !== undefined && { agent }),
+    ...(model !== undefined && { model }),
+    ...(onQuota && { on_quota: onQuota }),
+    ...(report !== undefined && { report }),
     ...(policy !== undefined && { policy }),
     ...(protect && { protect: [plan.protect ?? [], protect].flat() }),
   };

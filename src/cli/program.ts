@@ -33,6 +33,7 @@ import { addStatus } from './commands/status.js';
 import { addStorageCommands } from './commands/storage.js';
 import { addTasks } from './commands/tasks.js';
 import { addUi } from './commands/ui.js';
+import { addUsage } from './commands/usage.js';
 import { examples, helpStyle } from './help.js';
 
 type Adder = [names: string[], add: (program: Command) => void];
@@ -49,6 +50,7 @@ const sections: Record<string, Adder[]> = {
     [['diff', 'apply', 'get'], addResultCommands],
     [['init', 'check'], addPlanCommands],
     [['schedules'], addSchedules],
+    [['usage'], addUsage],
   ],
   'Answer what needs you:': [
     [['inbox'], addInbox],

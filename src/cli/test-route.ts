@@ -1,10 +1,11 @@
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Masker, maskText, spellingsOf } from '../base/masking.js';
 import { converse } from '../execute/agents/conversation.js';
 import { AgentFailure } from '../execute/agents/failure.js';
 import type { AgentHost } from '../execute/agents/host.js';
+import { Models } from '../execute/agents/models.js';
+import { RunSecrets } from '../execute/run-secrets.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import { OutputPipes } from '../executors/output-pipes.js';
 import type { AgentRoute } from '../protocol/agent-settings.js';
@@ -17,6 +18,9 @@ export interface RouteTest {
   message: string;
   /** The end of what the agent printed. */
   output: string;
+  /** Those that it offers, and the one that the route chooses. */
+  models: string[];
+  model: string | null;
 }
 
 const prompt = 'This is a test of the connection. Answer with the one word OK, and use no tool.';
@@ -25,8 +29,7 @@ const keptOutputBytes = 8192;
 /** Starts a route in an empty directory, with the environment that a step would get, and has it take one turn. */
 export async function testRoute(state: string, route: AgentRoute, signal: AbortSignal): Promise<RouteTest> {
   const secrets = secretValues(state, route.secrets);
-  const spellings = Object.values(secrets).flatMap(spellingsOf);
-  const mask = (text: string) => maskText(text, spellings);
+  const masking = new RunSecrets(state);
   const directory = realpathSync(mkdtempSync(join(tmpdir(), 'sal-agent-')));
   const root = join(directory, 'root');
   let output = Buffer.alloc(0);
@@ -45,25 +48,29 @@ export async function testRoute(state: string, route: AgentRoute, signal: AbortS
       cwd: root,
       env: { ...accountEnvironment(), ...definingEnvironment(), ...env, ...secrets },
     }),
+    secrets: masking,
     openLog() {
-      const masker = new Masker(spellings);
+      const masker = masking.masker();
       return { write: (bytes) => keep(masker.push(bytes)), end: () => keep(masker.flush()) };
     },
     permit: () => false,
   };
+  let models = new Models();
+  const seen = () => ({ output: output.toString(), models: models.offered, model: models.current ?? null });
   try {
     mkdirSync(root);
     const message = await converse(host, async (conversation) => {
       const { name = 'The agent', version } = conversation.agentInfo ?? {};
+      models = conversation.models;
       const { reply } = await conversation.prompt(prompt);
-      return `${[name, version].join(' ').trim()} answered: ${mask(reply).trim().slice(0, 200)}`;
+      return `${[name, version].join(' ').trim()} answered: ${masking.mask(reply).trim().slice(0, 200)}`;
     });
-    return { ok: true, reason: null, message, output: output.toString() };
+    return { ok: true, reason: null, message, ...seen() };
   } catch (error) {
     if (!(error instanceof AgentFailure)) {
       throw error;
     }
-    return { ok: false, reason: error.reason, message: mask(error.message), output: output.toString() };
+    return { ok: false, reason: error.reason, message: masking.mask(error.message), ...seen() };
   } finally {
     removeTree(directory);
   }

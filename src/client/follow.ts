@@ -42,6 +42,8 @@ export interface LogOptions extends CallOptions {
   follow?: boolean;
   /** Leave out this many attempts, and their output. */
   skipAttempts?: number;
+  /** With all of an agent's noise. */
+  raw?: boolean;
 }
 
 /** An occurrence's output in order, with the start of each attempt and any part that the cap dropped. */
@@ -49,7 +51,13 @@ export async function* readOccurrenceLog(client: SalClient, id: string, options:
   let seen = options.skipAttempts ?? 0;
   let isSkipping = seen > 0;
   for (let offset = 0; ; ) {
-    const params = { occurrence_id: id, offset, attempts_seen: seen, wait_ms: options.follow ? limits.waitMs : 0 };
+    const params = {
+      occurrence_id: id,
+      offset,
+      raw: options.raw,
+      attempts_seen: seen,
+      wait_ms: options.follow ? limits.waitMs : 0,
+    };
     const page = await acrossRestarts(() => client.query('occurrences.log', params, options));
     const items: LogItem[] = page.offset > offset && !isSkipping ? [{ omitted: page.offset - offset }] : [];
     let bytes = Buffer.from(page.data, 'base64');

@@ -15,6 +15,7 @@ import { recoveryHandlers } from '../runs/handlers/recovery.js';
 import { resultHandlers } from '../runs/handlers/results.js';
 import { runFileHandlers } from '../runs/handlers/run-files.js';
 import { taskHandlers } from '../runs/handlers/tasks.js';
+import { usageHandlers } from '../runs/handlers/usage.js';
 import { logStartsAndEnds } from '../runs/log-lines.js';
 import { waking } from '../runs/waking.js';
 import { jobHandlers } from '../triggers/job-handlers.js';
@@ -66,6 +67,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...taskHandlers(core),
     ...jobHandlers(core),
     ...recoveryHandlers(core),
+    ...usageHandlers(core),
     ...listingHandlers(core, runner.claims),
     ...occurrenceHandlers(core, runner.claims),
     ...restartHandlers(core),

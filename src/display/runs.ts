@@ -7,9 +7,9 @@ import type { Plan } from '../protocol/plan.js';
 import type { Binding, Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
 import type { ListedRun } from '../protocol/run-listing.js';
 import { remediesFor } from '../runs/life/reasons.js';
-import { isStuck } from '../runs/life/states.js';
+import { isStuck, wakesItself } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
-import { resourceFields, usageFields } from './usage.js';
+import { describeAnswer, resourceFields, usageFields } from './usage.js';
 
 export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
 
@@ -40,7 +40,7 @@ export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[
     return remedies;
   }
   if (!isStuck(occurrence)) {
-    return [`sal logs ${id} -f`, ...(reason === 'retry' ? [`sal continue ${id}`] : []), `sal cancel ${id}`];
+    return [`sal logs ${id} -f`, ...(wakesItself(occurrence) ? [`sal continue ${id}`] : []), `sal cancel ${id}`];
   }
   const goOn = `sal continue ${id}`;
   const further = pastLimit ?? (reason === 'limit' ? `${goOn} --extend LIMIT=VALUE` : goOn);
@@ -91,6 +91,7 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Resolved: occurrence.resolved_at && formatTime(occurrence.resolved_at),
     }),
     task && describeProgress(task),
+    describeAnswer(task?.answer),
     result?.changes.length
       ? table(
           ['CHANGE', 'PATH'],
@@ -117,6 +118,7 @@ export function describeTask(task: Task): string {
       Occurrence: task.occurrence_id,
     }),
     describeProgress(task),
+    describeAnswer(task.answer),
   );
 }
 
@@ -199,7 +201,9 @@ export function describePlan(plan: Plan): string {
     ...(plan.outputs ?? []).map((pattern) => ['output', null, pattern]),
     ...plan.protect.map((pattern) => ['protect', null, pattern]),
     ...(plan.only ?? []).map((pattern) => ['only', null, pattern]),
-    ...(plan.verify ? [['verify', null, plan.verify]] : []),
+    ...(['verify', 'model', 'on_quota', 'report'] as const).flatMap((field) =>
+      plan[field] ? [[field, null, plan[field]]] : [],
+    ),
   ];
   return table(['PLAN', 'KEY', 'WHAT'], rows);
 }

@@ -2,6 +2,7 @@ import { printable } from '../base/printable.js';
 import { formatDuration, unlimitedMs } from '../base/quantities.js';
 import { shellQuote } from '../base/shell-words.js';
 import type { Definition, DefinitionRecords, Outcome, Schedule } from '../protocol/schedules.js';
+import { wakesItself } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell } from './format.js';
 
 const marks: Record<string, string> = {
@@ -51,7 +52,7 @@ export function definitionRow(definition: Definition & { plan_edited?: boolean }
 /** One mark for each run, oldest first. */
 function outcomeStrip(recent: Outcome[]): string {
   const markOf = ({ state, reason, failure }: Outcome) =>
-    reason === 'retry' ? undefined : marks[failure ? 'failed' : state];
+    wakesItself({ reason }) ? undefined : marks[failure ? 'failed' : state];
   return recent.reduce((later, outcome) => (markOf(outcome) ?? '>') + later, '');
 }
 

@@ -1,16 +1,32 @@
+import { printableLines } from '../base/printable.js';
 import { formatBytes, formatDuration } from '../base/quantities.js';
 import type { AgentUsage, Task } from '../protocol/records.js';
 
 /** What an agent has used of a task's limits, as fields. Empty until it has taken a turn. */
-export function usageFields({ usage, charges, limits }: Task): Record<string, string> {
+export function usageFields({ usage, charges, limits }: Task): Record<string, string | undefined> {
   if (!usage) {
     return {};
   }
   return {
+    Model: usage.models?.join(', ') || undefined,
     Requests: `${charges.requests} of ${limits.requests}`,
-    Tokens: describe(usage.tokens, limits.tokens, (count) => count.toLocaleString('en-US')),
-    Cost: describe(usage.cost_usd, limits.cost_usd, (usd) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`),
+    Tokens: describe(usage.tokens, limits.tokens, spellCount),
+    'Cache reads': usage.cache_reads ? spellCount(usage.cache_reads) : undefined,
+    Cost: describe(usage.cost_usd, limits.cost_usd, spellCost),
   };
+}
+
+export function spellCount(count: number): string {
+  return count.toLocaleString('en-US');
+}
+
+export function spellCost(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
+/** Indented, so that none of an agent's lines can pass for sal's own. */
+export function describeAnswer(answer?: string | null): string {
+  return answer ? `The agent's answer:\n${printableLines(answer.trim()).replace(/^(?=.)/gm, '  ')}` : '';
 }
 
 function describe(parts: AgentUsage['tokens'], limit: number | undefined, spell: (amount: number) => string): string {

@@ -7,6 +7,7 @@ import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
 import { atLimit, completed, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
 import type { RetryTerms } from '../runs/life/retries.js';
+import { wakesItself } from '../runs/life/states.js';
 import { nextAction, runtimeSpent, spentLimit } from '../runs/progression.js';
 import { recordReceipt } from '../runs/receipts.js';
 import { requireWorkingExecutor } from './commands.js';
@@ -82,7 +83,7 @@ async function carryOut(attempt: LiveAttempt): Promise<boolean> {
     const { exitCode } = attempt;
     return apply(core, occurrence.id, { type: 'attempt_ended', ...outcomes, exitCode, retry: retryTerms(attempt) });
   });
-  if (status.reason === 'retry') {
+  if (wakesItself(status)) {
     run.log.append(`[sal] ${status.message}\n`);
     run.log.flush();
   }

@@ -2,7 +2,7 @@ import type { Core } from '../core/core.js';
 import { describeScopeChanges, scopeChanges } from '../drafts/binding.js';
 import { getJob } from '../drafts/jobs.js';
 import { getTask } from '../drafts/tasks.js';
-import type { Plan } from '../protocol/plan.js';
+import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
 import { allowanceOf } from '../runs/allowance.js';
 import type { Claim } from '../runs/claim/claim.js';
@@ -41,8 +41,13 @@ export class Run {
     this.root = root ?? new RunRoot(core, occurrence, this.binding, discarded);
     const { maxBytes } = core.settings.current.logs;
     this.secrets = new RunSecrets(core.paths.state, logDirectory(core, occurrence.id));
-    this.log = new MaskedLog(this.secrets, logDirectory(core, occurrence.id), maxBytes, () =>
-      core.wakeups.announce(occurrence.id),
+    const onGrowth = () => core.wakeups.announce(occurrence.id);
+    this.log = new MaskedLog(
+      this.secrets,
+      logDirectory(core, occurrence.id),
+      maxBytes,
+      onGrowth,
+      hasAgentStep(this.plan),
     );
   }
 

@@ -42,13 +42,19 @@ export function searchPath(
 
 /** Whether a launch names a program that is there to be started. */
 export function canStart({ argv: [program = ''], cwd, env }: Launch): boolean {
-  const directories = program.includes('/') ? ['.'] : (env.PATH ?? '').split(':');
-  return directories.some((directory) => {
-    try {
-      accessSync(resolve(cwd, directory, program), constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
+  return findProgram(program, env.PATH ?? '', cwd) !== undefined;
+}
+
+export function findProgram(program: string, path: string, cwd: string): string | undefined {
+  const directories = program.includes('/') ? ['.'] : path.split(':');
+  return directories
+    .map((directory) => resolve(cwd, directory, program))
+    .find((candidate) => {
+      try {
+        accessSync(candidate, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
 }

@@ -1,6 +1,9 @@
 import * as z from '../base/zod.js';
 import { positive, text } from './method.js';
-import { variableName } from './plan.js';
+import { modelName, variableName } from './plan.js';
+
+/** A week's allowance, and a day to spare. */
+export const longestQuotaWaitMs = 8 * 86_400_000;
 
 /** An entry under `agents` in settings: how to start an agent that speaks ACP on its standard input and output. */
 export const agentRoute = z.strictObject({
@@ -14,6 +17,8 @@ export const agentRoute = z.strictObject({
   secrets: z.array(variableName).max(64).default([]),
   /** One of the agent's session modes, chosen before the first turn. */
   mode: text.min(1).optional(),
+  /** One that the agent offers. A plan's comes first. */
+  model: modelName.optional(),
   startTimeoutMs: positive.default(60_000),
   /** How long the agent may be silent in a turn, while it waits for nothing. */
   idleTimeoutMs: positive.default(900_000),
@@ -22,6 +27,11 @@ export const agentRoute = z.strictObject({
   turnCostUsd: z.number().positive().default(0.5),
   /** How many tool calls that reservation covers. A longer turn with no report has to reserve it again. */
   turnToolCalls: positive.default(25),
+  /** Whether tokens read from the provider's cache count against `tokens`. They do unless this is false. */
+  countCacheReads: z.boolean().optional(),
+  /** The first wait for a quota whose reset time is unknown, and the longest that a step waits in all. */
+  quotaDelayMs: positive.max(longestQuotaWaitMs).optional(),
+  quotaWaitMs: positive.max(longestQuotaWaitMs).optional(),
 });
 
 const toolKinds = ['read', 'edit', 'delete', 'move', 'search', 'execute', 'think', 'fetch', 'switch_mode', 'other'];

@@ -28,6 +28,8 @@ export interface InboxItem extends Partial<FailureDetails> {
   revision: number;
   title: string;
   detail: string;
+  /** The start of what the run's agent last answered. */
+  answer?: string;
   /** Commands that would settle it. */
   commands: string[];
   created_at: number;

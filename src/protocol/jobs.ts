@@ -96,6 +96,8 @@ export const occurrenceMethods = {
     offset,
     /** Skips ahead, if need be, to the last so many bytes. */
     tail: z.int().min(1).optional(),
+    /** With an agent's standard error, thoughts and tools' output. That log marks no attempts. */
+    raw: z.boolean().optional(),
     /** How many attempts the caller has seen. A new one ends the wait. */
     attempts_seen: offset,
     wait_ms: waitMs,

@@ -12,6 +12,7 @@ import { runListingMethods } from './run-listing.js';
 import { declarationMethods, scheduleMethods } from './schedules.js';
 import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
+import { usageMethods } from './usage.js';
 
 /** Every method of the socket. */
 export const methods = {
@@ -33,6 +34,7 @@ export const methods = {
   ...storageMethods,
   ...backupMethods,
   ...approvalMethods,
+  ...usageMethods,
 };
 
 export type Methods = typeof methods;

@@ -32,6 +32,8 @@ export const variableName = z
   .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable')
   .refine((name) => !name.startsWith('SAL_'), 'names that begin with SAL_ are reserved');
 
+export const modelName = word.pipe(z.string().min(1).max(256));
+
 const step = z
   .strictObject({
     key: key.optional(),
@@ -41,6 +43,7 @@ const step = z
     /** A Markdown file of the workspace whose body and tool lists govern the agent in this step. */
     role: innerPath.optional(),
     max_turns: positive.max(1000).optional(),
+    model: modelName.optional(),
     cwd: innerPath.optional(),
     ...timeout,
     checks: z.array(key).max(limits.planChecks).default([]),
@@ -106,6 +109,11 @@ export const planFile = z.strictObject({
   objective: text.optional(),
   constraints: z.array(text).max(256).default([]),
   agent: label.optional(),
+  /** One that the agent offers. A step's own comes first. */
+  model: modelName.optional(),
+  on_quota: z.enum(['wait', 'fail'], 'must be "wait" or "fail"').optional(),
+  /** The deliverable that the agent's last answer becomes. */
+  report: layerPath.optional(),
   /** Filled once for each content of `key_files`. Each run gets a private copy. */
   caches: z.array(cache).max(32).optional(),
   /** Handed from a schedule's last successful run to its next. */
@@ -147,6 +155,10 @@ function withKeys<Item extends { key?: string }>(items: Item[], prefix: string) 
   return items.map((item, index) => ({ ...item, key: item.key ?? `${prefix}-${index + 1}` }));
 }
 
+function withReport(paths: string[], report?: string): string[] {
+  return report === undefined || paths.includes(report) ? paths : [...paths, report];
+}
+
 function stepFaults(written: z.output<typeof step>): [field: string, fault: string][] {
   const isForAgent = written.instruction !== undefined;
   if (!isForAgent && written.command === undefined) {
@@ -155,7 +167,7 @@ function stepFaults(written: z.output<typeof step>): [field: string, fault: stri
   if (isForAgent && written.retry?.on_exit) {
     return [['retry', "can't have on_exit, because an instruction has no exit code"]];
   }
-  const foreign = isForAgent ? (['command', 'cwd'] as const) : (['role', 'max_turns'] as const);
+  const foreign = isForAgent ? (['command', 'cwd'] as const) : (['role', 'max_turns', 'model'] as const);
   const fault = isForAgent ? "can't go with an instruction" : 'needs a step with an instruction';
   return foreign.filter((field) => written[field] !== undefined).map((field) => [field, fault]);
 }
@@ -179,6 +191,8 @@ export const plan = planFile
     ...written,
     steps: withKeys(written.steps, 'step'),
     acceptance: withKeys(written.acceptance, 'check'),
+    deliverables: withReport(written.deliverables, written.report),
+    ...(written.only && { only: withReport(written.only, written.report) }),
   }))
   .superRefine((parsed, context) => {
     const refuse = (path: PropertyKey[], message: string) => context.addIssue({ code: 'custom', path, message });
@@ -202,6 +216,11 @@ export const plan = planFile
     }
     if (parsed.agent === undefined && hasAgentStep(parsed)) {
       refuse(['agent'], 'is needed by steps that have an instruction; `sal agents list` shows the routes');
+    }
+    for (const field of ['model', 'on_quota', 'report'] as const) {
+      if (parsed[field] !== undefined && !hasAgentStep(parsed)) {
+        refuse([field], 'needs a step with an instruction');
+      }
     }
     for (const [index, written] of parsed.steps.entries()) {
       for (const [field, fault] of stepFaults(written)) {

@@ -143,7 +143,7 @@ export interface Occurrence {
   reply_to: string | null;
   locks: string[];
   priority: number;
-  /** When a run that was put off, or that waits for a retry, goes on. */
+  /** When a run that was put off, or that waits for a retry or a quota, goes on. */
   wake_at: number | null;
   /** For a run that is in line, in the replies that show runs. */
   waits_for?: Wait;
@@ -204,7 +204,12 @@ export type Charges = Partial<Record<keyof TaskLimits, number>>;
 export type UsageBasis = 'reported' | 'estimated' | 'unknown';
 
 /** The charges for an agent's turns, by how they are known. `unknown` is the reservation of turns with no report. */
-export type AgentUsage = Record<'tokens' | 'cost_usd', Record<UsageBasis, number>>;
+export interface AgentUsage extends Record<'tokens' | 'cost_usd', Record<UsageBasis, number>> {
+  /** Tokens read from the provider's cache. `tokens` includes them unless the route has `countCacheReads: false`. */
+  cache_reads: number;
+  /** Those that took a turn, the latest last. */
+  models: string[];
+}
 
 export interface Task {
   id: string;
@@ -223,6 +228,8 @@ export interface Task {
   charges: Charges;
   /** Null until an agent has taken a turn. */
   usage: AgentUsage | null;
+  /** The last thing that its agent said at the end of a turn, with secrets masked. */
+  answer: string | null;
   attempts: Attempt[];
   receipts: CheckReceipt[];
   created_at: number;

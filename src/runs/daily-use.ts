@@ -1,34 +1,60 @@
+// What agents have used, summed by day. It is kept apart from the turns, so that pruning a run takes nothing from it.
+
 import { localTime } from '../base/local-time.js';
 import type { Core } from '../core/core.js';
 import type { Occurrence } from '../protocol/records.js';
 import type { Amounts } from './agent-limits.js';
+import type { TurnCharge } from './turns.js';
 
-/** More than one, so that setting the clock back doesn't open a spent day again. */
-const keptMs = 7 * 86_400_000;
+const keptMs = 400 * 86_400_000;
+
+/** Whose use a turn is. */
+export interface Spender {
+  /** What a daily cap is held against. */
+  scope: string;
+  schedule: string | null;
+}
 
 /** The calendar day in the host's time zone. */
-function dayOf(at: number): string {
+export function dayOf(at: number): string {
   return localTime(at).slice(0, 10);
 }
 
-/** Whose daily cap a run counts against. A successor carries on the day's use of the schedule that it replaced. */
-export function capScope({ ledger }: Core, { id, definition_id }: Pick<Occurrence, 'id' | 'definition_id'>): string {
-  const sql = 'SELECT lineage_id FROM definitions WHERE id = ?';
-  return ledger.get<{ lineage_id: string }>(sql, definition_id)?.lineage_id ?? id;
+/** A successor carries on the use of the schedule that it replaced. Single runs are summed together, unless capped. */
+export function spenderOf({ ledger }: Core, run: Pick<Occurrence, 'id' | 'definition_id'>, isCapped: boolean): Spender {
+  const sql = 'SELECT lineage_id AS scope, name AS schedule FROM definitions WHERE id = ?';
+  return ledger.get<Spender>(sql, run.definition_id) ?? { scope: isCapped ? run.id : '', schedule: null };
 }
 
-export function dailyUse({ ledger }: Core, scope: string, at: number): Partial<Amounts> {
-  const sql = 'SELECT requests, tokens, cost_usd FROM daily_use WHERE day = ? AND scope = ?';
+export function dailyUse({ ledger }: Core, { scope }: Spender, at: number): Partial<Amounts> {
+  const sql = `SELECT total(requests) AS requests, total(tokens) AS tokens, total(cost_usd) AS cost_usd
+               FROM daily_use WHERE day = ? AND scope = ?`;
   return ledger.get<Amounts>(sql, dayOf(at), scope) ?? {};
 }
 
-export function addDailyUse({ ledger }: Core, scope: string, at: number, amounts: Amounts): void {
-  ledger.run('DELETE FROM daily_use WHERE day < ?', dayOf(at - keptMs));
+/** Inside a write: counts a turn as it stands now, in place of how it stood before. */
+export function countUse(core: Core, spender: Spender, turn: TurnCharge, before?: TurnCharge): void {
+  if (before) {
+    addUse(core, spender, before, -1);
+  } else {
+    core.ledger.run('DELETE FROM daily_use WHERE day < ?', dayOf(turn.started_at - keptMs));
+  }
+  addUse(core, spender, turn, 1);
+}
+
+function addUse({ ledger }: Core, spender: Spender, turn: TurnCharge, sign: 1 | -1): void {
   ledger.run(
-    `INSERT INTO daily_use (day, scope, requests, tokens, cost_usd)
-     VALUES (:day, :scope, :requests, :tokens, :cost_usd)
+    `INSERT INTO daily_use (day, scope, model, schedule, requests, tokens, cost_usd,
+                            estimated_tokens, unknown_tokens, unknown_cost_usd, cache_reads, charged_reads)
+     VALUES (:day, :scope, coalesce(:model, ''), :schedule, :sign * :requests, :sign * :tokens, :sign * :cost_usd,
+             iif(:tokens_basis = 'estimated', :sign * :tokens, 0), iif(:tokens_basis = 'unknown', :sign * :tokens, 0),
+             iif(:cost_usd_basis = 'unknown', :sign * :cost_usd, 0), :sign * :cache_reads, :sign * :charged_reads)
      ON CONFLICT DO UPDATE
-     SET requests = requests + :requests, tokens = tokens + :tokens, cost_usd = cost_usd + :cost_usd`,
-    { ...amounts, day: dayOf(at), scope },
+     SET requests = requests + excluded.requests, tokens = tokens + excluded.tokens,
+         cost_usd = cost_usd + excluded.cost_usd, estimated_tokens = estimated_tokens + excluded.estimated_tokens,
+         unknown_tokens = unknown_tokens + excluded.unknown_tokens,
+         unknown_cost_usd = unknown_cost_usd + excluded.unknown_cost_usd,
+         cache_reads = cache_reads + excluded.cache_reads, charged_reads = charged_reads + excluded.charged_reads`,
+    { ...turn, ...spender, day: dayOf(turn.started_at), sign },
   );
 }

@@ -12,7 +12,7 @@ import { effectOf } from './effects.js';
 import { stepStates } from './progression.js';
 import { receiptsOf } from './receipts.js';
 import { getOccurrence, occurrenceOfTask } from './store.js';
-import { usageOf } from './turns.js';
+import { lastAnswer, usageOf } from './turns.js';
 
 /** The state of a job and of a task is read from their occurrence, so the three can't disagree. */
 export function jobView(
@@ -59,6 +59,7 @@ export function taskRecords(core: Core, taskId: string): TaskRecords {
   const shown = whole ?? { ...row, plan: stored.plan(row.plan) ?? blankPlan(), extensions: {}, charges: {} };
   const occurrence = occurrenceOfTask(core, taskId) ?? null;
   const attempts = occurrence ? attemptsOf(core, occurrence.id) : [];
+  const hasTurns = shown.charges.requests !== undefined;
   const task: Task = {
     id: shown.id,
     session_id: shown.session_id,
@@ -72,7 +73,8 @@ export function taskRecords(core: Core, taskId: string): TaskRecords {
     limits: limitsOf(shown),
     extensions: shown.extensions,
     charges: shown.charges,
-    usage: shown.charges.requests ? usageOf(core, taskId) : null,
+    usage: hasTurns ? usageOf(core, taskId) : null,
+    answer: hasTurns ? lastAnswer(core, taskId) : null,
     attempts,
     receipts: receiptsOf(core, taskId),
     created_at: shown.created_at,

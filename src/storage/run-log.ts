@@ -22,6 +22,11 @@ export interface LogChunk {
   bytes: Buffer;
 }
 
+/** Where a log's noisier twin lies, if it has one. */
+export function rawLogIn(directory: string): string {
+  return join(directory, 'raw');
+}
+
 function segmentPath(directory: string, start: number): string {
   return join(directory, `${String(start).padStart(16, '0')}.log`);
 }

@@ -28,7 +28,7 @@ test('reported, estimated and unknown use are all charged, and shown apart', asy
   const { host } = await start([[{ update: usage(50, 0.25) }, total(70)], [{ update: usage(300, 0.75) }], []]);
   const { task } = await host.run(neverPassing({ cost_usd: 5 }, 3));
   expect(task.charges).toMatchObject({ requests: 3, tokens: 1370, cost_usd: expect.closeTo(0.85) });
-  expect(task.usage).toEqual({
+  expect(task.usage).toMatchObject({
     tokens: { reported: 70, estimated: 300, unknown: 1000 },
     cost_usd: { reported: 0.75, estimated: 0, unknown: 0.1 },
   });
@@ -130,13 +130,15 @@ test("a schedule's daily cap is shared by its runs, across a restart, and by no 
 });
 
 test('the estimate counts the context once for each model call, and a running cost that starts again is added', () => {
-  const meter = new UsageMeter(3);
+  const meter = new UsageMeter();
+  meter.sessionCostUsd = 3;
   meter.beginTurn();
   for (const update of [usage(100, 4), usage(120), { sessionUpdate: 'tool_call' }, usage(200, 0.5)]) {
     meter.add(update);
   }
-  meter.reportTotal(-1);
+  meter.reportTotal({ totalTokens: -1 });
   expect(meter.usage).toEqual({
+    cacheReads: 0,
     tokens: { amount: 320, basis: 'estimated' },
     cost_usd: { amount: 1.5, basis: 'reported' },
   });

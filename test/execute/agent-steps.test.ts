@@ -23,7 +23,7 @@ test('the one-line form gives a failing check back to the agent, and streams wha
   const { stdout, stderr, exitCode } = await host.sal('run', ...line, { cwd: source });
 
   expect(exitCode, stderr).toBe(0);
-  expect(stdout).toMatch(/Looks fine\.\n.*check check-1.*turn 2 of at most 3\n\[agent] edit.*wrote sum\.js/s);
+  expect(stdout).toMatch(/Looks fine\.\n.*check check-1.*turn 2 of at most 3\n\[agent] edit: /s);
   expect(agent.prompts()).toEqual([
     expect.stringMatching(/^# Step 1 of 1: run\n\n\/fix \$\(it\)\n/),
     expect.stringMatching(/Its command is: node test\/sum\.js\n.*two and three make five/s),
@@ -108,7 +108,7 @@ test('a banner is tolerated, and a cancellation or a timeout ends the agent', as
   await host.output(id, /thinking/);
   expect((await host.ok('cancel', id)).occurrence.resolved_at).not.toBeNull();
   expect(identityOf(agent.seen('initialize')[0].pid)).toBeNull();
-  expect(await host.output(id)).toContain('not ACP: Welcome!');
+  expect((await host.sal('logs', id, '--raw')).stdout).toContain('not ACP: Welcome!');
 
   const { occurrence } = await host.run({ agent: 'agent', steps: [{ instruction: 'Think.', timeout_ms: 300 }] });
   expect(occurrence).toMatchObject({ state: 'failed', reason: 'timeout' });
@@ -206,9 +206,10 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
   const { data } = await host.event('approval.requested');
   await host.client.mutate('approvals.deny', { approval_id: data.approval_id });
   await host.wait(id);
-  expect(await host.output(id)).toContain('agent has ***');
-  expect(await host.output(id)).toContain('terminal has []');
-  expect(await host.output(id)).not.toContain(secret.slice(9));
+  const { stdout: raw } = await host.sal('logs', id, '--raw');
+  expect(raw).toContain('agent has ***');
+  expect(raw).toContain('terminal has []');
+  expect(raw + (await host.output(id))).not.toContain(secret.slice(9));
   for (const file of ['ledger.db', 'ledger.db-wal']) {
     expect(readFileSync(join(host.state, file)).includes(secret)).toBe(false);
   }

@@ -97,7 +97,11 @@ test('migration keeps every value of the state directory', async () => {
   expect(byName((_states, name) => saved[name].state)).toEqual(byName(([state]) => state));
   const before = readTables(ledger);
   expect((await host.ok('db', 'migrate')).db.schema).toBe(latestSchema());
-  expect(readTables(ledger, before)).toEqual(before);
+  const after = readTables(ledger, before);
+  // The release summed only the turns of a schedule that had a daily cap.
+  const [summed] = after.daily_use.rows.splice(before.daily_use.rows.length);
+  expect(summed.requests).toBe(before.agent_turns.rows.length);
+  expect(after).toEqual(before);
 });
 
 test('the state directory opens whole: replies, logs, results and keys are as the release had them', async () => {

@@ -9,14 +9,15 @@ import { startHost } from './host.ts';
  * Each turn is a list of actions; turns are counted across processes, and the last one repeats. The actions are
  * `{say}`, `{update}`, `{read}`, `{write, content}`, `{terminal, args?, cwd?, env?, background?}`,
  * `{ask: {kind, path?, command?}, granted: [actions]}`, `{together: [actions]}`, `{afterTurn: [actions]}`,
- * `{shell}` (behind the client's back), `{print}`, `{printError}`, `{exit}`, `{hang: true}`, `{fail: {code, message}}`,
+ * `{shell}` (behind the client's back), `{print}`, `{printError}`, `{exit}`, `{hang: true}`, `{fail: {code, message, data}}`,
  * `{flood: method, params, times, padding?}` and `{end: {stopReason?, usage?}}`.
- * Options: `start` (actions before it answers `initialize`), `loadSession`, and any field of a route.
+ * Options: `start` (actions before it answers `initialize`), `loadSession`, `session` (more fields for its answers to
+ * `session/new` and `session/load`), `loaded` (for the second alone), and any field of a route.
  */
-export function scriptedAgent(turns, { start, loadSession, ...route } = {}) {
+export function scriptedAgent(turns, { start, loadSession, session, loaded, ...route } = {}) {
   const directory = scratchDirectory();
   const [script, record] = ['script.json', 'record.jsonl'].map((name) => join(directory, name));
-  writeFileSync(script, JSON.stringify({ turns, start, loadSession }));
+  writeFileSync(script, JSON.stringify({ turns, start, loadSession, session, loaded }));
   writeFileSync(record, '');
 
   /** The requests of this method that the agent received, or the answers that it got to its own. */

@@ -118,9 +118,9 @@ class TestHost {
   }
 
   /** A run's output so far or, given a pattern, the match once its output has one. */
-  async output(id, pattern) {
+  async output(id, pattern, options = {}) {
     let text = '';
-    for await (const item of readOccurrenceLog(this.client, id, { follow: pattern !== undefined })) {
+    for await (const item of readOccurrenceLog(this.client, id, { follow: pattern !== undefined, ...options })) {
       text += item.bytes ?? '';
       if (pattern?.test(text)) {
         return pattern.exec(text);

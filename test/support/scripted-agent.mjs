@@ -98,14 +98,16 @@ const methods = {
   },
   'session/new'() {
     sessionId = `session-${process.pid}`;
-    return { sessionId };
+    return { sessionId, ...script.session };
   },
   'session/load'(params) {
     sessionId = params.sessionId;
     actions.say('played back');
-    return {};
+    return { ...script.session, ...script.loaded };
   },
   'session/set_mode': () => ({}),
+  'session/set_model': () => ({}),
+  'session/set_config_option': () => ({ configOptions: [] }),
   'session/cancel': () => cancelTurn({ stopReason: 'cancelled' }),
   'session/prompt'() {
     const taken = readFileSync(recordPath, 'utf8').match(/^{"method":"session\/prompt"/gm).length;
@@ -127,6 +129,6 @@ createInterface({ input: process.stdin }).on('line', async (line) => {
     const result = await methods[method](params);
     return id === undefined || send({ id, result });
   } catch (error) {
-    return send({ id, error: { code: error.code ?? -32603, message: error.message } });
+    return send({ id, error: { code: error.code ?? -32603, message: error.message, data: error.data } });
   }
 });

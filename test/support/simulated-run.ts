@@ -45,6 +45,7 @@ export class SimulatedRun {
       closesInterruptions: false,
       locks: 'none',
       retries: 0,
+      quotaSince: null,
       hasResult: false,
       hasPendingApproval: false,
       attempt: null,
@@ -165,8 +166,8 @@ export class SimulatedRun {
       hold(!this.hasOpenItem, 'a resolved run asks for nobody');
       hold(this.wasScheduleTold === isScheduled, 'a schedule hears of the end of its run');
       hold(this.results === Number(!['cancelled', 'skipped'].includes(state)), 'a result is reported');
-    } else if (isClosing || reason === 'retry') {
-      hold(!this.hasOpenItem, 'a retry, or a policy at work, asks for nobody');
+    } else if (isClosing || reason === 'retry' || reason === 'quota') {
+      hold(!this.hasOpenItem, 'a wait for a time, or a policy at work, asks for nobody');
     } else if (['failed', 'blocked'].includes(state) || ['review', 'outcome_unknown'].includes(reason)) {
       hold(this.hasOpenItem, 'a run that needs a person is in the inbox');
       hold(!this.holdsLocks || ['review', 'processes_survive'].includes(reason), 'a stuck run frees its locks');
@@ -186,6 +187,10 @@ export class SimulatedRun {
       const isAllowed =
         status.reason === 'interrupted' ? closesInterruptions && type === 'drained' : closesFailures && hasResult;
       hold(isAllowed, 'a failure is closed only by policy, and with its result saved');
+    }
+    if (status.reason === 'quota' && before.status.reason !== 'quota') {
+      hold(outcome?.quota, 'only a run that has chosen to waits for a quota');
+      hold(status.wakeAt - this.facts.quotaSince <= outcome.quota.longestMs, 'waits for a quota are bounded');
     }
     if (status.reason === 'retry' && before.status.reason !== 'retry') {
       hold(['step_failed', 'timeout', 'check_failed'].includes(outcome?.reason), 'only a known failure is retried');

@@ -9,6 +9,7 @@ import { converse } from '../../execute/agents/conversation.js';
 import { AgentFailure } from '../../execute/agents/failure.js';
 import type { AgentHost } from '../../execute/agents/host.js';
 import { decide } from '../../execute/agents/policy.js';
+import { RunSecrets } from '../../execute/run-secrets.js';
 import { confine, confinementOf } from '../../executors/engines.js';
 import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
@@ -82,6 +83,7 @@ function hostFor(
         confinementOf(core.paths, root, entry.project),
       );
     },
+    secrets: new RunSecrets(core.paths.state),
     openLog: () => ({ write() {}, end() {} }),
     permit: (operation) => decide(operation, { policy }) === 'allow',
     processStarted: (leader) => core.signals.emit('group', leader, true),

@@ -18,6 +18,7 @@ interface AddOptions {
   env?: string[];
   secret?: string[];
   mode?: string;
+  model?: string;
 }
 
 const keyName = /(^|_)(KEY|TOKEN|SECRET|PASSWORD)$/;
@@ -33,6 +34,7 @@ export function addAgents(program: Command): void {
     .option('--env <name=value>', 'set a variable for the agent (repeatable)', repeated)
     .option('--secret <name>', 'give the agent this secret (repeatable)', repeated)
     .option('--mode <id>', "put each session in this one of the agent's modes")
+    .option('--model <name>', 'use this model, unless a plan names another')
     .action(action(add));
 
   paged(agents, 'list')
@@ -50,7 +52,10 @@ export function addAgents(program: Command): void {
       }),
     );
 
-  agents.command('test <name>').description('Start an agent and have it answer one short prompt').action(action(test));
+  agents
+    .command('test <name>')
+    .description('Start an agent, list its models, and have it answer one short prompt')
+    .action(action(test));
 
   mutating(agents, 'remove <name>')
     .description('Remove a route. Jobs that are bound to it are blocked')
@@ -77,6 +82,8 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
     env: { ...preset?.env, ...Object.fromEntries((options.env ?? []).map(splitVariable)) },
     secrets: options.secret,
     mode: options.mode ?? preset?.mode,
+    model: options.model,
+    countCacheReads: preset && false,
   });
   const keys = (options.env ?? []).map((set) => splitVariable(set)[0]).filter((variable) => keyName.test(variable));
   cli.warn(
@@ -84,8 +91,12 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
       (key) => `--env is saved in the ledger and in backups. Use \`sal secrets set ${key}\` and --secret ${key}.`,
     ),
   );
+  const route = routeNamed(await routes(cli), name.trim());
+  const { routeFaults } = await import('../../execute/agents/route-faults.js');
+  const warnings = routeFaults(name, route, process.env.PATH).map(({ message, remedy }) => `${message} ${remedy}`);
+  cli.warn(warnings);
   const install = preset ? ` Its command comes from the npm package ${preset.package}.` : '';
-  cli.print({ agent: { name, ...routeNamed(await routes(cli), name.trim()) } }, () =>
+  cli.print({ agent: { name, ...route }, warnings }, () =>
     sections(printable(`Added ${name}.${install}`), nextCommands([commandText(['sal', 'agents', 'test', name])])),
   );
 }
@@ -99,9 +110,13 @@ async function test(cli: Context, name: string): Promise<void> {
   }
   cli.showProgress({ phase: `Asking ${name}`, done: 0, total: null });
   const outcome = await testRoute(cli.ownPaths.state, route, interrupted.signal);
-  cli.print({ agent: { name, ...route }, test: outcome }, ({ test: { ok, reason, message, output } }) =>
+  cli.print({ agent: { name, ...route }, test: outcome }, ({ test: { ok, reason, message, output, models, model } }) =>
     printableLines(
-      ok ? `${name} works. ${message}` : sections(output.trim(), `${name} failed (${reason}). ${message}`),
+      sections(
+        ok ? `${name} works. ${message}` : sections(output.trim(), `${name} failed (${reason}). ${message}`),
+        models.length > 0 &&
+          ['Models:', ...models.map((offered) => printable(`${offered === model ? '*' : ' '} ${offered}`))].join('\n'),
+      ),
     ),
   );
   process.exitCode = outcome.ok ? 0 : 1;

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { printableLines } from '../../base/printable.js';
 import { formatCount } from '../../base/quantities.js';
 import { fields, formatTime, nextCommands, sections } from '../../display/format.js';
+import { describeAnswer } from '../../display/usage.js';
 import type { InboxItem } from '../../protocol/inbox.js';
 import type { Result } from '../../protocol/methods.js';
 import { action } from '../context.js';
@@ -84,6 +85,7 @@ function describeItem({ item }: { item: InboxItem }): string {
     }),
     printableLines(item.detail),
     item.output && printableLines(item.output).replace(/^/gm, '  '),
+    describeAnswer(item.answer),
     item.state !== 'resolved' && nextCommands([...item.commands, ...acknowledge]),
   );
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
+import { type LogOptions, readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
 import { describeOutcome } from '../../display/runs.js';
 import type { Accepted } from '../../protocol/jobs.js';
 import type { Extensions } from '../../protocol/records.js';
@@ -16,13 +16,14 @@ export function addOccurrenceCommands(program: Command): void {
     .command('logs <run>')
     .description("Print a run's output")
     .option('-f, --follow', 'go on until the run stops')
+    .option('--raw', "add an agent's standard error, thoughts and tools' output")
     .action(
-      action(async (cli, id: string, { follow }: { follow?: boolean }) => {
+      action(async (cli, id: string, { follow, raw }: LogOptions) => {
         await requireDaemonInSight(cli);
         if (follow) {
           explainWait(cli, id);
         }
-        await (cli.json ? streamLog(cli, id, follow) : showLog(cli, id, process.stdout, { follow }));
+        await (cli.json ? streamLog(cli, id, { follow, raw }) : showLog(cli, id, process.stdout, { follow, raw }));
       }),
     );
 
@@ -94,9 +95,9 @@ async function showAccepted(cli: Context, accepted: Accepted, detach?: boolean):
   }
 }
 
-async function streamLog(cli: Context, id: string, follow?: boolean): Promise<void> {
+async function streamLog(cli: Context, id: string, options: LogOptions): Promise<void> {
   const decoder = new TextDecoder();
-  for await (const item of readOccurrenceLog(cli.client, id, { follow })) {
+  for await (const item of readOccurrenceLog(cli.client, id, options)) {
     const line = 'bytes' in item && {
       text: decoder.decode(item.bytes, { stream: true }),
       data: item.bytes.toString('base64'),

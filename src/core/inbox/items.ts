@@ -9,7 +9,8 @@ import { reportFailure } from '../report.js';
 import { stored } from '../stored-json.js';
 import { queueNotification } from './notifications.js';
 
-export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action' | 'host'> & {
+export type InboxRow = Omit<InboxItem, 'commands' | 'needs_action' | 'host' | 'answer'> & {
+  answer: string | null;
   failure: string | null;
   seq: number;
   evidence: string;
@@ -27,6 +28,7 @@ export interface Attention {
   /** The item reopens only when this differs from what it was last raised with, or its source had settled. */
   evidence: unknown;
   failure?: FailureDetails;
+  answer?: string;
   /** Whether it goes to `notify.command`, if that is not for the settings to decide. */
   isSent?: boolean;
   session_id?: string | null;
@@ -47,6 +49,7 @@ export function raiseAttention(core: Core, attention: Attention): void {
     evidence: digestOf([attention.evidence]),
     commands: JSON.stringify(attention.commands),
     failure: attention.failure ? JSON.stringify(attention.failure) : null,
+    answer: attention.answer ?? null,
     now: core.clock.now(),
   };
   if (earlier && earlier.state !== 'resolved' && earlier.evidence === values.evidence) {
@@ -55,14 +58,14 @@ export function raiseAttention(core: Core, attention: Attention): void {
   }
   core.ledger.run(
     `INSERT INTO inbox (id, source_key, session_id, occurrence_id, definition_id, kind, needs_action,
-                        state, revision, evidence, title, detail, commands, failure, created_at, raised_at)
+                        state, revision, evidence, title, detail, commands, failure, answer, created_at, raised_at)
      VALUES (:id, :source_key, :session_id, :occurrence_id, :definition_id, :kind, :needs_action,
-             'open', 1, :evidence, :title, :detail, :commands, :failure, :now, :now)
+             'open', 1, :evidence, :title, :detail, :commands, :failure, :answer, :now, :now)
      ON CONFLICT (source_key) DO UPDATE
      SET session_id = :session_id, occurrence_id = :occurrence_id, definition_id = :definition_id,
          kind = :kind, needs_action = :needs_action,
          state = 'open', revision = revision + 1, evidence = :evidence, title = :title, detail = :detail,
-         commands = :commands, failure = :failure, raised_at = :now, resolved_at = NULL`,
+         commands = :commands, failure = :failure, answer = :answer, raised_at = :now, resolved_at = NULL`,
     values,
   );
   const item = getItem(core, values.id);
@@ -122,7 +125,7 @@ export function countNeedingAction({ ledger }: Core): number {
   return ledger.get<{ count: number }>(sql)?.count ?? 0;
 }
 
-export function toItem({ seq, evidence, failure, ...row }: InboxRow): InboxItem {
+export function toItem({ seq, evidence, failure, answer, ...row }: InboxRow): InboxItem {
   const commands = stored.texts(row.commands) ?? [];
   return {
     ...row,
@@ -130,6 +133,7 @@ export function toItem({ seq, evidence, failure, ...row }: InboxRow): InboxItem 
     needs_action: row.needs_action === 1,
     commands,
     ...stored.failureDetails(failure),
+    ...(answer !== null && { answer }),
   };
 }
 

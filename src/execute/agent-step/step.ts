@@ -3,7 +3,7 @@ import { formatCount, formatDuration } from '../../base/quantities.js';
 import { commandText } from '../../base/shell-words.js';
 import { Stopwatch } from '../../base/stopwatch.js';
 import { type Role, readRole } from '../../drafts/roles.js';
-import type { AgentRoute } from '../../protocol/agent-settings.js';
+import type { AgentPolicy, AgentRoute } from '../../protocol/agent-settings.js';
 import type { Step } from '../../protocol/plan.js';
 import { addedInstructions } from '../../runs/added-instructions.js';
 import { attemptsOf } from '../../runs/attempts.js';
@@ -13,7 +13,7 @@ import { atLimit, completed, type Outcome, type Trouble, trouble } from '../../r
 import { verificationsSpent } from '../../runs/progression.js';
 import { receiptsOf } from '../../runs/receipts.js';
 import { lastTurn } from '../../runs/turns.js';
-import { type Conversation, converse } from '../agents/conversation.js';
+import { type Conversation, converse, type EarlierSession } from '../agents/conversation.js';
 import { AgentFailure } from '../agents/failure.js';
 import type { AgentHost } from '../agents/host.js';
 import type { Rules } from '../agents/policy.js';
@@ -25,6 +25,8 @@ import { launchOf } from '../commands.js';
 import type { LiveAttempt } from '../live-attempt.js';
 import type { Run } from '../run.js';
 import { AgentPermits } from './permits.js';
+import { afterRefusal, knownQuota } from './quota.js';
+import { writeReport } from './report.js';
 import { requireRoomForTurn, takeTurn } from './turn.js';
 
 const defaultMaxTurns = 3;
@@ -35,14 +37,20 @@ export async function performAgentStep(attempt: LiveAttempt, step: Step): Promis
   const { run } = attempt;
   run.requireGrant();
   requireRoomForTurn(run);
+  const { agent, policy } = run.binding;
+  if (!agent || !policy) {
+    throw new Error('An agent step was bound without its route and policy.');
+  }
+  const route = { ...agent, model: step.model ?? run.plan.model ?? agent.model };
   const role = await roleOf(run, step);
   try {
-    return await new AgentStep(attempt, step, role).perform();
+    return knownQuota(run, route) ?? (await new AgentStep(attempt, step, { route, policy, role }).perform());
   } catch (error) {
     if (error instanceof AgentFailure) {
       // Masked before it is cut, so that no part of a secret stays.
       const message = run.secrets.mask(error.message).slice(0, longestMessage).toWellFormed();
-      return trouble(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
+      const failure = trouble(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
+      return error.reason === 'agent_quota' ? afterRefusal(run, route, failure, error.resetsAt) : failure;
     }
     throw error;
   }
@@ -63,9 +71,17 @@ function sandboxAdvice({ binding: { executor } }: Run, { reason }: AgentFailure)
   return executor.network ? '' : `${sandbox} has no network: an agent needs \`"network": true\` to reach its model.`;
 }
 
+interface Terms {
+  /** With the step's model. */
+  route: AgentRoute & { name: string };
+  policy: AgentPolicy;
+  role?: Role;
+}
+
 class AgentStep {
   readonly #run: Run;
-  readonly #route: AgentRoute;
+  readonly #route: Terms['route'];
+  readonly #role: Role | undefined;
   readonly #rules: Rules;
   readonly #permits: AgentPermits;
   readonly #timeout = new AbortController();
@@ -75,14 +91,12 @@ class AgentStep {
   constructor(
     private readonly attempt: LiveAttempt,
     private readonly step: Step,
-    private readonly role?: Role,
+    { route, policy, role }: Terms,
   ) {
-    const { agent, policy, allow, plan } = attempt.run.binding;
-    if (!agent || !policy) {
-      throw new Error('An agent step was bound without its route and policy.');
-    }
+    const { allow, plan } = attempt.run.binding;
     this.#run = attempt.run;
-    this.#route = agent;
+    this.#route = route;
+    this.#role = role;
     this.#stopwatch = new Stopwatch(step.timeout_ms, () => {
       const message = `Step "${step.key}" timed out after ${formatDuration(step.timeout_ms ?? 0)}.`;
       this.#timeout.abort(Halt.for('timeout', message));
@@ -93,12 +107,11 @@ class AgentStep {
   }
 
   async perform(): Promise<Outcome> {
-    const { core, occurrence, binding, root } = this.#run;
+    const { root } = this.#run;
     const startedAt = Date.now();
     try {
       const history = await this.#history();
-      const last = binding.compact ? undefined : lastTurn(core, occurrence.task_id);
-      const earlier = last && { id: last.agent_session, costUsd: last.session_cost_usd };
+      const earlier = this.#earlierSession();
       return await converse(this.#host(), (conversation) => this.#takeTurns(conversation, history, startedAt), earlier);
     } finally {
       this.#stopwatch.pause();
@@ -107,25 +120,46 @@ class AgentStep {
     }
   }
 
+  /** Compaction starts each attempt afresh, unless all that stopped the last one was a quota. */
+  #earlierSession(): EarlierSession | undefined {
+    const { core, occurrence, binding } = this.#run;
+    const last = lastTurn(core, occurrence.task_id);
+    const stoppedFor = attemptsOf(core, occurrence.id).find(({ id }) => id === last?.attempt_id)?.reason;
+    return last && (!binding.compact || stoppedFor === 'agent_quota')
+      ? { id: last.agent_session, costUsd: last.session_cost_usd, defaultModel: last.default_model }
+      : undefined;
+  }
+
   async #takeTurns(conversation: Conversation, history: History | undefined, startedAt: number): Promise<Outcome> {
     const { plan, log, root } = this.#run;
     const { checks, max_turns = defaultMaxTurns } = this.step;
     const ownChecks = plan.acceptance.filter((check) => checks.includes(check.key));
+    // A later step's model too, so that nothing is spent on a plan that can't be finished.
+    for (const { instruction, model = plan.model } of plan.steps) {
+      if (instruction !== undefined && model !== undefined) {
+        conversation.models.require(model);
+      }
+    }
     let prompt = this.#firstPrompt(conversation.isResumed ? undefined : history);
     for (let turn = 1; ; turn++) {
       log.append(`[sal] turn ${turn} of at most ${max_turns}\n`);
       root.willChange(startedAt);
       this.#stopwatch.resume();
-      const { cutShort } = await takeTurn(this.attempt, this.#route, conversation, prompt);
+      const end = await takeTurn(this.attempt, this.#route, conversation, prompt);
       this.#stopwatch.pause();
+      const lacksReport = plan.report !== undefined && end.reply.trim() === '';
+      const cutShort = end.cutShort ?? (lacksReport ? 'the lack of an answer for the report' : undefined);
       if (cutShort && turn < max_turns) {
         // Checks that passed before the agent began would pass on half of its work too.
         log.append(`[sal] the turn was cut short by ${cutShort}\n`);
         prompt = carryOnPrompt(cutShort, this.#permits.refusals);
         continue;
       }
+      if (plan.report !== undefined && !lacksReport) {
+        await writeReport(this.#run, plan.report, end.reply);
+      }
       const failures = ownChecks.length > 0 ? await runChecks(this.attempt, ownChecks) : [];
-      const hasCheckedWork = ownChecks.length > 0 && Boolean(root.result?.changed);
+      const hasCheckedWork = ownChecks.length > 0 && Boolean(root.result?.changed) && plan.report === undefined;
       if (failures.length === 0 && (!cutShort || hasCheckedWork)) {
         return completed;
       }
@@ -160,7 +194,7 @@ class AgentStep {
       plan,
       step: this.step,
       rules: this.#rules,
-      roleBody: this.role?.body,
+      roleBody: this.#role?.body,
       history,
       reply: this.#run.binding.reply,
       isCommitted: this.#run.binding.connector?.builtin !== undefined,
@@ -205,7 +239,8 @@ class AgentStep {
       killGraceMs: core.settings.current.killGraceMs,
       concurrency: this.#run.allowance().limits.concurrency,
       launch: (spec) => launchOf(attempt, spec),
-      openLog: () => new CommandOutput(this.#run),
+      openLog: (part) => new CommandOutput(this.#run, part),
+      secrets: this.#run.secrets,
       permit: (operation, signal) => this.#permits.permit(operation, signal),
       whyRefused: () => this.#permits.lastReason,
       beforeTool: () => this.#run.requireGrant(),

@@ -11,30 +11,48 @@ import {
   remaining,
   rounded,
 } from '../../runs/agent-limits.js';
-import { addDailyUse, capScope, dailyUse } from '../../runs/daily-use.js';
+import { countUse, dailyUse, spenderOf } from '../../runs/daily-use.js';
 import { Halt } from '../../runs/halt.js';
 import { atLimit } from '../../runs/life/outcomes.js';
-import { insertTurn, type Turn, updateTurn } from '../../runs/turns.js';
+import { insertTurn, type Turn, type TurnCharge, updateTurn } from '../../runs/turns.js';
+import { quotaIsBack } from '../../runs/waking.js';
 import type { Conversation, TurnEnd } from '../agents/conversation.js';
+import { AgentFailure } from '../agents/failure.js';
 import type { Measure, TurnUsage, UsageMeter } from '../agents/usage-meter.js';
 import type { LiveAttempt } from '../live-attempt.js';
 import type { Run } from '../run.js';
 
 const metered = ['tokens', 'cost_usd'] as const;
-const keptReplyLength = 4096;
+const keptReplyLength = 64 * 1024;
 /** An absurd report is still charged in full against any limit, and stays a number that the ledger can hold. */
 const largestAmount = 1e12;
 
+interface Charge {
+  amount: number;
+  basis: UsageBasis;
+}
+
 /** One prompt, paid for: reserved before it is sent, raised as the agent reports, and settled when it ends. */
-export async function takeTurn(attempt: LiveAttempt, route: AgentRoute, conversation: Conversation, prompt: string) {
+export async function takeTurn(
+  attempt: LiveAttempt,
+  route: AgentRoute & { name: string },
+  conversation: Conversation,
+  prompt: string,
+) {
   const { run } = attempt;
   const account = await run.core.ledger.write(() => new TurnAccount(attempt, route, conversation));
-  let end: TurnEnd | undefined;
+  let end: TurnEnd;
   try {
     end = await conversation.prompt(prompt, (usage) => account.follow(usage));
-  } finally {
-    await run.core.ledger.write(() => account.settle(end?.reply));
+  } catch (error) {
+    const isRefused = error instanceof AgentFailure && error.reason === 'agent_quota';
+    await run.core.ledger.write(() => (isRefused ? account.settleRefused() : account.settle()));
+    throw error;
   }
+  await run.core.ledger.write(() => {
+    account.settle(end.reply);
+    quotaIsBack(run.core, route.name, conversation.model);
+  });
   account.requireWithinLimits(conversation.meter.usage);
   return end;
 }
@@ -54,11 +72,12 @@ class TurnAccount {
   readonly #reserved: Turn;
   #reservations = 1;
   /** As the ledger has it. */
-  #charged: Turn;
+  #charged: Turn & TurnCharge;
   /** A copy, because the meter may have begun the next turn by the time that a late report is saved. */
   #heard: Pick<UsageMeter, 'usage' | 'sessionCostUsd'> = { usage: {}, sessionCostUsd: 0 };
   /** Set once the turn has run to its end. */
   #reply: string | undefined;
+  #isRefused = false;
   #isWriteDue = false;
 
   /** Inside a write. */
@@ -81,11 +100,15 @@ class TurnAccount {
       tokens_basis: 'unknown',
       cost_usd: Math.min(route.turnCostUsd, room.cost_usd),
       cost_usd_basis: 'unknown',
+      cache_reads: 0,
+      charged_reads: 0,
+      model: conversation.model,
+      default_model: conversation.defaultModel,
       reply: null,
       started_at: core.clock.now(),
     });
-    this.#charged = { ...this.#reserved };
-    this.#charge({ requests: 1, tokens: this.#reserved.tokens, cost_usd: this.#reserved.cost_usd });
+    this.#charged = { ...this.#reserved, requests: 1 };
+    this.#charge();
     this.#announce('turn.reserved');
   }
 
@@ -124,10 +147,17 @@ class TurnAccount {
 
   /** Inside a write. `reply` is undefined if the turn was cut short. */
   settle(reply?: string): void {
-    this.#reply = reply === undefined ? undefined : this.#run.secrets.mask(reply).slice(-keptReplyLength);
+    this.#reply =
+      reply === undefined ? undefined : this.#run.secrets.mask(reply).slice(0, keptReplyLength).toWellFormed();
     this.#readMeter();
     this.#update();
     this.#announce('turn.settled');
+  }
+
+  /** Inside a write. A turn that met a quota costs only what was reported of it. */
+  settleRefused(): void {
+    this.#isRefused = true;
+    this.settle();
   }
 
   requireWithinLimits(usage: TurnUsage): void {
@@ -148,12 +178,20 @@ class TurnAccount {
 
   #update(): void {
     const { usage, sessionCostUsd } = this.#heard;
+    const { meter, model } = this.conversation;
     const isOver = this.#reply !== undefined;
-    const tokens = amountToCharge(this.#reserved.tokens, usage.tokens, isOver);
-    const cost = amountToCharge(this.#reserved.cost_usd, usage.cost_usd, isOver);
+    const [tokens, cost] = metered.map((name) =>
+      amountToCharge(this.#isRefused ? 0 : this.#reserved[name], usage[name], isOver),
+    ) as [Charge, Charge];
+    const cacheReads = Math.min(usage.cacheReads ?? 0, largestAmount);
+    const hasDoneNothing = this.#isRefused && meter.toolCalls === 0 && tokens.amount === 0 && cost.amount === 0;
     const before = this.#charged;
     this.#charged = {
       ...before,
+      requests: hasDoneNothing ? 0 : 1,
+      model,
+      cache_reads: cacheReads,
+      charged_reads: meter.countsCacheReads && tokens.basis === 'reported' ? cacheReads : 0,
       session_cost_usd: sessionCostUsd,
       tokens: Math.ceil(tokens.amount),
       tokens_basis: tokens.basis,
@@ -162,21 +200,15 @@ class TurnAccount {
       reply: this.#reply ?? null,
     };
     updateTurn(this.#run.core, this.#charged);
-    this.#charge({
-      requests: 0,
-      tokens: this.#charged.tokens - before.tokens,
-      cost_usd: cost.amount - before.cost_usd,
-    });
+    this.#charge(before);
   }
 
-  #charge(amounts: Amounts): void {
+  #charge(before?: TurnCharge): void {
     const { core, occurrence, binding } = this.#run;
     for (const name of agentLimits) {
-      charge(core, occurrence.task_id, name, amounts[name]);
+      charge(core, occurrence.task_id, name, this.#charged[name] - (before?.[name] ?? 0));
     }
-    if (binding.daily_cap) {
-      addDailyUse(core, capScope(core, occurrence), this.#charged.started_at, amounts);
-    }
+    countUse(core, spenderOf(core, occurrence, binding.daily_cap !== undefined), this.#charged, before);
   }
 
   #announce(type: string): void {
@@ -187,7 +219,7 @@ class TurnAccount {
 }
 
 /** Only a turn that ran to its end can cost less than was reserved: of any other, the report is incomplete. */
-function amountToCharge(reserved: number, measure: Measure | undefined, isOver: boolean) {
+function amountToCharge(reserved: number, measure: Measure | undefined, isOver: boolean): Charge {
   const isUsable = measure !== undefined && (isOver || measure.amount >= reserved);
   const basis: UsageBasis = isUsable ? measure.basis : 'unknown';
   return { amount: isUsable ? Math.min(measure.amount, largestAmount) : reserved, basis };
@@ -195,7 +227,7 @@ function amountToCharge(reserved: number, measure: Measure | undefined, isOver: 
 
 function roomToday(run: Run, at: number): Amounts {
   const cap = run.binding.daily_cap;
-  return remaining(cap ?? {}, cap ? dailyUse(run.core, capScope(run.core, run.occurrence), at) : {});
+  return remaining(cap ?? {}, cap ? dailyUse(run.core, spenderOf(run.core, run.occurrence, true), at) : {});
 }
 
 function roomOf(run: Run, at: number): Amounts {

@@ -45,6 +45,8 @@ export class AgentProcess {
   #hasSpoken = false;
   #bannerTimer: NodeJS.Timeout | undefined;
   #lastErrors = '';
+  /** How much of that has come since the agent last got on with its work. */
+  #freshErrors = 0;
 
   constructor(
     private readonly host: AgentHost,
@@ -53,14 +55,15 @@ export class AgentProcess {
     const { command, secrets } = host.route;
     const launch = host.launch({ command, cwd: '.', env: host.route.env, secrets });
     this.variables = Object.keys(launch.env);
-    this.#errorLog = host.openLog();
-    this.#strayLog = host.openLog();
+    this.#errorLog = host.openLog('raw');
+    this.#strayLog = host.openLog('raw');
     const commandId = newId('cmd');
     this.#child = start({ ...launch, env: { ...launch.env, SAL_COMMAND_ID: commandId } });
     this.#child.stdin.on('error', () => {});
     this.#child.stderr.on('data', (bytes: Buffer) => {
       this.#errorLog.write(bytes);
       this.#lastErrors = `${this.#lastErrors}${bytes}`.slice(-8192);
+      this.#freshErrors += bytes.length;
     });
     this.stream = { readable: this.#incoming(), writable: new WritableStream({ write: (sent) => this.#send(sent) }) };
     let leader: KnownProcess | undefined;
@@ -78,7 +81,17 @@ export class AgentProcess {
   get strayOutput(): AgentFailure | undefined {
     return this.#stray.length === 0
       ? undefined
-      : new AgentFailure('agent_protocol', 'The agent printed something that is not ACP. The log shows it.');
+      : new AgentFailure('agent_protocol', 'The agent printed something that is not ACP. `sal logs --raw` shows it.');
+  }
+
+  /** The last line about an error that the agent has printed since `forgetErrors`. */
+  get printedError(): string {
+    const fresh = this.#freshErrors > 0 ? this.#lastErrors.slice(-this.#freshErrors) : '';
+    return fresh.split('\n').findLast((line) => /error/i.test(line)) ?? '';
+  }
+
+  forgetErrors(): void {
+    this.#freshErrors = 0;
   }
 
   /** Ends the agent and all that it started. Returns the pids that survive. */

@@ -129,7 +129,7 @@ export class ClientServices {
     const located = await this.#requireInside(path);
     await this.#requireLeave({ kind: 'edit', title: located, command: null, paths: [located], input: { content } });
     await writeRootFile(this.host.root, located, content);
-    this.transcript.note(`wrote ${located}`);
+    this.transcript.noteService(`wrote ${located}`);
   }
 
   async #createTerminal({ command, args = [], env = [], cwd, outputByteLimit }: CreateTerminalRequest) {
@@ -140,7 +140,7 @@ export class ClientServices {
     const script = [...telling.map(({ name, value }) => `${name}=${shellQuote(value)}`), scriptOf(argv)].join(' ');
     const paths = located === '.' ? [] : [located];
     await this.#requireLeave({ kind: 'execute', title: script, command: script, paths });
-    this.transcript.note(`$ ${script}`);
+    this.transcript.noteService(`$ ${script}`);
     const variables = Object.fromEntries(added.map(({ name, value }) => [name, value]));
     const spec = { command: argv, cwd: located, env: variables, secrets: [], outputByteLimit };
     return { terminalId: this.#terminals.create(spec) };

@@ -6,17 +6,20 @@ import { formatDuration } from '../../base/quantities.js';
 import { Stopwatch } from '../../base/stopwatch.js';
 import { AgentProcess } from './agent-process.js';
 import { ClientServices } from './client-services.js';
-import { AgentFailure, loginByVariables, loginFailure, requireNoSurvivors, speaksOfLogin } from './failure.js';
+import { AgentFailure, loginByVariables, requireNoSurvivors } from './failure.js';
 import type { AgentHost } from './host.js';
+import { isModelName, Models } from './models.js';
+import { failureOf, ProviderSigns } from './provider-signs.js';
 import { Transcript } from './transcript.js';
 import { type TurnUsage, UsageMeter } from './usage-meter.js';
 
-const authenticationRequired = -32000;
 const longestSessionId = 4096;
 
 export interface EarlierSession {
   id: string;
   costUsd: number;
+  /** The model that it began with, to which it returns if none is asked for. */
+  defaultModel: string | null;
 }
 
 export interface TurnEnd {
@@ -51,7 +54,12 @@ export class Conversation {
   sessionId = '';
   isResumed = false;
   agentInfo: acp.Implementation | null = null;
-  readonly meter = new UsageMeter();
+  models = new Models();
+  defaultModel: string | null = null;
+  readonly meter: UsageMeter;
+  #signs = new ProviderSigns();
+  /** Claude offers aliases, such as `default`, and says what one stands for only as it works. */
+  #resolvedModel: string | undefined;
   readonly #failure = new AbortController();
   readonly #ended: AbortSignal;
   readonly #transcript: Transcript;
@@ -68,11 +76,20 @@ export class Conversation {
     const onFailure = (error: unknown) => this.#failure.abort(error);
     const onActivity = () => this.#patience && this.#waitAtMost(this.#patience.limitMs);
     this.#ended = AbortSignal.any([host.signal, this.#failure.signal]);
-    this.#transcript = new Transcript(host.openLog());
+    this.meter = new UsageMeter(host.route.countCacheReads);
+    this.#transcript = new Transcript(host);
     this.#services = new ClientServices(host, this.#transcript, { onAnswer: onActivity, onFailure });
     this.#process = new AgentProcess(host, { onMessage: onActivity, onFailure });
-    const app = acp.client({ name: 'sal' }).onNotification('session/update', ({ params }) => this.#hear(params.update));
+    const app = acp
+      .client({ name: 'sal' })
+      .onNotification('session/update', ({ params }) => this.#hear(params.update))
+      .onNotification('quota/status_update', Object, ({ params }) => this.#signs.noteQuotas(params));
     this.#connection = this.#services.serve(app).connect(this.#process.stream);
+  }
+
+  /** The model in use, if the agent has named it. */
+  get model(): string | null {
+    return this.#resolvedModel ?? this.models.current ?? null;
   }
 
   async open(earlier?: EarlierSession): Promise<void> {
@@ -92,11 +109,16 @@ export class Conversation {
     this.agentInfo = agentInfo ?? null;
     this.#unusedLogin = loginByVariables(authMethods, this.#process.variables);
     if (!earlier || !(await this.#resume(earlier, agentCapabilities))) {
-      this.sessionId = (await this.#setUp<acp.NewSessionResponse>('session/new', { cwd, mcpServers: [] })).sessionId;
+      const session = await this.#setUp<acp.NewSessionResponse>('session/new', { cwd, mcpServers: [] });
+      this.sessionId = session.sessionId;
+      this.models = new Models(session);
+      this.defaultModel = this.model;
     }
     if (typeof this.sessionId !== 'string' || this.sessionId.length > longestSessionId) {
       throw new AgentFailure('agent_protocol', 'The agent gave its session no usable id.');
     }
+    // Before the mode, which an agent may change along with its model.
+    await this.#chooseModel(route.model ?? this.models.offered.find((model) => model === this.defaultModel));
     if (route.mode) {
       await this.#setUp('session/set_mode', { sessionId: this.sessionId, modeId: route.mode });
     }
@@ -109,11 +131,13 @@ export class Conversation {
     this.#ended.throwIfAborted();
     this.#transcript.beginTurn();
     this.#services.beginTurn();
+    this.#process.forgetErrors();
+    this.#signs = new ProviderSigns();
     this.#isInTurn = true;
     const stopReason = await this.#takeTurn(text).finally(async () => {
       await this.#services.endTurn();
       this.#isInTurn = false;
-      this.#transcript.endLine();
+      this.#transcript.endTurn();
     });
     if (stopReason === 'refusal') {
       throw new AgentFailure('agent_refused', 'The agent refused to do this.');
@@ -121,7 +145,7 @@ export class Conversation {
     if (typeof stopReason !== 'string') {
       throw new AgentFailure('agent_protocol', 'The agent ended its turn with no stop reason.');
     }
-    const { reply, endsInRefusal } = this.#transcript;
+    const { lastWords: reply, endsInRefusal } = this.#transcript;
     return { stopReason, cutShort: cutShortBy(stopReason, endsInRefusal), reply, usage: this.meter.usage };
   }
 
@@ -133,14 +157,23 @@ export class Conversation {
     requireNoSurvivors(survivors);
   }
 
-  async #resume({ id, costUsd }: EarlierSession, can?: acp.AgentCapabilities): Promise<boolean> {
+  async #chooseModel(model?: string): Promise<void> {
+    if (model !== undefined && model !== this.models.current) {
+      this.models.require(model);
+      await this.#setUp(...this.models.choosing(this.sessionId, model));
+      this.models.current = model;
+    }
+  }
+
+  async #resume({ id, costUsd, defaultModel }: EarlierSession, can?: acp.AgentCapabilities): Promise<boolean> {
     const method = can?.sessionCapabilities?.resume ? 'session/resume' : can?.loadSession && 'session/load';
     if (!method) {
       return false;
     }
     try {
       this.meter.sessionCostUsd = costUsd;
-      await this.#setUp(method, { sessionId: id, cwd: this.host.root, mcpServers: [] });
+      this.models = new Models(await this.#setUp(method, { sessionId: id, cwd: this.host.root, mcpServers: [] }));
+      this.defaultModel = defaultModel;
       this.sessionId = id;
       this.isResumed = true;
     } catch (error) {
@@ -160,11 +193,22 @@ export class Conversation {
     const answered = agent.request<Answer>('session/prompt' as string, params).then(async (answer) => {
       // The updates that were sent before the answer take longer to get through the SDK.
       await nextTurn();
-      this.meter.reportTotal(answer?.usage?.totalTokens);
-      return answer?.stopReason;
+      this.meter.reportTotal(answer?.usage);
+      return answer;
     });
     try {
-      return await this.#await(answered, this.host.route.idleTimeoutMs);
+      const answer = await this.#await(answered, this.host.route.idleTimeoutMs);
+      const { reply, endsInRefusal } = this.#transcript;
+      const turn = {
+        reply,
+        printedError: this.#process.printedError,
+        hasUsedNothing: answer?.usage?.totalTokens === 0,
+      };
+      const hidden = answer?.stopReason === 'end_turn' && !endsInRefusal && this.#signs.hiddenFailure(turn);
+      if (hidden) {
+        throw hidden;
+      }
+      return answer?.stopReason;
     } catch (error) {
       if (!(error instanceof AgentFailure)) {
         void agent.notify('session/cancel', { sessionId }).catch(() => {});
@@ -198,7 +242,8 @@ export class Conversation {
       return await new Promise<T>((resolve, reject) => {
         onEnd = () => reject(this.#ended.reason);
         this.#ended.addEventListener('abort', onEnd);
-        answered.then(resolve, (error) => reject(failureOf(error)));
+        // The agent may have told of its quota just before, and that takes longer to get through the SDK.
+        answered.then(resolve, (error) => nextTurn().then(() => reject(this.#failureOf(error))));
         this.#ended.throwIfAborted();
       });
     } finally {
@@ -208,12 +253,17 @@ export class Conversation {
     }
   }
 
+  #failureOf(error: unknown): AgentFailure {
+    return failureOf(error instanceof acp.RequestError ? error : { message: messageOf(error) }, this.#signs.resetsAt);
+  }
+
   #waitAtMost(limitMs: number): void {
     this.#patience?.stopwatch.pause();
     const stopwatch = new Stopwatch(limitMs, () => {
       if (!this.#services.isBusy) {
         const hung = new AgentFailure('agent_hung', `The agent was silent for ${formatDuration(limitMs)}.`);
-        this.#failure.abort(this.#process.strayOutput ?? hung);
+        const refusal = this.#isInTurn ? this.#signs.refusalIn(this.#process.printedError) : undefined;
+        this.#failure.abort(this.#process.strayOutput ?? refusal ?? hung);
       }
     });
     this.#patience = { limitMs, stopwatch };
@@ -223,6 +273,11 @@ export class Conversation {
     this.meter.add(update);
     if (!this.#isInTurn && update.sessionUpdate !== 'usage_update') {
       return;
+    }
+    this.#signs.noteMeta(update._meta);
+    this.#resolvedModel = [update._meta?.['_claude/model']].find(isModelName) ?? this.#resolvedModel;
+    if (update.sessionUpdate.startsWith('tool_call') || update.sessionUpdate.startsWith('agent_')) {
+      this.#process.forgetErrors();
     }
     try {
       this.#transcript.add(update);
@@ -244,12 +299,4 @@ function cutShortBy(stopReason: string, endsInRefusal: boolean): string | undefi
     return 'a refused request';
   }
   return stopReason === 'end_turn' ? undefined : `the stop reason ${JSON.stringify(stopReason.slice(0, 64))}`;
-}
-
-function failureOf(error: unknown): AgentFailure {
-  const { code, data } = error instanceof acp.RequestError ? error : { code: undefined, data: undefined };
-  const said = data === undefined ? messageOf(error) : `${messageOf(error)} ${JSON.stringify(data)}`;
-  return code === authenticationRequired || speaksOfLogin(said)
-    ? loginFailure(said)
-    : new AgentFailure('agent_error', `The agent reported an error: ${said}`);
 }

@@ -3,6 +3,7 @@ import type { KnownProcess } from '../../executors/process-table.js';
 import type { Launch } from '../../executors/run-process.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import type { Operation } from '../../protocol/approvals.js';
+import type { LogPart, RunSecrets } from '../run-secrets.js';
 
 export interface LaunchSpec {
   command: string[];
@@ -30,8 +31,12 @@ export interface AgentHost {
   concurrency: number;
   /** How to start the agent, which alone gets the route's `env` and `secrets`, or one of its terminals. */
   launch(spec: LaunchSpec): Launch;
-  /** The transcript, standard error and each terminal get a stream, so that none can split a secret in another. */
-  openLog(): LogStream;
+  /**
+   * The transcript, standard error and each terminal get a stream, so that none can split a secret in another. Only the
+   * transcript is shown unless the raw log is asked for.
+   */
+  openLog(part: LogPart): LogStream;
+  secrets: Pick<RunSecrets, 'mask' | 'masker'>;
   /** Called for one operation at a time. `signal` aborts when the answer is no longer wanted. */
   permit(operation: Operation, signal: AbortSignal): boolean | Promise<boolean>;
   /** Why `permit` last said no, in words for the agent. */

@@ -53,15 +53,19 @@ export function stepPrompt(briefing: Briefing): string {
     'The last try ended with': list(setbacks),
     'Further instructions from the operator': list(addedInstructions),
     'Checks that must pass': list(checks.map(describeCheck)),
-    'Files that must exist at the end': list(plan.deliverables),
+    'Files that must exist at the end': list(plan.deliverables.filter((path) => path !== plan.report)),
     'Paths that must not change': list(plan.protect),
     'The only paths that may change': plan.only && (list(plan.only) || 'None.'),
     'How the checks are run':
       plan.verify && 'On a fresh copy with your changes. Changes to ignored files are not carried over.',
-    'Your answer': briefing.isCommitted ? answerForCommit : undefined,
+    'Your answer': plan.report ? answerForReport(plan.report) : briefing.isCommitted ? answerForCommit : undefined,
     Permissions: describeRules(rules),
     Setting: 'You work unattended in the current directory. Nobody reads or answers questions before your turn ends.',
   });
+}
+
+function answerForReport(path: string): string {
+  return `The last message of each turn is saved as ${path}, in place of what was there. Make it the whole report, and don't write that file yourself.`;
 }
 
 export function repairPrompt(failures: Failure[], refusals: string[]): string {

@@ -119,7 +119,7 @@ export class Terminals {
     for (const terminal of [...this.#queued].slice(0, this.host.concurrency - this.#running.size)) {
       this.#queued.delete(terminal);
       this.#running.add(terminal);
-      const log = this.host.openLog();
+      const log = this.host.openLog('raw');
       void this.#run(terminal, log)
         .catch((error) => {
           this.onFailure(error);

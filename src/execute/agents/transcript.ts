@@ -1,24 +1,45 @@
-import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { LogStream } from './host.js';
+import type { ContentChunk, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { Masker } from '../../base/masking.js';
+import { printable, printableLines } from '../../base/printable.js';
+import type { AgentHost, LogStream } from './host.js';
 
 const rememberedCalls = 256;
 const rememberedLength = 32 * 1024 ** 2;
-const replyLength = 256 * 1024;
+const replyLength = 1024 ** 2;
+const noteLength = 300;
 
-/** Writes what an agent says and does to the log, and remembers its tool calls and its last words. */
+/**
+ * Writes an agent's messages to the log, with one line for each tool call, and the rest to the raw log. It remembers the
+ * calls that are under way, and the last words.
+ */
 export class Transcript {
   /** Whether the agent has said and done nothing since it was refused a permission. */
   endsInRefusal = false;
+  readonly #log: LogStream;
+  readonly #details: LogStream;
+  /** Secrets are masked first, because one that has been indented or escaped would no longer be found. */
+  readonly #masker: Masker;
   readonly #calls = new Map<string, { call: ToolCallUpdate; length: number }>();
   #callsLength = 0;
   #reply = '';
+  #messageId: string | undefined;
   #isMidLine = false;
+  #isMidThought = false;
   #isReplyOver = false;
 
-  constructor(private readonly log: LogStream) {}
+  constructor(private readonly host: Pick<AgentHost, 'openLog' | 'secrets'>) {
+    this.#log = host.openLog('transcript');
+    this.#details = host.openLog('raw');
+    this.#masker = host.secrets.masker();
+  }
 
   /** What the agent said last in this turn, without what it said before an earlier tool call. */
   get reply(): string {
+    return this.#isReplyOver ? '' : this.#reply;
+  }
+
+  /** The same, or else what it said before its last tool call. */
+  get lastWords(): string {
     return this.#reply;
   }
 
@@ -27,13 +48,23 @@ export class Transcript {
     this.endsInRefusal = false;
   }
 
+  endTurn(): void {
+    for (const { call } of this.#calls.values()) {
+      this.#endCall(call, 'unfinished');
+    }
+    this.endLine();
+  }
+
   add(update: SessionUpdate): void {
-    if (update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text') {
-      this.#say(update.content.text);
+    if (update.sessionUpdate === 'agent_message_chunk') {
+      this.#say(update);
+    } else if (update.sessionUpdate === 'agent_thought_chunk' && update.content.type === 'text') {
+      this.#details.write(Buffer.from(`${this.#isMidThought ? '' : '[agent] thought: '}${update.content.text}`));
+      this.#isMidThought = true;
     } else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       this.#noteCall(update);
     } else if (update.sessionUpdate === 'plan') {
-      this.note(`plan: ${update.entries.map(({ content, status }) => `${content} (${status})`).join('; ')}`);
+      this.#detail(`plan: ${update.entries.map(({ content, status }) => `${content} (${status})`).join('; ')}`);
     }
   }
 
@@ -43,57 +74,107 @@ export class Transcript {
     return { ...this.#calls.get(update.toolCallId)?.call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
   }
 
-  note(line: string): void {
+  note(line: string, outcome = ''): void {
+    const masked = this.host.secrets.mask(line);
+    const cut = masked.length > noteLength ? `${masked.slice(0, noteLength).toWellFormed()}…` : masked;
     this.endLine();
-    this.log.write(Buffer.from(`[agent] ${line}\n`));
+    this.#log.write(Buffer.from(`[agent] ${printable(cut)}${outcome && ` (${outcome})`}\n`));
+  }
+
+  /** For a file or a terminal that was served. As part of a tool call, it has that call's line. */
+  noteService(line: string): void {
+    this.#calls.size > 0 ? this.#detail(line) : this.note(line);
   }
 
   endLine(): void {
+    this.#endThought();
+    this.#show(this.#masker.flush());
     if (this.#isMidLine) {
-      this.log.write(Buffer.from('\n'));
+      this.#log.write(Buffer.from('\n'));
       this.#isMidLine = false;
     }
   }
 
   close(): void {
     this.endLine();
-    this.log.end();
+    this.#log.end();
+    this.#details.end();
   }
 
-  #say(text: string): void {
-    if (text !== '') {
-      this.#reply = `${this.#isReplyOver ? '' : this.#reply}${text}`.slice(-replyLength);
-      this.#isReplyOver = false;
+  #say({ content, messageId }: ContentChunk): void {
+    const text = content.type === 'text' ? content.text : '';
+    if (text === '') {
+      return;
+    }
+    if (messageId && messageId !== this.#messageId) {
+      // Codex gives its model's messages an id, and its own warnings none.
+      this.#isReplyOver ||= this.#messageId === undefined;
+      this.#reply += this.#reply && '\n\n';
+      this.endLine();
+    }
+    this.#messageId = messageId ?? undefined;
+    this.#reply = `${this.reply}${text}`.slice(-replyLength);
+    this.#isReplyOver = false;
+    this.endsInRefusal = false;
+    this.#endThought();
+    this.#show(this.#masker.push(Buffer.from(text)));
+  }
+
+  /** A message is indented, so that it can't pass for a line of sal's own. */
+  #show(masked: Buffer): void {
+    if (masked.length > 0) {
+      const text = printableLines(masked.toString());
+      const indented = text.replace(this.#isMidLine ? /(?<=\n)(?=.)/g : /^(?=.)/gm, '  ');
       this.#isMidLine = !text.endsWith('\n');
-      this.endsInRefusal = false;
-      this.log.write(Buffer.from(text));
+      this.#log.write(Buffer.from(indented));
+    }
+  }
+
+  #detail(line: string): void {
+    this.endLine();
+    this.#details.write(Buffer.from(`[agent] ${line}\n`));
+  }
+
+  #endThought(): void {
+    if (this.#isMidThought) {
+      this.#details.write(Buffer.from('\n'));
+      this.#isMidThought = false;
     }
   }
 
   #noteCall(update: ToolCallUpdate): void {
-    const earlier = this.#calls.get(update.toolCallId)?.call;
-    const { toolCallId, kind, title, status, ...call } = this.complete(update);
-    const isOver = status === 'completed' || status === 'failed';
-    if (!earlier || isOver || earlier.title !== title) {
-      this.note(`${kind ?? 'tool'}: ${title ?? toolCallId}${isOver ? ` (${status})` : ''}`);
+    const isNew = !this.#calls.has(update.toolCallId);
+    const call = this.complete(update);
+    // An update that names no tool is a late word on a call that has had its line.
+    if (isNew && call.title === undefined) {
+      this.#detail(JSON.stringify(call));
+      return;
     }
-    this.#isReplyOver ||= !earlier;
-    this.endsInRefusal &&= earlier !== undefined;
-    this.#forget(toolCallId);
-    if (!isOver) {
-      this.#remember({ ...call, toolCallId, kind, title, status });
+    this.#isReplyOver ||= isNew;
+    this.endsInRefusal &&= !isNew;
+    if (call.status === 'completed' || call.status === 'failed') {
+      this.#endCall(call, call.status);
+    } else {
+      this.#remember(call);
     }
+  }
+
+  #endCall(call: ToolCallUpdate, outcome: string): void {
+    this.#forget(call.toolCallId);
+    this.note(`${call.kind ?? 'tool'}: ${call.title ?? call.toolCallId}`, outcome);
+    this.#detail(JSON.stringify(call));
   }
 
   #remember(call: ToolCallUpdate): void {
     const { length } = JSON.stringify(call);
+    this.#forget(call.toolCallId);
     this.#calls.set(call.toolCallId, { call, length });
     this.#callsLength += length;
-    for (const oldest of this.#calls.keys()) {
+    for (const oldest of this.#calls.values()) {
       if (this.#calls.size <= rememberedCalls && this.#callsLength <= rememberedLength) {
         return;
       }
-      this.#forget(oldest);
+      this.#endCall(oldest.call, 'unfinished');
     }
   }
 

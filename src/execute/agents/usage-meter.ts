@@ -9,6 +9,8 @@ export interface Measure {
 export interface TurnUsage {
   tokens?: Measure;
   cost_usd?: Measure;
+  /** Tokens read from the provider's cache. Whether `tokens` includes them is up to the route. */
+  cacheReads?: number;
 }
 
 /** Works out each turn's use from what an agent reports: a total for the turn, its context size, a running cost. */
@@ -20,15 +22,21 @@ export class UsageMeter {
   #reportedTokens: number | undefined;
   #contextNow = 0;
   #earlierContexts = 0;
+  #cacheReads = 0;
+  #lastContext = 0;
+  #contextGrowth = 0;
+  /** The running cost that the agent last reported for this session. */
+  sessionCostUsd = 0;
 
-  /** `sessionCostUsd` is the running cost that the agent last reported for this session. */
-  constructor(public sessionCostUsd = 0) {}
+  constructor(readonly countsCacheReads = true) {}
 
   get usage(): TurnUsage {
-    const estimate = this.#earlierContexts + this.#contextNow;
+    // What a context held before has been cached.
+    const estimate = this.countsCacheReads ? this.#earlierContexts + this.#contextNow : this.#contextGrowth;
     const estimated: Measure | undefined = estimate > 0 ? { amount: estimate, basis: 'estimated' } : undefined;
     return {
-      tokens: this.#reportedTokens ? { amount: this.#reportedTokens, basis: 'reported' } : estimated,
+      tokens: this.#reportedTokens === undefined ? estimated : { amount: this.#reportedTokens, basis: 'reported' },
+      cacheReads: this.#cacheReads,
       cost_usd: this.#cost === undefined ? undefined : { amount: this.#cost, basis: 'reported' },
     };
   }
@@ -40,6 +48,8 @@ export class UsageMeter {
     this.#reportedTokens = undefined;
     this.#contextNow = 0;
     this.#earlierContexts = 0;
+    this.#cacheReads = 0;
+    this.#contextGrowth = 0;
   }
 
   add(update: SessionUpdate): void {
@@ -50,15 +60,20 @@ export class UsageMeter {
       this.#contextNow = 0;
     } else if (update.sessionUpdate === 'usage_update') {
       this.#contextNow = Math.max(this.#contextNow, update.used);
+      this.#contextGrowth += Math.max(0, update.used - this.#lastContext);
+      this.#lastContext = update.used;
       if (update.cost?.currency === 'USD' && update.cost.amount >= 0) {
         this.#addCost(update.cost.amount);
       }
     }
   }
 
-  reportTotal(tokens: unknown): void {
-    if (typeof tokens === 'number' && Number.isSafeInteger(tokens) && tokens > 0) {
-      this.#reportedTokens = tokens;
+  /** The `usage` of the answer to a prompt. Every agent's total includes its cache reads. */
+  reportTotal(usage: unknown): void {
+    const { totalTokens, cachedReadTokens } = Object(usage);
+    if (isCount(totalTokens)) {
+      this.#cacheReads = isCount(cachedReadTokens) ? Math.min(cachedReadTokens, totalTokens) : 0;
+      this.#reportedTokens = totalTokens - (this.countsCacheReads ? 0 : this.#cacheReads);
     }
   }
 
@@ -70,4 +85,8 @@ export class UsageMeter {
     this.sessionCostUsd = running;
     this.#cost = running - this.#costBeforeTurn;
   }
+}
+
+function isCount(value: unknown): value is number {
+  return typeof value === 'number' && Number.isSafeInteger(value) && value > 0;
 }

@@ -1,9 +1,10 @@
+import { existsSync } from 'node:fs';
 import { limits } from '../../base/limits.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import type { LogPage, occurrenceMethods } from '../../protocol/jobs.js';
 import type { Progress } from '../../protocol/records.js';
-import { readLog } from '../../storage/run-log.js';
+import { rawLogIn, readLog } from '../../storage/run-log.js';
 import { attemptsOf, isMidAttempt } from '../attempts.js';
 import { cancelOccurrence } from '../cancel.js';
 import type { Claims } from '../claim/claims.js';
@@ -36,9 +37,9 @@ export function occurrenceHandlers(
       return { ...runRecords(core, occurrence_id), stopped };
     },
 
-    'occurrences.log'({ occurrence_id, offset, tail, attempts_seen, wait_ms }, call) {
+    'occurrences.log'({ occurrence_id, offset, tail, raw, attempts_seen, wait_ms }, call) {
       const hasNews = (page: LogPage) => page.done || page.data !== '' || page.attempts.length > attempts_seen;
-      return follow(call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail), hasNews);
+      return follow(call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail, raw), hasNews);
     },
 
     'occurrences.accept': ({ occurrence_id, reason }, call) => acceptReviewed(core, call, occurrence_id, reason),
@@ -62,15 +63,17 @@ function hasStopped(core: Core, id: string): boolean {
   return resolved_at !== null || (isStuck({ state, reason }) && !(state === 'waiting' && isMidAttempt(core, id)));
 }
 
-function logPage(core: Core, id: string, from: number, tail?: number): LogPage {
+function logPage(core: Core, id: string, from: number, tail?: number, raw = false): LogPage {
   const stopped = hasStopped(core, id);
-  const { offset, bytes } = readLog(logDirectory(core, id), from, limits.chunkBytes, tail);
+  const directory = logDirectory(core, id);
+  const isRaw = raw && existsSync(rawLogIn(directory));
+  const { offset, bytes } = readLog(isRaw ? rawLogIn(directory) : directory, from, limits.chunkBytes, tail);
   const end = offset + bytes.length;
   return {
     offset,
     next_offset: end,
     data: bytes.toString('base64'),
-    attempts: attemptsOf(core, id).filter((attempt) => attempt.log_offset <= end || bytes.length === 0),
+    attempts: isRaw ? [] : attemptsOf(core, id).filter((attempt) => attempt.log_offset <= end || bytes.length === 0),
     done: stopped && bytes.length === 0,
   };
 }

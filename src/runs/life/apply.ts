@@ -5,7 +5,7 @@ import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
 import { recordEvent } from '../../core/events.js';
 import { signalAfterCommit } from '../../core/signals.js';
-import { cancelTask } from '../../drafts/jobs.js';
+import { cancelTask, getJob } from '../../drafts/jobs.js';
 import { charge } from '../../drafts/tasks.js';
 import type { Plan } from '../../protocol/plan.js';
 import type { Occurrence } from '../../protocol/records.js';
@@ -14,6 +14,7 @@ import { dispatchAttempt, endAttempt } from '../attempts.js';
 import { freeLocks, takeLocks } from '../claim/held-locks.js';
 import { dispatchEffect, recordFinding } from '../effects.js';
 import { handOn } from '../root/stored-layers.js';
+import { forgetRefusals } from '../spent-routes.js';
 import { getOccurrence } from '../store.js';
 import { noteOutcome } from '../track-record.js';
 import { raiseStuckItem, reportResult, settleStuckItem } from './attention.js';
@@ -114,6 +115,10 @@ function carryOut(
       return core.ledger.run('UPDATE occurrences SET failure = ? WHERE id = ?', JSON.stringify(step.failure), id);
     case 'count_retries':
       return core.ledger.run('UPDATE occurrences SET retries = ? WHERE id = ?', step.retries, id);
+    case 'time_quota':
+      return core.ledger.run('UPDATE occurrences SET quota_since = ? WHERE id = ?', step.since, id);
+    case 'forget_refusals':
+      return forgetRefusals(core, getJob(core, run().job_id ?? '').binding.agent?.name ?? '');
     case 'charge_time':
       return task_id && charge(core, task_id, 'runtime_ms', step.milliseconds);
     case 'take_locks':
@@ -154,7 +159,7 @@ function enter(core: Core, id: string, status: Status): Occurrence {
       state,
       reason,
       message: message?.slice(0, longestMessage) ?? null,
-      wake_at: status.reason === 'retry' ? status.wakeAt : null,
+      wake_at: status.reason === 'retry' || status.reason === 'quota' ? status.wakeAt : null,
       ended: Number(resolved || state === 'failed' || state === 'cancelled'),
       resolved: Number(resolved),
       now: core.clock.now(),

@@ -6,9 +6,12 @@ import type { Occurrence } from '../../protocol/records.js';
 import { pendingApprovalOf } from '../approvals/records.js';
 import { effectOf } from '../effects.js';
 import { raiseOutcome } from '../track-record.js';
+import { lastAnswer } from '../turns.js';
 import { failureDetails } from './failure-details.js';
 import type { Advice } from './happenings.js';
 import { remediesFor } from './reasons.js';
+
+const answerLength = 4000;
 
 /** The inbox item of a run that needs a person. */
 export function raiseStuckItem(core: Core, occurrence: Occurrence, advice?: Advice): void {
@@ -16,8 +19,7 @@ export function raiseStuckItem(core: Core, occurrence: Occurrence, advice?: Advi
   const ids = { approval_id: pendingApprovalOf(core, id)?.id, effect_id: effectOf(core, id)?.id };
   const remedies = remediesFor(reason, { ...occurrence, ...ids, ...advice });
   raiseAttention(core, {
-    ...wordsFor(occurrence),
-    failure: failureDetails(core, occurrence),
+    ...wordsFor(core, occurrence),
     source_key: `occurrence:${id}`,
     kind: state,
     needs_action: true,
@@ -38,8 +40,7 @@ export function reportResult(core: Core, occurrence: Occurrence): void {
   const { id, definition_id, result } = occurrence;
   const hasFailed = occurrence.state === 'failed';
   raiseOutcome(core, occurrence, {
-    ...wordsFor(occurrence),
-    failure: failureDetails(core, occurrence),
+    ...wordsFor(core, occurrence),
     source_key: `${hasFailed ? 'failure' : 'result'}:${definition_id ?? id}`,
     kind: hasFailed ? 'failed' : 'result',
     needs_action: hasFailed,
@@ -53,12 +54,16 @@ export function reportResult(core: Core, occurrence: Occurrence): void {
   });
 }
 
-function wordsFor({ id, name, state, reason, message, result, session_id, definition_id }: Occurrence) {
+function wordsFor(core: Core, occurrence: Occurrence) {
+  const { id, name, state, reason, message, result, session_id, definition_id, task_id } = occurrence;
+  const answer = lastAnswer(core, task_id)?.trim();
   return {
     session_id,
     occurrence_id: id,
     definition_id,
     title: `${name}: ${state}${reason ? ` (${reason})` : ''}`,
     detail: [message, describeIgnoredChanges(result)].filter(Boolean).join(' '),
+    failure: failureDetails(core, occurrence),
+    answer: answer && answer.length > answerLength ? `${answer.slice(0, answerLength).toWellFormed()}…` : answer,
   };
 }

@@ -11,6 +11,7 @@ interface FactsRow
     Record<Flag, number | null> {
   definition_id: string | null;
   retries: number;
+  quota_since: number | null;
   attempt_id: string | null;
   kind: NonNullable<RunFacts['attempt']>['kind'];
   step_key: string | null;
@@ -18,6 +19,7 @@ interface FactsRow
 
 const selectFacts = `
   SELECT run.state, run.reason, run.message, run.task_id, run.definition_id, run.wake_at, run.retries,
+         run.quota_since,
          iif(run.locks IS NULL, NULL, EXISTS (SELECT 1 FROM held_locks WHERE occurrence_id = run.id)) AS holds_locks,
          run.resolved_at IS NOT NULL AS resolved,
          run.result IS NOT NULL AS has_result,
@@ -51,6 +53,7 @@ export function readFacts(core: Core, id: string): RunFacts & Pick<Occurrence, '
     closesInterruptions: row.closes_interrupted === 1,
     locks: row.holds_locks === null ? 'none' : row.holds_locks === 1 ? 'held' : 'wanted',
     retries: row.retries,
+    quotaSince: row.quota_since,
     hasResult: row.has_result === 1,
     hasPendingApproval: row.has_approval === 1,
     attempt: attempt_id === null ? null : { id: attempt_id, kind, step_key },

@@ -21,6 +21,8 @@ export function follow(run: RunFacts, consequence: Consequence): RunFacts {
       return { ...run, effect: run.effect && { ...run.effect, ...consequence.finding } };
     case 'count_retries':
       return { ...run, retries: consequence.retries };
+    case 'time_quota':
+      return { ...run, quotaSince: consequence.since };
     case 'take_locks':
       return { ...run, locks: 'held' };
     case 'free_locks':

@@ -55,6 +55,9 @@ export type Consequence =
   | { type: 'record_exception'; exception: NonNullable<Occurrence['exception']> }
   | { type: 'record_failure'; failure: NonNullable<Occurrence['failure']> }
   | { type: 'count_retries'; retries: number }
+  | { type: 'time_quota'; since: number | null }
+  /** Lets its route be asked again. */
+  | { type: 'forget_refusals' }
   | { type: 'charge_time'; milliseconds: number }
   | { type: 'take_locks' }
   | { type: 'free_locks' }

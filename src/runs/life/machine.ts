@@ -6,7 +6,7 @@ import type { AttemptEnd } from '../attempts.js';
 import { follow } from './follow.js';
 import type { Advice, ConnectorFacts, Consequence, Happening, Refusal } from './happenings.js';
 import { describeAction, describeEffect, gistOf } from './messages.js';
-import { isTrouble, type Outcome, type Trouble, trouble } from './outcomes.js';
+import { isTrouble, type Outcome, type QuotaWait, type Trouble, trouble } from './outcomes.js';
 import { isFailure, reasons } from './reasons.js';
 import { isRetried, type RetryTerms } from './retries.js';
 import type { RunFacts, Status } from './states.js';
@@ -18,6 +18,7 @@ import {
   isUnderWay,
   keepsLocks,
   needsPerson,
+  wakesItself,
 } from './states.js';
 
 type Move = Consequence[] | Refusal;
@@ -57,11 +58,14 @@ const moves: Moves = {
     if (retry && outcome.kind === 'trouble' && isSaved && isRetried(retry.policy, outcome, exitCode)) {
       return [...ending, ...tryAgain(run, outcome, retry)];
     }
-    return [...ending, ...(outcome.kind === 'completed' ? forgetRetries(run) : []), ...conclude(run, decisive)];
+    if (outcome.kind === 'trouble' && outcome.quota && isSaved) {
+      return [...ending, ...awaitQuota(run, outcome, outcome.quota)];
+    }
+    return [...ending, ...(outcome.kind === 'completed' ? forgetSetbacks(run) : []), ...conclude(run, decisive)];
   },
 
   // One that was put off enters the same state again, which clears its time.
-  woken: (run) => (run.status.reason === 'retry' || isIn(run, 'reserved', 'queued') ? [goOnInLine(run)] : stay),
+  woken: (run) => (wakesItself(run.status) || isIn(run, 'reserved', 'queued') ? [goOnInLine(run)] : stay),
 
   halted(run, { stop }) {
     if (stop.kind === 'cancelled') {
@@ -150,8 +154,10 @@ const moves: Moves = {
   continued(run) {
     const spent = run.effect && (run.effect.state === 'happened' ? 'published' : 'effect_spent');
     // A word in the middle of a delay only ends that delay.
-    const afresh = run.status.reason === 'retry' ? [] : forgetRetries(run);
-    return whyNotStopped(run) ?? spent ?? [...afresh, goOnInLine(run)];
+    const afresh = wakesItself(run.status) ? [] : forgetSetbacks(run);
+    const isOverQuota = run.status.reason === 'quota' || run.status.reason === 'agent_quota';
+    const asking: Consequence[] = isOverQuota ? [{ type: 'forget_refusals' }] : [];
+    return whyNotStopped(run) ?? spent ?? [...afresh, ...asking, goOnInLine(run)];
   },
 
   finished(run, { exception }) {
@@ -259,8 +265,26 @@ function tryAgain(
   ];
 }
 
-function forgetRetries({ retries }: RunFacts): Consequence[] {
-  return retries === 0 ? stay : [{ type: 'count_retries', retries: 0 }];
+/** The wait is not charged as running time, which is seldom long enough to last out an allowance. */
+function awaitQuota(run: RunFacts, refusal: Trouble, { now, until, longestMs }: QuotaWait): Consequence[] {
+  const since = Math.min(run.quotaSince ?? now, now);
+  const delay = formatDuration(Math.max(0, until - now));
+  if (until - since > longestMs) {
+    const bound = `A wait of ${delay} would pass the ${formatDuration(longestMs)} that a step may wait in all.`;
+    return [stopFor(run, { ...refusal, message: `${refusal.message} ${bound}` })];
+  }
+  const message = `${refusal.message} The run goes on after ${delay}.`;
+  return [
+    { type: 'time_quota', since },
+    enter({ state: 'waiting', reason: 'quota', message, resolved: false, wakeAt: until }),
+  ];
+}
+
+function forgetSetbacks({ retries, quotaSince }: RunFacts): Consequence[] {
+  return [
+    ...(retries === 0 ? stay : [{ type: 'count_retries', retries: 0 } as const]),
+    ...(quotaSince === null ? stay : [{ type: 'time_quota', since: null } as const]),
+  ];
 }
 
 /**

@@ -7,6 +7,15 @@ export interface Trouble {
   message: string;
   /** For a limit: an argument for `--extend` that would get past it. */
   extension?: string;
+  /** For a quota that the run has chosen to wait for. */
+  quota?: QuotaWait;
+}
+
+export interface QuotaWait {
+  now: number;
+  until: number;
+  /** Of all the waits of one step. */
+  longestMs: number;
 }
 
 export type Stop = Trouble | { kind: 'cancelled' };

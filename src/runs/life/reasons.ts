@@ -53,6 +53,7 @@ export const reasons = {
   agent_hung: failed('The agent stopped answering.'),
   agent_protocol: failed('The agent broke the protocol.'),
   agent_login: failed('The agent needs a login.'),
+  agent_quota: failed('The agent met a rate limit, or its allowance is spent.'),
   agent_refused: failed('The agent refused the work.'),
   agent_error: failed('The agent reported an error.'),
   agent_unfinished: failed("The agent's last turn was cut short."),
@@ -98,6 +99,11 @@ export const reasons = {
   retry: {
     state: 'waiting',
     message: 'A step failed, and is tried again after a delay.',
+    remedies: verbs('logs', 'continue'),
+  },
+  quota: {
+    state: 'waiting',
+    message: "The agent's quota is spent, and it goes on once that has reset.",
     remedies: verbs('logs', 'continue'),
   },
 

@@ -6,7 +6,7 @@ import type { ReasonOf } from './reasons.js';
 export type Status = { message: string | null } & (
   | { state: 'reserved' | 'queued' | 'running'; reason: null; resolved: false }
   | { state: 'waiting'; reason: 'approval' | 'review'; resolved: false }
-  | { state: 'waiting'; reason: 'retry'; resolved: false; wakeAt: number }
+  | { state: 'waiting'; reason: 'retry' | 'quota'; resolved: false; wakeAt: number }
   | { state: 'blocked'; reason: ReasonOf<'blocked'>; resolved: false }
   | { state: 'failed'; reason: ReasonOf<'failed'>; resolved: false }
   /** Closed by its schedule's policy. */
@@ -32,6 +32,8 @@ export interface RunFacts {
   locks: 'none' | 'wanted' | 'held';
   /** How many retries the present step has had since an operator last had to step in. */
   retries: number;
+  /** Likewise, when it first had to wait for a quota. */
+  quotaSince: number | null;
   hasResult: boolean;
   hasPendingApproval: boolean;
   /** The attempt that is dispatched and not yet settled. */
@@ -42,9 +44,14 @@ export interface RunFacts {
 
 type Standing = { state: string; reason: string | null };
 
+/** Whether it waits for a time, after which it goes on without a person. */
+export function wakesItself({ reason }: Pick<Standing, 'reason'>): boolean {
+  return reason === 'retry' || reason === 'quota';
+}
+
 /** For an unresolved run: whether it has stopped in a state that a person must get it out of. */
 export function isStuck(run: Standing): boolean {
-  return ['failed', 'blocked', 'waiting'].includes(run.state) && run.reason !== 'retry' && !isClosing(run);
+  return ['failed', 'blocked', 'waiting'].includes(run.state) && !wakesItself(run) && !isClosing(run);
 }
 
 export function isUnderWay(status: Status): boolean {

@@ -1,6 +1,7 @@
 import { messageOf, SalError } from '../../base/errors.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { readSettings } from '../../core/settings/settings-file.js';
+import { routeFaults } from '../../execute/agents/route-faults.js';
 import { proveExecutor } from '../../executors/engines.js';
 import type { DaemonStatus } from '../../protocol/records.js';
 import { hasLedger, isCorruption, ledgerRemedy, readLedger } from '../../storage/read-ledger.js';
@@ -24,6 +25,7 @@ export async function examine(paths: StatePaths, daemon: DaemonStatus): Promise<
     ...(await run('pins', () => [checkPins(paths)])),
     ...(await run('unit', () => [checkUnit(paths)])),
     ...(hasError(settings) ? [] : await examineExecutors(paths)),
+    ...(hasError(settings) ? [] : await run('agents', () => checkAgents(paths))),
   ];
 }
 
@@ -58,6 +60,13 @@ function checkDaemon({ ready, reason, pid, schema }: DaemonStatus): Verdict[] {
 function checkSettings(paths: StatePaths): Verdict[] {
   const { notify } = readSettings(paths.settings);
   return [fine(`The settings are valid${notify.command ? '' : '. With no notify.command, nobody is notified'}.`)];
+}
+
+function checkAgents(paths: StatePaths): Verdict[] {
+  return Object.entries(readSettings(paths.settings).agents).flatMap(([name, route]) => {
+    const faults = routeFaults(name, route, process.env.PATH).map(({ message, remedy }) => warning(message, remedy));
+    return faults.length > 0 ? faults : [fine(`The program of the route "${name}" is there.`)];
+  });
 }
 
 async function examineRecords(paths: StatePaths): Promise<Finding[]> {

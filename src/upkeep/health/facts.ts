@@ -34,7 +34,7 @@ const selectSchedules = `
     FROM occurrences AS run INDEXED BY one_unresolved_occurrence JOIN definitions ON definitions.id = run.definition_id
     WHERE run.definition_id IS NOT NULL AND run.resolved_at IS NULL
       AND (run.reason = 'outcome_unknown'
-           OR run.state IN ('failed', 'blocked', 'waiting') AND run.reason <> 'retry'
+           OR run.state IN ('failed', 'blocked', 'waiting') AND run.reason NOT IN ('retry', 'quota')
               AND NOT (run.state = 'failed' AND run.reason = 'interrupted'))
     GROUP BY lineage_id)
   SELECT name, status = 'active' AS is_active, held.id AS held_by, last_id, last_duration_ms, last_success_at,

@@ -20,6 +20,7 @@ export async function deliver(core: Sender, item: InboxItem, signal: AbortSignal
     title: printable(item.title),
     detail: printableLines(item.detail),
     output: item.output && printableLines(item.output),
+    answer: item.answer && printableLines(item.answer),
   };
   const shown = { ...item, host: hostname(), ...words };
   const hook = { command, timeoutMs, env: environmentOf(shown), input: `${printableJson(shown)}\n` };
@@ -70,5 +71,6 @@ function environmentOf(item: InboxItem): Record<string, string> {
     SAL_ITEM_DETAIL: asVariable(item.detail),
     SAL_ITEM_HOST: item.host,
     SAL_ITEM_OUTPUT: asVariable(item.output ?? ''),
+    SAL_ITEM_ANSWER: asVariable(item.answer ?? ''),
   };
 }

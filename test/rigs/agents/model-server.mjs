@@ -1,22 +1,18 @@
 // A scripted model on loopback, for Anthropic's Messages API and OpenAI's Responses API.
-// `node model-server.mjs CALLS RECORD`: it makes the tool calls in the JSON list CALLS in order, and then says "Done."
-import { appendFileSync } from 'node:fs';
+// `node model-server.mjs SCRIPT RECORD`. The JSON file SCRIPT is read again for each request:
+//   calls    The tool calls to make, in order.
+//   answer   What to say after them.
+//   cached   How many tokens each request reads from the cache.
+//   fault    `{kind, after, resetsAt}`: how to fail once `after` calls are answered. The kinds are in `faults`.
+import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 
-const [calls, recordPath] = [JSON.parse(process.argv[2]), process.argv[3]];
+const [scriptPath, recordPath] = process.argv.slice(2);
 let lastId = 0;
 
-/** Agents also ask a model for titles and the like, with no tools on offer. */
-function nextCall({ tools = [] }, answered) {
-  const call = calls[answered];
-  return tools.some(({ name }) => name === call?.name) ? call : undefined;
-}
-
-function messageEvents(request) {
-  const blocks = request.messages.flatMap(({ content }) => content);
-  const call = nextCall(request, blocks.filter(({ type }) => type === 'tool_result').length);
-  const usage = { input_tokens: 1000, output_tokens: 50 };
+function messageEvents(request, call, { answer, cached }) {
+  const usage = { input_tokens: 1000, output_tokens: 50, cache_read_input_tokens: cached };
   const message = {
     id: `msg_${++lastId}`,
     type: 'message',
@@ -32,7 +28,7 @@ function messageEvents(request) {
       ]
     : [
         { type: 'text', text: '' },
-        { type: 'text_delta', text: 'Done.' },
+        { type: 'text_delta', text: answer },
       ];
   return [
     { type: 'message_start', message },
@@ -44,37 +40,86 @@ function messageEvents(request) {
   ];
 }
 
-function responseEvents(request) {
-  const call = nextCall(request, request.input.filter(({ type }) => type === 'function_call_output').length);
+function responseEvents(_request, call, { answer, cached }) {
   const id = `resp_${++lastId}`;
   const item = call
     ? { type: 'function_call', call_id: `call_${lastId}`, name: call.name, arguments: JSON.stringify(call.input) }
-    : { type: 'message', role: 'assistant', id: `msg_${lastId}`, content: [{ type: 'output_text', text: 'Done.' }] };
-  const usage = { input_tokens: 1000, output_tokens: 50, total_tokens: 1050 };
+    : { type: 'message', role: 'assistant', id: `msg_${lastId}`, content: [{ type: 'output_text', text: answer }] };
+  const usage = {
+    input_tokens: 1000 + cached,
+    input_tokens_details: { cached_tokens: cached },
+    output_tokens: 50,
+    total_tokens: 1050 + cached,
+  };
+  const saying = [
+    { type: 'response.output_item.added', item: { ...item, content: [] } },
+    { type: 'response.output_text.delta', item_id: item.id, delta: answer },
+  ];
   return [
     { type: 'response.created', response: { id } },
+    ...(call ? [] : saying),
     { type: 'response.output_item.done', item },
     { type: 'response.completed', response: { id, usage } },
   ];
 }
 
-const eventsByPath = { '/v1/messages': messageEvents, '/v1/responses': responseEvents };
+const apis = {
+  '/v1/messages': { events: messageEvents, items: ({ messages }) => messages.flatMap(({ content }) => content) },
+  '/v1/responses': { events: responseEvents, items: ({ input }) => input },
+};
+
+function refuse(response, status, error, headers) {
+  response.writeHead(status, { 'content-type': 'application/json', 'x-should-retry': 'false', ...headers });
+  response.end(JSON.stringify({ type: 'error', error }));
+}
+
+const faults = {
+  login: (response) => refuse(response, 401, { type: 'authentication_error', message: 'invalid x-api-key' }),
+  // Agents retry for as long as this header tells them to.
+  rate: (response) =>
+    refuse(
+      response,
+      429,
+      { type: 'rate_limit_error', message: 'This request would exceed the rate limit for your organization.' },
+      { 'retry-after-ms': '1' },
+    ),
+  allowance(response, { resetsAt }) {
+    const resets_at = Math.ceil(resetsAt / 1000);
+    const headers = {
+      'anthropic-ratelimit-unified-status': 'rejected',
+      'anthropic-ratelimit-unified-representative-claim': 'five_hour',
+      'anthropic-ratelimit-unified-reset': resets_at,
+    };
+    refuse(response, 429, { type: 'usage_limit_reached', message: 'The plan is used up.', resets_at }, headers);
+  },
+  drop(response, _fault, [first]) {
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.write(first, () => response.destroy());
+  },
+};
 
 const server = createServer(async (request, response) => {
   const body = await text(request);
-  const eventsFor = eventsByPath[request.url.split('?')[0]];
-  if (!eventsFor) {
+  const api = apis[request.url.split('?')[0]];
+  if (!api) {
     return response.writeHead(404).end('{}');
   }
   if (!`${request.headers['x-api-key']} ${request.headers.authorization}`.includes('dummy-key')) {
-    const error = { type: 'authentication_error', message: 'invalid x-api-key' };
-    response.writeHead(401, { 'content-type': 'application/json', 'x-should-retry': 'false' });
-    return response.end(JSON.stringify({ type: 'error', error }));
+    return faults.login(response);
   }
   appendFileSync(recordPath, `${body}\n`);
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
-  const events = eventsFor(JSON.parse(body));
-  response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
+  const { calls = [], answer = 'Done.', cached = 0, fault } = JSON.parse(readFileSync(scriptPath, 'utf8'));
+  const asked = JSON.parse(body);
+  const answered = api.items(asked).filter(({ type }) => /^(tool_result|function_call_output)$/.test(type)).length;
+  // Agents also ask a model for titles and the like, with no tools on offer.
+  const call = asked.tools?.some(({ name }) => name === calls[answered]?.name) ? calls[answered] : undefined;
+  const events = api
+    .events(asked, call, { answer, cached })
+    .map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  if (fault && answered >= (fault.after ?? 0)) {
+    return faults[fault.kind](response, fault, events);
+  }
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events.join(''));
 });
 
 // Codex tries a WebSocket first, and this status sends it straight to HTTP.

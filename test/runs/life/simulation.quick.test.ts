@@ -36,7 +36,9 @@ const events = {
   },
   end(run, random) {
     const failure = random.chance(0.3) ? trouble('step_failed') : random.pick([...troubles, { kind: 'cancelled' }]);
-    const outcome = random.chance(0.5) ? completed : failure;
+    const now = run.attemptsOpened * 10;
+    const spent = { ...trouble('agent_quota'), quota: { now, until: now + 10, longestMs: 25 } };
+    const outcome = random.chance(0.5) ? completed : random.chance(0.2) ? spent : failure;
     const sequel = random.chance(0.5) ? completed : random.pick(random.chance(0.5) ? verdicts : troubles);
     const retry = random.chance(0.5) ? { ...retryTerms, timeLeftMs: random.pick([15, 1000]) } : undefined;
     run.tell({ type: 'attempt_ended', outcome, sequel, exitCode: 0, retry }, { hasResult: random.chance(0.9) });
@@ -78,7 +80,7 @@ function likelyEvents({ status: { state, reason }, isAdmitted, attempt, effect }
   if (effect) {
     return ['find', 'find', 'crash', 'drain'];
   }
-  if (reason === 'retry') {
+  if (reason === 'retry' || reason === 'quota') {
     return ['wake', 'wake', 'crash'];
   }
   if (reason === 'approval') {
