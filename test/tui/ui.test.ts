@@ -1,8 +1,10 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { commandText } from '../../dist/base/shell-words.js';
 import { openTerminal, openUi, salInTerminal } from '../rigs/terminal.ts';
-import { scriptedAgent } from '../support/agents.ts';
+import { scriptedAgent, startHostFor } from '../support/agents.ts';
 import { createHost, salPath, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 import { oneStep } from '../support/plans.ts';
@@ -190,4 +192,31 @@ test('a signal restores the terminal too', async (context) => {
 test('without a terminal it says so', async () => {
   const { exitCode, stderr } = await createHost().sal('ui');
   expect([exitCode, stderr]).toEqual([2, expect.stringContaining('needs a terminal')]);
+});
+
+test("an agent's result is accepted, merged into a source that has moved on, and replied to", async (context) => {
+  const agent = scriptedAgent([[{ shell: 'echo agent >> a.txt' }], [{ say: 'Done.' }]]);
+  const host = await startHostFor({ agent });
+  const file = join(host.workspace({ 'a.txt': '1\n2\n3\n' }), 'a.txt');
+  const { occurrence } = await host.run({ agent: 'agent', steps: [{ instruction: 'Add a line.' }] }, dirname(file));
+  writeFileSync(file, 'mine\n2\n3\n');
+  const ui = await openUi(context, host);
+  await ui.press('3');
+  await ui.see(/A apply +R reply/);
+  await ui.see('y accept');
+  await ui.type('y\r');
+  await host.event('occurrence.succeeded_with_exception');
+
+  await ui.type('A');
+  await ui.see(/modified +a.txt/);
+  await ui.type('\r');
+  await ui.see('since the capture');
+  await ui.press('Right', 'Enter');
+  await ui.see('Applied 1 change');
+  expect(readFileSync(file, 'utf8')).toBe('mine\n2\n3\nagent\n');
+
+  await ui.type('ROne more.\r');
+  const { occurrence_id } = await host.event('occurrence.running', (event) => event.occurrence_id !== occurrence.id);
+  expect((await host.wait(occurrence_id)).occurrence.reply_to).toBe(occurrence.id);
+  expect(agent.prompts()[1]).toContain('One more.');
 });

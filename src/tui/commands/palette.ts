@@ -7,6 +7,7 @@ import type { Command } from './command.js';
 import { outboxCommands, queueCommands, sessionCommands } from './host.js';
 import { inboxCommands } from './inbox.js';
 import { jobCommands } from './jobs.js';
+import { resultCommands } from './results.js';
 import { runCommands } from './runs.js';
 import { scheduleCommands } from './schedules.js';
 
@@ -15,6 +16,7 @@ const groups: Record<string, Command[]> = {
   'Recurring jobs and schedules': scheduleCommands,
   'Operator inbox': inboxCommands,
   Runs: runCommands,
+  Results: resultCommands,
   Queue: queueCommands,
   Outbox: outboxCommands,
   Sessions: sessionCommands,
@@ -23,6 +25,7 @@ const groups: Record<string, Command[]> = {
 /** Where two share a key, the first that applies has it. */
 const byPrecedence = [
   runCommands,
+  resultCommands,
   inboxCommands,
   scheduleCommands,
   jobCommands,

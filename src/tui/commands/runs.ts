@@ -13,7 +13,7 @@ function stopped({ occurrence, task }: Focus) {
   return occurrence?.resolved_at === null && task && !isUnderWay({ occurrence, task }) && { occurrence, task };
 }
 
-function runLines(occurrence: Occurrence) {
+export function runLines(occurrence: Occurrence) {
   return [
     labelled('Occurrence', `${occurrence.id} · ${stateCell(occurrence).text}`),
     ...linesOf(occurrence.message ?? ''),
