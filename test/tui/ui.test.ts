@@ -202,8 +202,7 @@ test("an agent's result is accepted, merged into a source that has moved on, and
   writeFileSync(file, 'mine\n2\n3\n');
   const ui = await openUi(context, host);
   await ui.press('3');
-  await ui.see(/A apply +R reply/);
-  await ui.see('y accept');
+  await ui.see(/A apply +R reply +y accept/);
   await ui.type('y\r');
   await host.event('occurrence.succeeded_with_exception');
 

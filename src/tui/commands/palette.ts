@@ -24,8 +24,8 @@ const groups: Record<string, Command[]> = {
 
 /** Where two share a key, the first that applies has it. */
 const byPrecedence = [
-  runCommands,
   resultCommands,
+  runCommands,
   inboxCommands,
   scheduleCommands,
   jobCommands,
