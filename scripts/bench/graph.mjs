@@ -9,16 +9,24 @@ const sal = join(import.meta.dirname, '../../dist/cli/sal.cjs');
 export default async function measure({ scratch }) {
   const state = scratch();
 
-  /** The whole command, with no scan data to draw on. */
-  function scanner(count) {
-    const project = scratch();
-    makeNodes(project, count);
-    return () => {
-      rmSync(join(state, 'scans'), { recursive: true, force: true });
-      return timeMs(() => run(process.execPath, [sal, 'graph', 'scan', '--state', state, '--cwd', project]));
-    };
-  }
+  const [few, many] = [scratch(), scratch()];
+  makeNodes(few, 1000);
+  makeNodes(many, 10_000);
 
-  const { small, large } = await medians(3, { small: scanner(1000), large: scanner(10_000) });
-  return [compare('Scan 10,000 files', 'ms', large, '1,000 files', small, { atMost: 12 })];
+  const scan = (project) =>
+    timeMs(() => run(process.execPath, [sal, 'graph', 'scan', '--state', state, '--cwd', project]));
+  const firstScan = (project) => {
+    rmSync(join(state, 'scans'), { recursive: true, force: true });
+    return scan(project);
+  };
+
+  const { small, large, again } = await medians(3, {
+    small: () => firstScan(few),
+    large: () => firstScan(many),
+    again: () => scan(many),
+  });
+  return [
+    compare('Scan 10,000 files', 'ms', large, '1,000 files', small, { atMost: 12 }),
+    compare('Scan them again, unchanged', 'ms', again, 'The first scan', large, { atMost: 0.25 }),
+  ];
 }

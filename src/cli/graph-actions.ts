@@ -1,13 +1,17 @@
+import { writeFileSync } from 'node:fs';
+import { githubAnnotations } from '../audit/graph/annotations.js';
 import { runAudit } from '../audit/graph/audit.js';
 import { parseFilter } from '../audit/graph/filter.js';
 import { nodePath, noSuchNode } from '../audit/graph/find-node.js';
-import type { Project } from '../audit/graph/project.js';
+import { type Project, projectPath } from '../audit/graph/project.js';
 import { renderGraph } from '../audit/graph/render.js';
-import { changesBetween, savedScan, saveScan } from '../audit/graph/saved-scan.js';
+import { changesBetween, saveScan } from '../audit/graph/saved-scan.js';
 import { scanProject } from '../audit/graph/scan.js';
 import type { Graph, Issue, Link, Node } from '../audit/plugins/api.js';
+import { messageOf } from '../base/errors.js';
 import { printable, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
+import { typedPath } from '../base/state-paths.js';
 import { describeReport } from '../display/entries.js';
 import { fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
@@ -25,14 +29,21 @@ async function graphOf(cli: Context, { cwd, filter = [] }: Filtered): Promise<Gr
   return keep((await scanProject(await openProject(cli, cwd))).graph);
 }
 
+/** These names are in camel case because other tools that map skills spell them so. */
+function asDocument(graph: Graph) {
+  const stats = { nodesCount: graph.nodes.length, linksCount: graph.links.length, issuesCount: graph.issues.length };
+  return { schemaVersion: 1, ...graph, stats };
+}
+
 export async function scan(cli: Context, { cwd, filter = [] }: Filtered): Promise<void> {
   const keep = parseFilter(filter);
   const project = await openProject(cli, cwd);
-  const { graph } = await scanProject(project);
-  const earlier = cli.json ? [] : savedScan(project.registry.options).nodes;
-  saveScan(project.registry.options, graph);
-  cli.print(keep(graph), ({ nodes, links, issues }) => {
-    const { added, changed, removed } = changesBetween(earlier, graph.nodes);
+  const { graph, reading, earlier } = await scanProject(project);
+  if (reading !== earlier) {
+    saveScan(project.registry.options, reading);
+  }
+  cli.print(asDocument(keep(graph)), ({ nodes, links, issues }) => {
+    const { added, changed, removed } = changesBetween(earlier.nodes, graph.nodes);
     return sections(
       `${formatCount(nodes.length, 'node')}, ${formatCount(links.length, 'link')}; ${tally(issues)}.\n` +
         `Since the last scan: ${added} added, ${changed} changed, ${removed} removed.`,
@@ -85,10 +96,15 @@ export function nodeNamed({ registry }: Project, graph: Graph, typed: string): N
   return node;
 }
 
-/** The one node that has this name or trigger. */
+/** The one node that has this name or trigger. The prefix of its plugin may be left out. */
 function pathNamed({ nodes }: Graph, typed: string): string | undefined {
-  const paths = nodes
-    .filter(({ name, triggers }) => name === typed || triggers.includes(typed))
+  const exact = nodes.filter(({ triggers }) => triggers.includes(typed));
+  const withoutPlugin = (trigger: string) => trigger.replace(/(?<=^.)[^:]*:/, '');
+  const paths = (exact.length > 0 ? exact : nodes)
+    .filter(
+      ({ name, triggers }) =>
+        name === typed || triggers.some((trigger) => [trigger, withoutPlugin(trigger)].includes(typed)),
+    )
     .map(({ path }) => path);
   if (paths.length > 1) {
     throw usageError(`${typed} names ${paths.slice(0, 8).join(' and ')}.`, 'Give its path.');
@@ -96,12 +112,12 @@ function pathNamed({ nodes }: Graph, typed: string): string | undefined {
   return paths[0];
 }
 
-export async function check(cli: Context, options: Filtered & { strict?: boolean }): Promise<void> {
+export async function check(cli: Context, options: Filtered & { strict?: boolean; format?: string }): Promise<void> {
   const { nodes, issues } = await graphOf(cli, options);
   const passed = !issues.some(({ severity }) => severity === 'error' || (options.strict && severity === 'warn'));
-  cli.print({ passed, issues }, () =>
-    sections(issueTable(issues), `${formatCount(nodes.length, 'node')}; ${tally(issues)}.`),
-  );
+  const findings = () =>
+    options.format === 'github' ? githubAnnotations(projectPath(options.cwd), issues).join('\n') : issueTable(issues);
+  cli.print({ passed, issues }, () => sections(findings(), `${formatCount(nodes.length, 'node')}; ${tally(issues)}.`));
   process.exitCode = passed ? 0 : 1;
 }
 
@@ -113,6 +129,36 @@ export async function render(cli: Context, options: Filtered & { format?: string
   } else {
     process.stdout.write(process.stdout.isTTY ? printableLines(rendering.text) : rendering.text);
   }
+}
+
+export async function exportGraph(cli: Context, options: Filtered & { format?: string; output?: string }) {
+  const { cwd, filter = [], format = 'json', output } = options;
+  if (format !== 'json' && output === undefined) {
+    return render(cli, options);
+  }
+  const project = await openProject(cli, cwd);
+  const document = format === 'json' ? await withReports(cli, project, filter) : undefined;
+  if (output === undefined) {
+    return cli.print(document, () => printableLines(JSON.stringify(document, null, 2)));
+  }
+  const text = document ? `${JSON.stringify(document, null, 2)}\n` : (await renderGraph(project, format, filter)).text;
+  const path = typedPath(output);
+  try {
+    writeFileSync(path, text);
+  } catch (error) {
+    throw usageError(`Can't write ${path}: ${messageOf(error)}.`);
+  }
+  cli.print({ export: { path, format, bytes: Buffer.byteLength(text) } }, () => `Wrote ${printable(path)}.`);
+}
+
+async function withReports(cli: Context, project: Project, filter: string[]) {
+  const keep = parseFilter(filter);
+  const { graph } = await scanProject(project);
+  const kept = keep(graph);
+  const paths = new Set(kept.nodes.map(({ path }) => path));
+  const { latestReports } = await import('../audit/queue/reports.js');
+  const reports = latestReports(cli.paths, project.registry, graph.nodes);
+  return { ...asDocument(kept), reports: reports.filter(({ node }) => paths.has(node)) };
 }
 
 export async function audit(cli: Context, id: string, { cwd }: InProject): Promise<void> {

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import {
   disablePlugin,
   enablePlugin,
@@ -7,6 +8,11 @@ import {
   type PluginRecord,
   pluginRecord,
 } from '../audit/graph/manage-plugins.js';
+import { discoverPlugins } from '../audit/plugins/discover.js';
+import { type ExtensionKind, extensionManifests } from '../audit/plugins/manifests.js';
+import { scaffoldPlugin } from '../audit/plugins/scaffold.js';
+import { fieldOf } from '../base/dotted-field.js';
+import { SalError } from '../base/errors.js';
 import { printable, printableLines } from '../base/printable.js';
 import { type Cell, fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
@@ -49,21 +55,40 @@ export async function doctor(cli: Context, { cwd }: InProject): Promise<void> {
   process.exitCode = findings.healthy ? 0 : 1;
 }
 
-export async function listAudits(cli: Context, { cwd, offset }: Paged): Promise<void> {
-  const audits = (await openProject(cli, cwd)).registry.all('audit').map(extensionRecord);
-  cli.printPage(pageOf(audits, offset), 'There are no more audits.', ['AUDIT', 'PLUGIN', 'DESCRIPTION'], (audit) => [
-    audit.id,
-    audit.plugin,
-    audit.description,
-  ]);
+export function create(cli: Context, id: string, { cwd, kind }: InProject & { kind?: ExtensionKind[] }): void {
+  const { state, project } = registryOptions(cli, cwd);
+  const taken = discoverPlugins(state, project).find((plugin) => plugin.id === id);
+  if (taken) {
+    throw new SalError('conflict', `There is a plugin ${id} already, in ${taken.directory}.`, 'Choose another id.');
+  }
+  const kinds = (Object.keys(extensionManifests) as ExtensionKind[]).filter((each) => kind?.includes(each) ?? true);
+  const written = scaffoldPlugin(join(project, '.sal/plugins'), id, kinds);
+  const plugin = pluginRecord(findPlugin(discoverPlugins(state, project), id));
+  cli.print({ plugin, files: written.files }, () =>
+    sections(
+      `Wrote ${written.files.join(', ')} in ${printable(written.directory)}.`,
+      nextCommands([suggested(`plugins enable ${id}`, cwd), suggested('plugins doctor', cwd)]),
+    ),
+  );
 }
 
-export async function listActions(cli: Context, { cwd, offset }: Paged): Promise<void> {
-  const actions = (await openProject(cli, cwd)).registry.all('action').map(extensionRecord);
-  const columns = ['ACTION', 'MODE', 'PLUGIN', 'DESCRIPTION'];
-  cli.printPage(pageOf(actions, offset), 'There are no more actions.', columns, (each) => [
+/** The field that says most about an extension of each kind. */
+const traits: Record<ExtensionKind, [heading: string, field: string] | null> = {
+  adapter: ['KINDS', 'emits'],
+  detector: ['LINKS', 'emitsLinkKinds'],
+  rule: ['SEVERITY', 'defaultSeverity'],
+  action: ['MODE', 'mode'],
+  audit: null,
+  renderer: ['FORMAT', 'format'],
+};
+
+export async function listExtensions(cli: Context, kind: ExtensionKind, { cwd, offset }: Paged): Promise<void> {
+  const records = (await openProject(cli, cwd)).registry.all(kind).map(extensionRecord);
+  const trait = traits[kind];
+  const columns = [kind.toUpperCase(), ...(trait ? [trait[0]] : []), 'PLUGIN', 'DESCRIPTION'];
+  cli.printPage(pageOf(records, offset), `There are no more ${kind}s.`, columns, (each) => [
     each.id,
-    each.mode,
+    ...(trait ? [String(fieldOf(each, trait[1]))] : []),
     each.plugin,
     each.description,
   ]);

@@ -20,7 +20,7 @@ import { addNotify } from './commands/notify.js';
 import { addOccurrenceCommands } from './commands/occurrences.js';
 import { addOutbox } from './commands/outbox.js';
 import { addPlanCommands } from './commands/plans.js';
-import { addActions, addPlugins } from './commands/plugins.js';
+import { addActions, addExtensionLists, addPlugins } from './commands/plugins.js';
 import { addQueue } from './commands/queue.js';
 import { addRemote } from './commands/remote.js';
 import { addResultCommands } from './commands/results.js';
@@ -65,10 +65,11 @@ const sections: Record<string, Adder[]> = {
   ],
   'Queue work on project files:': [
     [['graph'], addGraph],
-    [['audit'], addAudit],
+    [['audit', 'audits'], addAudit],
     [['actions'], addActions],
     [['queue'], addQueue],
     [['plugins'], addPlugins],
+    [['adapters', 'detectors', 'rules', 'renderers'], addExtensionLists],
   ],
   'Set up:': [
     [['config'], addConfig],

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { pluginEnvironment } from '../audit/plugins/run-plugins.js';
 import { messageOf } from '../base/errors.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
@@ -130,6 +131,7 @@ function environmentOf(
     SAL_WORKER_ID: core.workerId,
     SAL_ROOT: root,
     SAL_STATE: core.paths.state,
+    ...pluginEnvironment({ state: core.paths.state, source, root, capture: tree_digest }),
     ...(occurrence.definition_id && { SAL_DEFINITION_ID: occurrence.definition_id }),
     ...(stepKey && { SAL_STEP_KEY: stepKey }),
   };

@@ -61,7 +61,7 @@ test.each([
 test.each([
   ['description: Use it. Example: <x>user: "hi"</x>', 'Use it. Example: <x>user: "hi"</x>', true],
   ['description: Use when: ever\n\n<example>\nuser: "a"\nuser: "b"\n</example>', expect.stringMatching(/^Use/), true],
-  ['description: d\nargument-hint: [message] [scope]', 'd', true],
+  ['description: d\nargument-hint: [message', 'd', true],
   ['description: a: b\n  allowed-tools: Bash', undefined, false],
   ['description: d\nallowed-tools: [Bash', 'd', false],
   ['description: d\ntools: Bash', 'd', false],
@@ -73,8 +73,8 @@ test.each([
 
 test('a saved scan does not hide broken YAML from the next', async () => {
   const project = await open({ ...sample, 'agents/a.md': '---\nname: b\ndescription: c: d\n---\n' });
-  const { graph } = await scanProject(project);
-  saveScan(project.registry.options, graph);
+  const { graph, reading } = await scanProject(project);
+  saveScan(project.registry.options, { ...reading, fingerprint: null });
   expect(findings(graph)).toEqual(['warn frontmatter-invalid agents/a.md']);
   expect((await scanProject(project)).graph).toEqual(graph);
 });
@@ -110,8 +110,8 @@ test("classifies Claude Code's layouts, however the files are written", async ()
     '.claude/skills/pdf/reference.md note',
     'CLAUDE.md note',
     'plugins/kit/agents/README.md note',
-    'plugins/kit/agents/helper.md agent @helper',
-    'plugins/kit/skills/lint/SKILL.md skill /lint',
+    'plugins/kit/agents/helper.md agent @kit:helper',
+    'plugins/kit/skills/lint/SKILL.md skill /kit:lint',
   ]);
   expect(findings(graph)).toEqual([
     'warn frontmatter-invalid .claude/commands/git/commit.md',
@@ -149,7 +149,6 @@ test('finds each kind of link, and nothing that only looks like one', async () =
     'my script.sh': '',
   });
   expect(arrows(graph)).toEqual([
-    'agents/a.md invokes /help',
     'agents/a.md mentions agents/b.md',
     'agents/a.md references agents/b.md',
     'agents/a.md references agents/b.md',
@@ -163,7 +162,7 @@ test('finds each kind of link, and nothing that only looks like one', async () =
 
 test('reports broken references, trigger collisions and superseded nodes', async () => {
   const files = {
-    'agents/a.md': '---\nname: Code Reviewer\n---\n\n[x](gone.md) /nowhere /elsewhere',
+    'agents/a.md': '---\nname: Code Reviewer\n---\n\n[x](gone.md) Run /nowhere, then run /elsewhere',
     'agents/b.md': '---\nname: code_reviewer\nmetadata: {supersedes: [agents/old.md]}\n---\n',
     'agents/old.md': '',
     'agents/older.md': '---\nmetadata: {supersededBy: old}\n---\n',
@@ -177,26 +176,26 @@ test('reports broken references, trigger collisions and superseded nodes', async
     'warn broken-ref agents/a.md',
     'warn superseded agents/old.md',
     'warn superseded agents/older.md',
-    'warn trigger-collision plugins/one/commands/go.md,plugins/two/commands/go.md',
   ]);
   expect(graph.issues[0].message).toContain('agents/a.md:5 refers to gone.md');
 });
 
-test('imports are followed, and what is only in a code span is no warning', async () => {
+test('imports are followed, and a word in a code span is no issue', async () => {
   const graph = await graphOf({
-    'CLAUDE.md': 'Read @docs/style.md and @gone.md. Write `@param`, and `/lost`.\nUse /lost.',
+    'CLAUDE.md': 'Read @docs/style.md and @gone.md. Write `@param`, and `/lost`.\nRun /lost.',
     'docs/style.md': '',
   });
   expect(arrows(graph)).toContain('CLAUDE.md references docs/style.md');
   expect(graph.issues.map(({ severity, message }) => `${severity} ${message.split(',')[0]}`)).toEqual([
     'warn CLAUDE.md:1 refers to gone.md',
     'warn CLAUDE.md:2 refers to /lost',
-    'info CLAUDE.md:1 refers to @param',
   ]);
 });
 
 test('scans files that are built to make patterns backtrack', async () => {
-  const bodies = ['\n', '](', '[', '`', '<!--', ' /a-', '@a:', '# ', '](a(b)', '>'].map((unit) => unit.repeat(150_000));
+  const bodies = ['\n', '](', '[', '`', '<!--', ' /a-', '@a:', '# ', '](a(b)', '>', 'subagent_type:', '```md\n'].map(
+    (unit) => unit.repeat(Math.min(150_000, 1e6 / unit.length)),
+  );
   const graph = await graphOf(Object.fromEntries(bodies.map((body, index) => [`agents/n${index}.md`, body])));
   expect(graph.nodes).toHaveLength(bodies.length);
 });
@@ -230,7 +229,11 @@ test('the commands need no daemon, read the files as they are now, and write not
   const host = createHost();
   const cwd = host.workspace(sample);
   const before = readdirSync(cwd, { recursive: true });
-  expect(Object.keys(await host.ok('graph', 'scan', { cwd }))).toEqual(['nodes', 'links', 'issues']);
+  expect(await host.ok('graph', 'scan', { cwd })).toMatchObject({
+    schemaVersion: 1,
+    nodes: { length: 3 },
+    stats: { nodesCount: 3, linksCount: 3, issuesCount: 0 },
+  });
   expect((await host.ok('audit', 'run', 'validate-all', { cwd })).audit.status).toBe('pass');
   writeFileSync(join(cwd, '.claude/skills/pdf/SKILL.md'), '[gone](gone.md)');
   const [check, audit, list, show, missing, format] = await Promise.all([

@@ -211,7 +211,12 @@ test('a plugin that throws, exits or answers nonsense is disabled alone, and lea
   await install('nonsense', [extension('rule', 'nonsense', { evaluate: '() => 5' })]);
   const { graph } = await scanProject(await open());
   expect(graph.nodes.map(({ path }) => path)).toEqual(Object.keys(nodes));
-  expect(graph.issues.map(({ rule_id }) => rule_id)).toEqual(['found', ...Array(3).fill('plugin-disabled')]);
+  expect(graph.issues.map(({ severity, message }) => `${severity} ${message.replace(/ is disabled.*/s, '')}`)).toEqual([
+    'error sound',
+    'error The plugin nonsense',
+    'error The plugin throws',
+    'warn The plugin exits',
+  ]);
   const { healthy, items } = await examinePlugins(await open());
   expect([healthy, Object.fromEntries(items.map(({ id, status }) => [id, status]))]).toEqual([
     false,

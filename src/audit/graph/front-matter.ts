@@ -19,6 +19,13 @@ const fieldStart = /^(?=[\w-]+:(?:\s|$))/m;
 /** People write these as plain prose, colons and brackets included, and their agents accept it. */
 const proseFields = ['description', 'argument-hint', 'when_to_use', 'when-to-use'];
 
+/** Claude Code's own manual writes `argument-hint: [file] [format]`, so that is no mistake. */
+const bracketedHint = /^(argument-hint:[ \t]+)(\[.*)$/m;
+
+function quoteHint(line: string, field: string, hint: string): string {
+  return hint.includes(']') && !mappingIfValid(line) ? field + JSON.stringify(hint.trim()) : line;
+}
+
 export function unreadableFrontMatter(problem: string): ReadFrontMatter {
   return { frontmatter: {}, problem, areToolsKnown: false };
 }
@@ -29,7 +36,7 @@ export function parseFrontMatter(yaml: string): ReadFrontMatter {
   }
   try {
     // The blank line stands for the opening fence, so that an error names the line of the file.
-    const frontmatter = yaml === '' ? {} : mappingIn(`\n${yaml}`);
+    const frontmatter = yaml === '' ? {} : mappingIn(`\n${yaml.replace(bracketedHint, quoteHint)}`);
     return frontmatter
       ? { frontmatter, problem: null, areToolsKnown: true }
       : unreadableFrontMatter('the front matter is not a mapping of names to values');

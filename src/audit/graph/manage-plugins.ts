@@ -3,6 +3,7 @@ import { notFound, SalError } from '../../base/errors.js';
 import { globMatcher } from '../../workspace/path-patterns.js';
 import { discoverPlugins, type Plugin } from '../plugins/discover.js';
 import type { Loaded } from '../plugins/load-plugin.js';
+import type { ExtensionKind } from '../plugins/manifests.js';
 import { Registry, type RegistryOptions } from '../plugins/registry.js';
 import { setSwitch } from '../plugins/switches.js';
 import { listMarkdown } from './files.js';
@@ -28,7 +29,7 @@ export function pluginRecord(plugin: Plugin, registry?: Registry) {
   };
 }
 
-export function extensionRecord<Kind extends 'action' | 'audit'>({ manifest, owner }: Loaded<Kind>) {
+export function extensionRecord<Kind extends ExtensionKind>({ manifest, owner }: Loaded<Kind>) {
   return { ...manifest, plugin: owner.plugin.id };
 }
 
@@ -51,11 +52,17 @@ export async function enablePlugin(options: RegistryOptions, id: string): Promis
   let plugin = findPlugin(discoverPlugins(options.state, options.project), id);
   let registry: Registry | undefined;
   if (plugin.manifest && plugin.status !== 'incompatible-spec') {
-    const { directory } = plugin;
-    registry = await Registry.open(options, directory);
+    const { directory, kinds: earlierKinds } = plugin;
+    registry = await Registry.open({ ...options, run: undefined }, directory);
     plugin = registry.plugins.find((each) => each.directory === directory) ?? plugin;
     if (plugin.origin !== 'builtin') {
-      setSwitch(options.state, directory, { status: plugin.status, reason: plugin.reason });
+      const { status, reason } = plugin;
+      // A plugin that has never been in use takes no rule away by failing.
+      setSwitch(options.state, directory, {
+        status,
+        reason,
+        kinds: status === 'enabled' ? plugin.kinds : earlierKinds,
+      });
     }
   }
   if (plugin.status !== 'enabled') {
@@ -70,7 +77,7 @@ export function disablePlugin({ state, project }: RegistryOptions, id: string): 
   if (plugin.origin === 'builtin') {
     throw new SalError('invalid_input', "The built-in plugin can't be disabled.");
   }
-  setSwitch(state, plugin.directory, { status: 'disabled', reason: null });
+  setSwitch(state, plugin.directory, { status: 'disabled', reason: null, kinds: [] });
   return pluginRecord({ ...plugin, status: 'disabled', reason: null });
 }
 

@@ -1,11 +1,15 @@
 import { join } from 'node:path';
 import type { Issue, NodeKind, NodeWithBody } from '../plugins/api.js';
+import { isGuess } from '../plugins/builtin/layout.js';
 import { nodeKind, stability } from '../plugins/manifests.js';
 import { meetsPreconditions } from '../plugins/preconditions.js';
 import type { Registry } from '../plugins/registry.js';
 import { readMarkdown, unreadable } from './files.js';
 import type { FrontMatter } from './front-matter.js';
+import { frontMatterIssues } from './front-matter-issues.js';
+import { Namespaces } from './namespaces.js';
 import { type KnownFrontMatter, type ParsedNode, parseNode } from './parse-node.js';
+import { Surroundings } from './surroundings.js';
 import { nameFromPath, triggersOf } from './triggers.js';
 
 export interface ReadNodes {
@@ -30,11 +34,16 @@ export function readFiles(project: string, paths: string[], known: KnownFrontMat
 }
 
 /** A file is a node when exactly one adapter claims it. */
-export async function classify(registry: Registry, files: File[]): Promise<ReadNodes> {
+export async function classify(
+  registry: Registry,
+  files: File[],
+  surroundings = new Surroundings(registry.options.project),
+): Promise<ReadNodes> {
+  const namespaces = new Namespaces(surroundings);
   const result: ReadNodes = { nodes: [], bodyLines: new Map(), issues: [] };
   const claims = await claimsOn(registry, files, result.issues);
   for (const [index, { path, parsed, problem }] of files.entries()) {
-    const [claim, ...rivals] = claims[index] ?? [];
+    const [claim, ...rivals] = withoutGuess(path, claims[index] ?? []);
     if (claim && problem) {
       result.issues.push(unreadable(path, problem));
     } else if (claim && rivals.length > 0) {
@@ -42,12 +51,9 @@ export async function classify(registry: Registry, files: File[]): Promise<ReadN
       const message = `${path} is claimed by the adapters ${adapters.join(' and ')}, and was left unclassified.`;
       result.issues.push({ rule_id: 'adapter-ambiguous', severity: 'error', nodes: [path], message });
     } else if (claim) {
-      result.nodes.push(toNode(path, claim, parsed));
+      result.nodes.push(toNode(path, claim, parsed, namespaces.of(path)));
       result.bodyLines.set(path, parsed.bodyLine);
-      if (parsed.problem) {
-        const message = `In ${path}, ${parsed.problem}.`;
-        result.issues.push({ rule_id: 'frontmatter-invalid', severity: 'warn', nodes: [path], message });
-      }
+      result.issues.push(...frontMatterIssues(path, parsed));
     }
   }
   return result;
@@ -58,6 +64,10 @@ const kindOrNone = nodeKind.nullable();
 interface Claim {
   adapter: string;
   kind: NodeKind;
+}
+
+function withoutGuess(path: string, claims: Claim[]): Claim[] {
+  return claims.length > 1 && isGuess(path) ? claims.filter(({ adapter }) => adapter !== 'claude') : claims;
 }
 
 async function claimsOn(registry: Registry, files: File[], issues: Issue[]): Promise<Claim[][]> {
@@ -79,7 +89,7 @@ async function claimsOn(registry: Registry, files: File[], issues: Issue[]): Pro
   return claims;
 }
 
-function toNode(path: string, { kind, adapter }: Claim, parsed: ParsedNode): NodeWithBody {
+function toNode(path: string, { kind, adapter }: Claim, parsed: ParsedNode, namespace: string | null): NodeWithBody {
   const { frontmatter } = parsed;
   const textOf = (value: unknown) => (['string', 'number'].includes(typeof value) && String(value).trim()) || null;
   const name = textOf(frontmatter.name) ?? nameFromPath(path, kind);
@@ -91,7 +101,8 @@ function toNode(path: string, { kind, adapter }: Claim, parsed: ParsedNode): Nod
     name,
     description: textOf(frontmatter.description),
     stability: stability.options.find((option) => option === maturity) ?? null,
-    triggers: triggersOf(path, kind, name),
+    namespace,
+    triggers: triggersOf({ path, kind, name, namespace }),
     tools: parsed.tools,
     allowed_tools: parsed.allowedTools,
     frontmatter,

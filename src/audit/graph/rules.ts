@@ -12,6 +12,7 @@ const foundIssues = z.array(
     rule_id: z.string().optional(),
     severity: severity.optional(),
     nodes: z.array(z.string()).default([]),
+    line: z.int().min(1).optional().catch(undefined),
   }),
 );
 
@@ -33,6 +34,7 @@ export async function evaluateRule(project: Project, rule: Loaded<'rule'>, graph
     severity: found.severity ?? defaultSeverity,
     nodes: found.nodes,
     message: found.message,
+    ...(found.line !== undefined && { line: found.line }),
   }));
   const violations = issues
     .filter(({ rule_id }) => !emitsRuleIds.includes(rule_id))

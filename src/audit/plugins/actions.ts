@@ -1,8 +1,6 @@
 import * as z from '../../base/zod.js';
 import type { NodeWithBody } from './api.js';
-import type { Loaded, LoadedPlugin } from './load-plugin.js';
-import type { StorageSpec } from './open-storage.js';
-import { storageFile } from './places.js';
+import type { Loaded } from './load-plugin.js';
 import { suitsAction } from './preconditions.js';
 import type { Registry } from './registry.js';
 
@@ -36,7 +34,7 @@ export function runLocalAction(
   const context = { project: registry.options.project, custom: manifest.precondition?.custom ?? [] };
   const expectedMs = (manifest.expectedDurationSeconds ?? 0) * 1000;
   const timeoutMs = Math.max(registry.options.timeoutMs, expectedMs * patience);
-  const storage = storageOf(registry, owner);
+  const storage = registry.storageOf(owner);
   return registry.guarded(action, async () => {
     const process = owner.spare.pop() ?? owner.newProcess();
     const invocation = { kind: 'action', id: manifest.id, method: 'run', inputs: [nodes], context, storage };
@@ -44,13 +42,4 @@ export function runLocalAction(
     owner.spare.push(process);
     return report;
   });
-}
-
-function storageOf({ options }: Registry, { plugin, migrations }: LoadedPlugin): StorageSpec | undefined {
-  const storage = plugin.manifest?.storage;
-  const file = storageFile(options.state, options.project, plugin.id);
-  if (storage?.mode === 'dedicated') {
-    return { mode: 'dedicated', file, migrations, tables: storage.tables ?? [] };
-  }
-  return storage && { mode: 'kv', file };
 }

@@ -22,7 +22,9 @@ export interface Node {
   name: string;
   description: string | null;
   stability: Stability | null;
-  /** What invokes it, normalized: `/deploy` or `@reviewer`. */
+  /** The Claude Code plugin that it belongs to. */
+  namespace: string | null;
+  /** What invokes it, normalized: `/deploy`, `@reviewer` or `/kit:deploy`. */
   triggers: string[];
   tools: string[] | null;
   allowed_tools: string[] | null;
@@ -43,6 +45,8 @@ export interface Link {
   line: number | null;
   /** What the link leads to: a node, some other file, or nothing. */
   resolved: 'node' | 'file' | null;
+  /** What a link that leads nowhere may have meant. */
+  suggestion?: string;
 }
 
 export interface Issue {
@@ -50,6 +54,8 @@ export interface Issue {
   severity: Severity;
   nodes: string[];
   message: string;
+  /** In the file of its first node. */
+  line?: number;
 }
 
 export interface Graph {
@@ -63,6 +69,10 @@ export interface FoundLink {
   kind: LinkKind;
   /** How to read `target`: as a path (the default), a trigger such as `/deploy`, or the name of a node. */
   by?: 'path' | 'trigger' | 'name';
+  /** The name is one that Claude Code must look up as an agent or as a skill, so nothing else answers to it. */
+  to?: 'agent' | 'skill';
+  /** It may be no link at all. If it leads nowhere it is dropped, unless it nearly names something in the project. */
+  tentative?: boolean;
   confidence?: Confidence;
   /** Counted from the start of the body. */
   line?: number;
@@ -123,15 +133,24 @@ export interface Tables {
   transaction<T>(change: () => T): T;
 }
 
-export interface ActionContext {
-  /** The real path of the project. */
-  project: string;
-  /** The action's `precondition.custom`. */
-  custom: string[];
+/** What every function but a detector's gets in its second argument. */
+export interface StorageContext {
   /** With `"storage": {"mode": "kv"}`. */
   store?: KvStore;
   /** With `"storage": {"mode": "dedicated"}`. */
   db?: Tables;
+}
+
+export interface RuleContext extends StorageContext {
+  /** The setting `rules.ID`, if the rule is `configurable`. */
+  config: Record<string, unknown>;
+}
+
+export interface ActionContext extends StorageContext {
+  /** The real path of the project. */
+  project: string;
+  /** The action's `precondition.custom`. */
+  custom: string[];
 }
 
 interface Base<Kind extends string> {
@@ -148,7 +167,7 @@ export interface Adapter extends Base<'adapter'> {
   emits: NodeKind[];
   roots?: string[];
   defaultRefreshAction: Partial<Record<NodeKind, string>>;
-  classify(file: MarkdownFile): Answer<NodeKind | null | undefined>;
+  classify(file: MarkdownFile, context: StorageContext): Answer<NodeKind | null | undefined>;
 }
 
 export interface Detector extends Base<'detector'> {
@@ -163,7 +182,7 @@ export interface Rule extends Base<'rule'> {
   defaultSeverity: Severity;
   consumes?: 'nodes' | 'links' | 'both';
   configurable?: boolean;
-  evaluate(graph: Omit<Graph, 'issues'>, context: { config: Record<string, unknown> }): Answer<FoundIssue[]>;
+  evaluate(graph: Omit<Graph, 'issues'>, context: RuleContext): Answer<FoundIssue[]>;
 }
 
 interface ActionBase extends Base<'action'> {
@@ -173,7 +192,7 @@ interface ActionBase extends Base<'action'> {
   fanOutPolicy?: 'per-node' | 'batch';
   defaultPriority?: number;
   /** Decides `precondition.custom`. */
-  accepts?(node: NodeWithBody, context: Pick<ActionContext, 'custom'>): Answer<boolean>;
+  accepts?(node: NodeWithBody, context: Omit<ActionContext, 'project'>): Answer<boolean>;
 }
 
 export interface LocalAction extends ActionBase {
@@ -194,14 +213,14 @@ export interface Audit extends Base<'audit'> {
   reportSchemaRef: string;
   exitCodeMap?: { pass?: number; fail?: number };
   /** Without it, the result is the report. */
-  report?(result: AuditResult): Answer<unknown>;
+  report?(result: AuditResult, context: StorageContext): Answer<unknown>;
 }
 
 export interface Renderer extends Base<'renderer'> {
   format: string;
   contentType?: string;
   supportsFilter?: boolean;
-  render(graph: Graph): Answer<string>;
+  render(graph: Graph, context: StorageContext): Answer<string>;
 }
 
 export type Extension = Adapter | Detector | Rule | LocalAction | PromptAction | Audit | Renderer;

@@ -1,13 +1,12 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import { readText } from '../../base/documents.js';
 import { messageOf } from '../../base/errors.js';
 import { packageRoot } from '../../base/installation.js';
-import { realPath } from '../../base/state-paths.js';
 import { validate } from '../../base/validation.js';
 import { type PluginManifest, pluginManifest, specVersion } from './manifests.js';
-import { pluginPlaces } from './places.js';
+import { pluginFoldersIn, pluginPlaces } from './places.js';
 import { readSwitches, type Switch } from './switches.js';
 
 export interface Plugin extends Switch {
@@ -16,6 +15,8 @@ export interface Plugin extends Switch {
   directory: string;
   /** Null when `plugin.json` is invalid. */
   manifest: PluginManifest | null;
+  /** Set where `directory` is a copy from a run's capture: the project that it was enabled for. */
+  copiedFrom?: string;
 }
 
 /** Reads the manifests, and runs no code. In the order of loading, in which the first to take a name keeps it. */
@@ -23,29 +24,27 @@ export function discoverPlugins(state: string, project: string): Plugin[] {
   const switches = readSwitches(state);
   const order = Object.keys(switches);
   const within = (parent: string, origin: Plugin['origin']) =>
-    foldersIn(parent)
+    pluginFoldersIn(parent)
       .sort((left, right) => order.indexOf(left) - order.indexOf(right))
-      .map((directory) => describe(directory, origin, switches[directory]));
+      .map((directory) => describePlugin(directory, origin, switches[directory]));
   return [
-    describe(join(packageRoot, 'dist/audit/plugins/builtin'), 'builtin', { status: 'enabled', reason: null }),
+    describePlugin(join(packageRoot, 'dist/audit/plugins/builtin'), 'builtin', {
+      status: 'enabled',
+      reason: null,
+      kinds: [],
+    }),
     ...within(pluginPlaces(state).installed, 'state'),
     ...within(join(project, '.sal', 'plugins'), 'project'),
   ].filter((plugin, index, all) => all.findIndex(({ directory }) => directory === plugin.directory) === index);
 }
 
-function foldersIn(parent: string): string[] {
-  const names = existsSync(parent) && statSync(parent).isDirectory() ? readdirSync(parent).sort() : [];
-  return names
-    .filter((name) => existsSync(join(parent, name, 'plugin.json')))
-    .map((name) => realPath(join(parent, name)));
-}
-
-function describe(directory: string, origin: Plugin['origin'], position?: Switch): Plugin {
+export function describePlugin(directory: string, origin: Plugin['origin'], position?: Switch): Plugin {
+  const kinds = position?.kinds ?? [];
   let written: { id?: unknown } | null = null;
   try {
     written = JSON.parse(readPluginFile(join(directory, 'plugin.json')));
     const manifest = validate(pluginManifest, written, 'plugin.json');
-    const plugin = { id: manifest.id, origin, directory, manifest };
+    const plugin = { id: manifest.id, origin, directory, manifest, kinds };
     if (!satisfies(specVersion, manifest.specCompat)) {
       const reason = `Its specCompat is ${manifest.specCompat}, and this build of sal implements ${specVersion}.`;
       return { ...plugin, status: 'incompatible-spec', reason };
@@ -54,7 +53,7 @@ function describe(directory: string, origin: Plugin['origin'], position?: Switch
   } catch (error) {
     const id = typeof written?.id === 'string' ? written.id : basename(directory);
     const reason = error instanceof SyntaxError ? `plugin.json is not JSON: ${error.message}.` : messageOf(error);
-    return { id, origin, directory, manifest: null, status: 'invalid-manifest', reason };
+    return { id, origin, directory, manifest: null, kinds, status: 'invalid-manifest', reason };
   }
 }
 

@@ -57,11 +57,15 @@ export class Implementations {
   async invoke({ kind, id, method, inputs, context, storage }: Invocation): Promise<unknown[]> {
     const implementation = this.#byKindAndId.get(`${kind} ${id}`);
     const code = implementation?.[method] as (input: unknown, context: object) => unknown;
-    const opened = storage && (await import('./open-storage.js')).openStorage(storage);
+    const opened = storage && (await import('./open-storage.js')).storageOnDemand(storage);
     try {
+      // A call without inputs is a trial of the migrations.
+      if (inputs.length === 0) {
+        opened?.open();
+      }
       const results = [];
       for (const input of inputs) {
-        results.push((await code.call(implementation, input, { ...context, ...opened?.access })) ?? null);
+        results.push((await code.call(implementation, input, opened?.addTo({ ...context }) ?? { ...context })) ?? null);
       }
       return results;
     } finally {

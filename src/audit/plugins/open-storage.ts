@@ -33,3 +33,18 @@ export function openStorage(spec: StorageSpec): { access: Pick<ActionContext, 's
     throw error;
   }
 }
+
+/** Opens the storage when a plugin first reaches for it, so that a scan which makes no use of it writes nothing. */
+export function storageOnDemand(spec: StorageSpec) {
+  let opened: ReturnType<typeof openStorage> | undefined;
+  const open = () => {
+    opened ??= openStorage(spec);
+    return opened.access;
+  };
+  const name = spec.mode === 'kv' ? 'store' : 'db';
+  return {
+    open,
+    addTo: (context: object) => Object.defineProperty(context, name, { enumerable: true, get: () => open()[name] }),
+    close: () => opened?.close(),
+  };
+}

@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../base/digest.js';
+import { realPath } from '../../base/state-paths.js';
 import { listDirectory } from '../../storage/list-directory.js';
 
 /** Where plugins, the graph and the queue keep files in the state directory. */
@@ -17,6 +18,14 @@ export function pluginPlaces(state: string) {
     /** The job files of entries, which never change once written. */
     jobFiles: join(state, 'queue'),
   };
+}
+
+/** The real paths of the folders in `parent` that hold a `plugin.json`. */
+export function pluginFoldersIn(parent: string): string[] {
+  const names = existsSync(parent) && statSync(parent).isDirectory() ? readdirSync(parent).sort() : [];
+  return names
+    .filter((name) => existsSync(join(parent, name, 'plugin.json')))
+    .map((name) => realPath(join(parent, name)));
 }
 
 /** Names a project, given its real path, in a file name. */

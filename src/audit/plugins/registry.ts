@@ -6,9 +6,11 @@ import { discoverPlugins, type Plugin } from './discover.js';
 import { type FailureStatus, PluginFailure } from './failure.js';
 import { type Loaded, type LoadedPlugin, loadPlugin } from './load-plugin.js';
 import type { ExtensionKind } from './manifests.js';
-import { pluginPlaces } from './places.js';
+import type { StorageSpec } from './open-storage.js';
+import { pluginPlaces, storageFile } from './places.js';
 import { unknownPreconditions } from './preconditions.js';
 import { collisionOf, danglingReferenceOf } from './references.js';
+import type { RunPlugins } from './run-plugins.js';
 import { setSwitch } from './switches.js';
 
 export interface RegistryOptions {
@@ -16,6 +18,8 @@ export interface RegistryOptions {
   /** A real path. */
   project: string;
   timeoutMs: number;
+  /** Set in a command of a run. */
+  run?: RunPlugins;
 }
 
 export interface Call<Result> {
@@ -41,18 +45,20 @@ const inputsAtOnce = 200;
 
 /** The plugins of one project, and the extensions of those that are enabled. */
 export class Registry {
-  readonly plugins: Plugin[];
+  plugins: Plugin[] = [];
   #loaded: LoadedPlugin[] = [];
   readonly #stamps = new Map<string, string>();
 
   private constructor(readonly options: RegistryOptions) {
     this.#watch(pluginPlaces(options.state).switches);
-    this.plugins = discoverPlugins(options.state, options.project);
   }
 
   /** `trial` is the folder of a plugin to load last, as if it were enabled. */
   static async open(options: RegistryOptions, trial?: string): Promise<Registry> {
     const registry = new Registry(options);
+    registry.plugins = options.run
+      ? (await import('./discover-in-run.js')).discoverInRun(options.run, options.project)
+      : discoverPlugins(options.state, options.project);
     const others = registry.plugins.filter(({ status, directory }) => status === 'enabled' && directory !== trial);
     const tried = registry.plugins.filter(({ directory }) => directory === trial);
     const loading = [...others, ...tried].map((plugin) => registry.#load(plugin));
@@ -99,12 +105,14 @@ export class Registry {
   /** Calls a method of an extension once for each input. */
   call<Result>(extension: Loaded, { method, inputs, context, returns }: Call<Result>): Promise<Result[]> {
     const { owner, manifest } = extension;
+    // A detector sees one node and nothing else, so that its links depend on that node alone.
+    const storage = manifest.kind === 'detector' ? undefined : this.storageOf(owner);
     const limit = { timeoutMs: this.options.timeoutMs };
     return this.guarded(extension, async () => {
       const results: Result[] = [];
       for (let start = 0; start < inputs.length; start += inputsAtOnce) {
         const some = inputs.slice(start, start + inputsAtOnce);
-        const invocation = { kind: manifest.kind, id: manifest.id, method, inputs: some, context };
+        const invocation = { kind: manifest.kind, id: manifest.id, method, inputs: some, context, storage };
         for (const answer of (await owner.shared.invoke(invocation, limit)) as unknown[]) {
           const checked = returns.safeParse(answer);
           if (!checked.success) {
@@ -116,6 +124,15 @@ export class Registry {
       }
       return results;
     });
+  }
+
+  storageOf({ plugin, migrations }: LoadedPlugin): StorageSpec | undefined {
+    const storage = plugin.manifest?.storage;
+    const file = storageFile(this.options.state, plugin.copiedFrom ?? this.options.project, plugin.id);
+    if (storage?.mode === 'dedicated') {
+      return { mode: 'dedicated', file, migrations, tables: storage.tables ?? [] };
+    }
+    return storage && { mode: 'kv', file };
   }
 
   /** Disables the extension's plugin if `work` finds a fault of its. */
@@ -137,7 +154,9 @@ export class Registry {
     watch(join(plugin.directory, 'plugin.json'));
     try {
       Object.assign(plugin, { status: 'enabled', reason: null });
-      return await loadPlugin(plugin, this.options.timeoutMs, watch);
+      const loaded = await loadPlugin(plugin, this.options.timeoutMs, watch);
+      plugin.kinds = [...new Set(loaded.extensions.map(({ manifest }) => manifest.kind))];
+      return loaded;
     } catch (error) {
       if (!(error instanceof PluginFailure)) {
         throw error;
@@ -154,7 +173,10 @@ export class Registry {
     Object.assign(plugin, { status, reason });
     this.#loaded = this.#loaded.filter((loaded) => loaded.plugin !== plugin);
     try {
-      setSwitch(this.options.state, plugin.directory, { status, reason });
+      // A fault of a copy says nothing certain about the plugin itself.
+      if (!plugin.copiedFrom) {
+        setSwitch(this.options.state, plugin.directory, { status, reason, kinds: plugin.kinds });
+      }
     } catch (error) {
       plugin.reason += ` (It will be tried again, because this could not be saved: ${messageOf(error)})`;
     }

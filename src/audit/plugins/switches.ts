@@ -9,13 +9,28 @@ import { pluginPlaces } from './places.js';
 export interface Switch {
   status: 'enabled' | 'disabled' | FailureStatus;
   reason: string | null;
+  /** The kinds of its extensions when it last worked. A fault keeps them, and `sal plugins disable` clears them. */
+  kinds: string[];
 }
 
 const mostBytes = 4 * 1024 * 1024;
+const position = z
+  .object({ status: z.string(), reason: z.string().nullable(), kinds: z.array(z.string()).optional() })
+  // Where the kinds were not noted, any enabled plugin may have rules, and one whose rule failed has.
+  .transform(({ status, reason, kinds }) => ({
+    status,
+    reason,
+    kinds: kinds ?? (status === 'enabled' || reason?.startsWith('the rule ') ? ['rule'] : []),
+  }));
 const switchesFile = z.object({
   version: z.literal(1),
-  plugins: z.record(z.string(), z.object({ status: z.string(), reason: z.string().nullable() })),
+  plugins: z.record(z.string(), position),
 });
+
+/** Whether the findings of a check depend on the plugin. */
+export function isJudge({ kinds }: Switch): boolean {
+  return kinds.some((kind) => ['adapter', 'detector', 'rule'].includes(kind));
+}
 
 /** By the real path of each plugin's folder, in the order in which they were switched. */
 export function readSwitches(state: string): Record<string, Switch> {

@@ -1,19 +1,5 @@
-import type { Adapter, NodeKind } from '../api.js';
-
-/** The first that matches decides. */
-const layouts: [RegExp, NodeKind | null][] = [
-  [/(^|\/)skills\/([^/]+\/)+SKILL\.md$/i, 'skill'],
-  [/^SKILL\.md$/i, 'skill'],
-  [/(^|\/)(CLAUDE(\.local)?|AGENTS)\.md$/, 'note'],
-  [/^docs?\//, null],
-  [/(^|\/)(agents|commands|hooks|skills)\/(.+\/)?README\.md$/i, 'note'],
-  [/^(\.claude\/)?commands\//, 'command'],
-  [/(^|\/)skills\/[^/]+\//, 'note'],
-  [/(^|\/)commands\//, 'command'],
-  [/(^|\/)\.claude\/agents\/|(^|\/)agents\/[^/]+$/, 'agent'],
-  [/(^|\/)\.claude\/hooks\/|^(plugins\/[^/]+\/)?hooks\/[^/]+$/, 'hook'],
-  [/(^|\/)\.claude\//, 'note'],
-];
+import type { Adapter } from '../api.js';
+import { kindOf } from './layout.js';
 
 export default {
   id: 'claude',
@@ -29,5 +15,5 @@ export default {
     hook: 'summarize',
     note: 'summarize',
   },
-  classify: ({ path }) => layouts.find(([pattern]) => pattern.test(path))?.[1],
+  classify: kindOf,
 } satisfies Adapter;

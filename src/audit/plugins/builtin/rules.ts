@@ -1,13 +1,6 @@
-import type { FoundIssue, Node, Rule } from '../api.js';
-
-/** Claude Code's own commands and agents, and directories that look like commands. */
-const providedByHost = [
-  ...'add-dir agents clear compact config context cost doctor exit export help hooks init login logout mcp memory model'
-    .concat(' permissions plugin resume review rewind status usage bin dev etc home opt proc tmp usr var')
-    .split(' ')
-    .map((name) => `/${name}`),
-  ...['general-purpose', 'Explore', 'Plan'],
-];
+import type { FoundIssue, Link, Node, Rule } from '../api.js';
+import { isProvidedByHost } from './host-names.js';
+import { scopeOf } from './layout.js';
 
 const severities = { high: 'error', medium: 'warn', low: 'info' } as const;
 
@@ -21,51 +14,47 @@ const brokenRef: Rule = {
   consumes: 'links',
   configurable: true,
   evaluate({ links }, { config }) {
-    const ignored = new Set([providedByHost, config.ignore].flat());
+    const ignored = new Set([config.ignore].flat());
     return links
-      .filter(({ resolved, target }) => resolved === null && !ignored.has(target))
-      .map(({ source, target, line, confidence }) => ({
-        nodes: [source],
-        severity: severities[confidence],
-        message: `${source}${line === null ? '' : `:${line}`} refers to ${target}, which is not in the project.`,
+      .filter(({ resolved, target }) => resolved === null && !ignored.has(target) && !isProvidedByHost(target))
+      .map((link) => ({
+        nodes: [link.source],
+        line: link.line ?? undefined,
+        severity: severities[link.confidence],
+        message: describeBroken(link),
       }));
   },
 };
 
-/** The folder that holds a node's `agents`, `commands` or `skills`. Empty for the project's own. */
-function homeOf({ path }: Node): string {
-  return /^(.*?)(?:^|\/)(?:\.claude\/)?(?:agents|commands|skills)\//.exec(path)?.[1] ?? '';
+function describeBroken({ source, target, line, suggestion }: Link): string {
+  const guess = suggestion === undefined ? '' : ` Did you mean ${suggestion}?`;
+  return `${source}${line === null ? '' : `:${line}`} refers to ${target}, which is not in the project.${guess}`;
 }
 
 const triggerCollision: Rule = {
   id: 'trigger-collision',
   kind: 'rule',
   version: '1.0.0',
-  description: 'Nodes that answer to the same /command or @agent.',
+  description: 'Nodes of one project or plugin that answer to the same /command or @agent.',
   emitsRuleIds: ['trigger-collision'],
   defaultSeverity: 'error',
   consumes: 'nodes',
   evaluate({ nodes }) {
-    const byTrigger = new Map<string, Node[]>();
+    const groups = new Map<string, { trigger: string; sharing: Node[] }>();
     for (const node of nodes) {
       for (const trigger of node.triggers) {
-        const sharing = byTrigger.get(trigger) ?? [];
-        byTrigger.set(trigger, sharing);
-        sharing.push(node);
+        const key = `${scopeOf(node.path)}\0${trigger}`;
+        const group = groups.get(key) ?? { trigger, sharing: [] };
+        groups.set(key, group);
+        group.sharing.push(node);
       }
     }
-    return [...byTrigger]
-      .filter(([, sharing]) => sharing.length > 1)
-      .map(([trigger, sharing]): FoundIssue => {
-        const paths = sharing.map((node) => node.path);
-        // Claude Code tells those of different plugins apart by a prefix.
-        const areApart = new Set(sharing.map(homeOf)).size === sharing.length;
-        return {
-          nodes: paths,
-          severity: areApart ? 'warn' : 'error',
-          message: `${trigger} names ${paths.join(' and ')}.`,
-        };
-      });
+    return [...groups.values()].flatMap(({ trigger, sharing }): FoundIssue[] => {
+      // A skill can hide only a command's file name. The second trigger of a command is the label in its front matter.
+      const hasSkill = sharing.some(({ kind }) => kind === 'skill');
+      const paths = sharing.filter(({ triggers }) => !hasSkill || triggers[0] === trigger).map(({ path }) => path);
+      return paths.length > 1 ? [{ nodes: paths, message: `${trigger} names ${paths.join(' and ')}.` }] : [];
+    });
   },
 };
 
