@@ -106,6 +106,12 @@ test.each([
   ['load-error', /format dot/, extension('renderer', 'r', { format: 'dot' })],
   ['load-error', /rule id broken-ref/, extension('rule', 'broken-ref')],
   ['load-error', /no function detect/, extension('detector', 'd', { detect: undefined })],
+  [
+    'load-error',
+    /named for the kind audit/,
+    '',
+    { extensions: ['audit.mjs'], files: { 'audit.mjs': `export default ${extension('rule', 'r')}` } },
+  ],
   ['load-error', /boom/, extension('rule', 'r'), { prelude: `throw new Error('boom')` }],
   [
     'load-error',
@@ -227,6 +233,17 @@ test('a plugin that throws, exits or answers nonsense is disabled alone, and lea
       exits: 'runtime-error',
       nonsense: 'runtime-error',
     },
+  ]);
+});
+
+test('the doctor warns of a rule that answers differently for one graph', async () => {
+  const { install, open } = place();
+  await install('mine', [
+    extension('rule', 'steady'),
+    extension('rule', 'dice', { evaluate: '() => [{ message: String(Math.random()) }]' }),
+  ]);
+  expect((await examinePlugins(await open())).warnings).toEqual([
+    expect.stringContaining('dice gave different issues'),
   ]);
 });
 

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { notFound, SalError } from '../../base/errors.js';
 import { globMatcher } from '../../workspace/path-patterns.js';
+import type { Graph } from '../plugins/api.js';
 import { discoverPlugins, type Plugin } from '../plugins/discover.js';
 import type { Loaded } from '../plugins/load-plugin.js';
 import type { ExtensionKind } from '../plugins/manifests.js';
@@ -8,7 +9,8 @@ import { Registry, type RegistryOptions } from '../plugins/registry.js';
 import { setSwitch } from '../plugins/switches.js';
 import { listMarkdown } from './files.js';
 import type { Project } from './project.js';
-import { scanProject } from './scan.js';
+import { evaluateRule } from './rules.js';
+import { despiteFailures, scanProject } from './scan.js';
 
 export type PluginRecord = ReturnType<typeof pluginRecord>;
 
@@ -91,10 +93,24 @@ export async function examinePlugins(project: Project) {
     .filter(({ manifest: { roots } }) => roots?.length && !paths.some(globMatcher(roots)))
     .map(({ manifest }) => `No file of this project is under the roots of the adapter ${manifest.id}.`);
   const breaches = graph.issues.filter(({ rule_id }) => /-violation$|^adapter-ambiguous$/.test(rule_id));
+  const unsteady = await despiteFailures(() => unsteadyRules(project, graph));
   const items = registry.plugins.map((plugin) => pluginRecord(plugin, registry));
   return {
     healthy: items.every(({ reason }) => reason === null),
     items,
-    warnings: [...registry.warnings, ...idle, ...breaches.map(({ message }) => message)],
+    warnings: [...registry.warnings, ...idle, ...unsteady, ...breaches.map(({ message }) => message)],
   };
+}
+
+/** Nothing can prove a rule deterministic, but two different answers prove that it is not. */
+async function unsteadyRules(project: Project, graph: Graph): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const rule of project.registry.all('rule').filter(({ owner }) => owner.plugin.origin !== 'builtin')) {
+    const answer = async () => JSON.stringify(await evaluateRule(project, rule, graph));
+    const first = await answer();
+    if (first !== (await answer())) {
+      warnings.push(`The rule ${rule.manifest.id} gave different issues for the same graph.`);
+    }
+  }
+  return warnings;
 }
