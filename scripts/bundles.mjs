@@ -24,6 +24,9 @@ const launcher = {
   outdir: 'dist/cli',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
+  // Every call reads the whole file. Names are kept for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
   define: { 'import.meta.dirname': '__dirname' },
   banner: { js: '#!/usr/bin/env node' },
   plugins: [

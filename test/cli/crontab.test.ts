@@ -172,7 +172,7 @@ test('the guide from cron, typed as it is printed, ends in a host that alerts, b
   const type = (lines) => execa('sh', ['-ec', lines], { cwd: home, env: host.env, extendEnv: false });
   const read = (name) => (existsSync(join(home, name)) ? readFileSync(join(home, name), 'utf8') : '');
 
-  const guide = readFileSync(join(projectRoot, 'docs/from-cron.md'), 'utf8');
+  const guide = readFileSync(join(projectRoot, 'docs/guides/replace-cron.md'), 'utf8');
   await type(Array.from(guide.matchAll(/^```sh\n(.*?)^```/gms), ([, block]) => block).join(''));
   await expect.poll(() => beats, patiently).toBeGreaterThan(0);
   await host.event('backup.created');
