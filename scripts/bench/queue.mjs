@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { better, defineQueue } from 'plainjob';
 import { SalClient } from '../../dist/client/index.js';
+import { baseline } from './support/host.mjs';
 import { compare, medians, timeMs } from './support/measure.mjs';
 import { makeNodes } from './support/nodes.mjs';
 
@@ -11,7 +12,11 @@ const report = { summary: 'Fine.', confidence: 1, safety: { injectionDetected: f
 
 export default async function measure({ startHost, scratch }) {
   const host = await startHost({});
-  return [...(await measureCycles(host, scratch)), await measureClaims(host, scratch)];
+  return [
+    ...(await measureCycles(host, scratch)),
+    await measureClaims(host, scratch),
+    ...(await measureDrain(startHost, scratch)),
+  ];
 }
 
 async function measureCycles({ state }, scratch) {
@@ -63,6 +68,24 @@ async function plainjobRate(directory) {
   });
   queue.close();
   return rate;
+}
+
+async function measureDrain(startHost, scratch) {
+  async function drainer(program) {
+    const { sal } = await startHost({ program });
+    const cwd = scratch();
+    makeNodes(cwd, 1000);
+    return async () => {
+      await sal('queue', 'submit', 'outline', '--all', '--cwd', cwd);
+      return timeMs(() => sal('queue', 'run', '--all', '--cwd', cwd));
+    };
+  }
+
+  if (!baseline) {
+    return [];
+  }
+  const { ours, theirs } = await medians(5, { ours: await drainer(), theirs: await drainer(baseline) });
+  return [compare('Drain 1,000 local actions', 'ms', ours, 'the baseline', theirs, { atMost: 1 })];
 }
 
 async function measureClaims({ client }, scratch) {

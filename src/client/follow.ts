@@ -46,19 +46,17 @@ export interface LogOptions extends CallOptions {
   raw?: boolean;
 }
 
-/** An occurrence's output in order, with the start of each attempt and any part that the cap dropped. */
+/** The output of an occurrence or an entry in order, with the start of each attempt and any part that the cap dropped. */
 export async function* readOccurrenceLog(client: SalClient, id: string, options: LogOptions = {}) {
   let seen = options.skipAttempts ?? 0;
   let isSkipping = seen > 0;
   for (let offset = 0; ; ) {
-    const params = {
-      occurrence_id: id,
-      offset,
-      raw: options.raw,
-      attempts_seen: seen,
-      wait_ms: options.follow ? limits.waitMs : 0,
-    };
-    const page = await acrossRestarts(() => client.query('occurrences.log', params, options));
+    const params = { offset, raw: options.raw, wait_ms: options.follow ? limits.waitMs : 0 };
+    const page = await acrossRestarts(() =>
+      id.startsWith('ent_')
+        ? client.query('queue.log', { ...params, entry_id: id }, options)
+        : client.query('occurrences.log', { ...params, occurrence_id: id, attempts_seen: seen }, options),
+    );
     const items: LogItem[] = page.offset > offset && !isSkipping ? [{ omitted: page.offset - offset }] : [];
     let bytes = Buffer.from(page.data, 'base64');
     for (const attempt of page.attempts.slice(seen)) {

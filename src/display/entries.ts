@@ -1,5 +1,6 @@
 import { printable, printableLines } from '../base/printable.js';
-import type { Entry, EntryDetail, FanOut, NodeReport } from '../protocol/queue.js';
+import { commandText } from '../base/shell-words.js';
+import type { Drain, Entry, EntryDetail, FanOut, NodeReport } from '../protocol/queue.js';
 import { type Cell, fields, formatTime, nextCommands, paint, sections, stateCell, suggested } from './format.js';
 
 export const entryHeadings = ['ENTRY', 'STATE', 'ACTION', 'PRIORITY', 'SUBMITTED', 'NODE'];
@@ -33,6 +34,7 @@ export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }
       Project: entry.project,
       Priority: entry.priority,
       TTL: `${entry.ttl_seconds}s`,
+      Charged: entry.usage && `tokens=${entry.usage.tokens} cost_usd=${entry.usage.cost_usd}`,
       'Job file': entry.file,
       Submitted: time(entry.created_at),
       Claimed: time(entry.claimed_at),
@@ -42,6 +44,22 @@ export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }
     entry.report !== undefined && entry.report !== null && printableLines(JSON.stringify(entry.report, null, 2)),
     entry.state === 'queued' && nextCommands([runCommandFor(entry)]),
   );
+}
+
+export const whyLeft = 'A prompt action needs --agent NAME, and any action needs its plugin to be enabled.';
+
+export function describeDrain({ completed, failed, queued, reason, message, charges }: Drain, agent = ''): string {
+  const test = commandText(['sal', 'agents', 'test', agent]);
+  return [
+    `${completed} completed, ${failed} failed, ${queued} still queued.${reason === 'empty' && queued > 0 ? ` ${whyLeft}` : ''}`,
+    charges.requests > 0 &&
+      `Charged: requests=${charges.requests} tokens=${charges.tokens} cost_usd=${charges.cost_usd}.`,
+    reason === 'agent' && `The agent can't be used, so no more were started. Try \`${test}\`.`,
+    (reason === 'error' || (reason === 'limit' && queued > 0)) && `No more were started. ${message}`,
+    reason === 'interrupted' && 'No more were started, because the connection to the daemon was lost.',
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
 export function describeReport({ action, entry_id, finished_at, stale, report }: NodeReport): string {

@@ -142,7 +142,7 @@ function searchPathOf(plan: Plan, { executor }: Scope, environment: Record<strin
 }
 
 /** How the present plan and settings differ from what was bound, field by field. Empty if they don't. */
-export function scopeChanges(binding: Binding, plan: Plan, settings: Settings): string[] {
+export function scopeChanges(binding: Scope & Pick<Binding, 'plan'>, plan: Plan, settings: Settings): string[] {
   const changes = differences('plan', binding.plan, plan);
   try {
     return [...changes, ...differences('', boundScope(binding), resolveScope(binding.plan, settings))];
@@ -152,7 +152,7 @@ export function scopeChanges(binding: Binding, plan: Plan, settings: Settings): 
 }
 
 /** Read through today's schemas, so that a field which a newer build adds is compared with its default. */
-function boundScope({ connector, executor, agent, policy }: Binding): Scope {
+function boundScope({ connector, executor, agent, policy }: Scope): Scope {
   return {
     executor: reread(executorProfile, executor),
     connector: connector && reread(connectorSchema, connector),

@@ -10,8 +10,8 @@ import type { RetryTerms } from '../runs/life/retries.js';
 import { wakesItself } from '../runs/life/states.js';
 import { nextAction, runtimeSpent, spentLimit } from '../runs/progression.js';
 import { recordReceipt } from '../runs/receipts.js';
-import { requireWorkingExecutor } from './commands.js';
 import { isReadyToPublish, publish } from './connectors/publish.js';
+import { requireWorkingExecutor } from './launch.js';
 import { LiveAttempt } from './live-attempt.js';
 import { perform } from './perform.js';
 import type { Run } from './run.js';
@@ -31,7 +31,7 @@ export async function drive(run: Run, mayGrant: () => boolean): Promise<void> {
 
 async function makeAttempts(run: Run, mayGrant: () => boolean): Promise<undefined> {
   await run.root.prepare(run.signal);
-  await requireWorkingExecutor(run);
+  await requireWorkingExecutor(run, run.root.path);
   for (let goesOn = true; goesOn && mayGrant(); ) {
     if (isReadyToPublish(run)) {
       await publish(run);

@@ -1,6 +1,8 @@
 import { SalError } from '../base/errors.js';
 import { Masker, maskText, spellingsOf } from '../base/masking.js';
+import type { Core } from '../core/core.js';
 import { Halt } from '../runs/halt.js';
+import { logDirectory } from '../runs/log-directory.js';
 import { noteGiven } from '../storage/given-secrets.js';
 import { RunLog, rawLogIn } from '../storage/run-log.js';
 import { readSecrets, secretValues } from '../storage/secrets-file.js';
@@ -92,4 +94,10 @@ export class MaskedLog extends RunLog {
     this.raw?.append(masked);
     super.append(masked);
   }
+}
+
+/** The log of a run or of an entry, whose followers wait on its id. */
+export function openLog(core: Core, id: string, secrets: RunSecrets, hasRaw: boolean): MaskedLog {
+  const onGrowth = () => core.wakeups.announce(id);
+  return new MaskedLog(secrets, logDirectory(core, id), core.settings.current.logs.maxBytes, onGrowth, hasRaw);
 }

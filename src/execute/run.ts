@@ -14,7 +14,7 @@ import type { Allowance } from '../runs/progression.js';
 import { RunRoot } from '../runs/root/run-root.js';
 import { type Admitted, getOccurrence } from '../runs/store.js';
 import type { DiskGuard } from './resources/disk-guard.js';
-import { MaskedLog, RunSecrets } from './run-secrets.js';
+import { type MaskedLog, openLog, RunSecrets } from './run-secrets.js';
 
 /** An occurrence, for as long as this worker is taking it forward. */
 export class Run {
@@ -39,16 +39,8 @@ export class Run {
     this.slot = slot;
     this.binding = getJob(core, occurrence.job_id).binding;
     this.root = root ?? new RunRoot(core, occurrence, this.binding, discarded);
-    const { maxBytes } = core.settings.current.logs;
     this.secrets = new RunSecrets(core.paths.state, logDirectory(core, occurrence.id));
-    const onGrowth = () => core.wakeups.announce(occurrence.id);
-    this.log = new MaskedLog(
-      this.secrets,
-      logDirectory(core, occurrence.id),
-      maxBytes,
-      onGrowth,
-      hasAgentStep(this.plan),
-    );
+    this.log = openLog(core, occurrence.id, this.secrets, hasAgentStep(this.plan));
   }
 
   get plan(): Plan {

@@ -1,5 +1,19 @@
 import * as z from '../base/zod.js';
-import { absolutePath, callerEnvironment, id, mutation, offset, type Page, query, text, waitMs } from './method.js';
+import { dailyCap } from './agent-settings.js';
+import type { LogPage } from './jobs.js';
+import {
+  absolutePath,
+  callerEnvironment,
+  id,
+  label,
+  mutation,
+  offset,
+  type Page,
+  positive,
+  query,
+  text,
+  waitMs,
+} from './method.js';
 
 const entryState = z.enum(['queued', 'running', 'completed', 'failed']);
 
@@ -23,6 +37,8 @@ export interface Entry {
   ttl_seconds: number;
   /** The job file. Null for a local action. */
   file: string | null;
+  /** The drain that took it, if one did. */
+  drain_id: string | null;
   created_at: number;
   claimed_at: number | null;
   expires_at: number | null;
@@ -32,6 +48,39 @@ export interface Entry {
 export interface EntryDetail extends Entry {
   nodes: string[];
   report: unknown;
+  /** What the agent's turn was charged, if the daemon had one take it. */
+  usage: Record<string, unknown> | null;
+}
+
+/** One `queue run`. */
+export interface Drain {
+  id: string;
+  project: string;
+  limits: DrainRequest['limits'];
+  charges: Record<'requests' | 'tokens' | 'cost_usd', number>;
+  started: number;
+  completed: number;
+  failed: number;
+  /** How many entries of the project are queued now. */
+  queued: number;
+  /** Why it starts no more. `empty` is when no entry is left that it can run, and `agent` when the agent can't be used. */
+  reason: 'empty' | 'max' | 'limit' | 'agent' | 'interrupted' | 'error' | null;
+  message: string | null;
+  started_at: number;
+  finished_at: number | null;
+}
+
+export interface EntryEvent {
+  type: string;
+  at: number | null;
+  entry_id: string;
+  entry: Entry & Partial<EntryDetail>;
+}
+
+export interface DrainPage {
+  drain: Drain;
+  events: EntryEvent[];
+  cursor: number;
 }
 
 /** What an action last reported of a node. */
@@ -82,6 +131,27 @@ const runnerResult = {
   error: z.string().optional(),
 };
 
+const agentChoices = {
+  cwd: absolutePath,
+  agent: id.optional(),
+  executor: label.optional(),
+  policy: label.optional(),
+  model: label.optional(),
+  environment: callerEnvironment,
+};
+
+const drainRequest = {
+  ...agentChoices,
+  /** Without it, until none is left. */
+  max: positive.optional(),
+  concurrency: positive.max(32).default(1),
+  limits: dailyCap.extend({ runtime_ms: positive.optional() }).default({}),
+  /** Without it, the drain starts entries only while a connection that called `queue.follow` is open. */
+  detach: z.boolean().default(false),
+};
+
+export type AgentChoices = z.output<z.ZodObject<typeof agentChoices>>;
+export type DrainRequest = z.output<z.ZodObject<typeof drainRequest>>;
 /** Without `node`, it is of every node that meets the preconditions. */
 export type Submission = z.output<z.ZodObject<typeof submission & typeof selection>> & { node?: string };
 export type RunnerResult = z.output<z.ZodObject<typeof runnerResult>>;
@@ -99,11 +169,12 @@ export const queueMethods = {
   }>(),
   'queue.record': mutation(runnerResult).returns<{ entry: Entry }>(),
   /** Claims the next entry that the daemon can run, and starts it. Prompt actions need `agent`. */
-  'queue.run': mutation({
-    cwd: absolutePath,
-    agent: id.optional(),
-    environment: callerEnvironment,
-  }).returns<{ entry: Entry | null }>(),
+  'queue.run': mutation(agentChoices).returns<{ entry: Entry | null }>(),
+  /** Reaps, and then runs one entry after another. `events` are those of the first thousand that it reaped. */
+  'queue.drain': mutation(drainRequest).returns<DrainPage>(),
+  /** The claims and ends of a drain's entries after a cursor. It has all been read when a finished drain gives none. */
+  'queue.follow': query({ drain_id: id, after: offset, wait_ms: waitMs }).returns<DrainPage>(),
+  'queue.log': query({ entry_id: id, offset, raw: z.boolean().optional(), wait_ms: waitMs }).returns<LogPage>(),
   'queue.cancel': mutation({ entry_id: id }).returns<{ entry: Entry }>(),
   'queue.cancel_all': mutation({ cwd: absolutePath }).returns<{ cancelled: number }>(),
   /** Fails a thousand expired entries at most. */

@@ -17,14 +17,14 @@ export function remaining(limits: Partial<Amounts>, charges: Charges): Amounts {
 }
 
 /** The limit that leaves no room for another turn, if one does. */
-export function turnsSpent(limits: Partial<Amounts>, charges: Charges) {
+export function turnsSpent(limits: Partial<Amounts>, charges: Charges, holder?: string) {
   const left = remaining(limits, charges);
   const name = agentLimits.find((candidate) => left[candidate] <= 0);
-  return name && agentLimitSpent(name, limits, charges);
+  return name && agentLimitSpent(name, limits, charges, holder);
 }
 
-export function agentLimitSpent(name: AgentLimit, limits: Partial<Amounts>, charges: Charges) {
+export function agentLimitSpent(name: AgentLimit, limits: Partial<Amounts>, charges: Charges, holder = 'task') {
   const used = rounded(charges[name] ?? 0);
-  const message = `The task's limit on ${name} is ${limits[name]}, and it has been charged ${used}.`;
+  const message = `The ${holder}'s limit on ${name} is ${limits[name]}, and it has been charged ${used}.`;
   return { message, extension: `${name}=${2 * used}` };
 }

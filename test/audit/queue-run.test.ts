@@ -17,6 +17,9 @@ test('run reaps what has expired since its claim, then drains local actions', as
   const first = eventsIn(await host.sal('queue', 'run', '--json', '--max', '2', { cwd }));
   expect(first.map(({ type }) => type.slice(6))).toEqual(['failed', 'claimed', 'completed', 'claimed', 'completed']);
   expect(first[0]).toMatchObject({ entry_id: expiring.id, entry: { reason: 'abandoned' } });
+  expect((await host.event('run.reap.completed')).data).toEqual({ project: cwd, reapedCount: 1 });
+  expect(first[1].entry).toMatchObject({ state: 'running', finished_at: null });
+  expect((await host.sal('logs', first[2].entry_id)).stdout).toMatch(/completed +outline agents\/a.md/);
   expect(first[2].entry.report.headings).toEqual([{ level: 1, text: 'Alpha' }]);
   expect(await host.sal('queue', 'run', '--all', { cwd })).toMatchObject({
     exitCode: 0,

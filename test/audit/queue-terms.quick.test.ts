@@ -21,6 +21,10 @@ test.each([
   },
 );
 
+test.each([0, -5])('a TTL of %d is refused in the settings too', (foo) => {
+  expect(() => jobsOf({ perActionTtl: { foo } })).toThrow('perActionTtl');
+});
+
 test('priority comes from the flag, then settings, then the action', () => {
   const action = { id: 'foo', defaultPriority: 1 };
   const jobs = jobsOf({ perActionPriority: { foo: 2 } });

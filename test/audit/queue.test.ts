@@ -165,15 +165,16 @@ test('each failure has its reason and reaches the inbox, until it is pruned', as
   expect(['queue_counts', 'queue_report_schemas'].map(keptOf)).toEqual([0, 0]);
 });
 
-test('the TTL follows the settings of a running daemon, and is frozen at submission', async () => {
+test('the TTL and priority follow the settings of a running daemon, and are frozen at submission', async () => {
   const { host, cwd, submit, show } = await startQueue();
   const before = await submit('summarize', 'agents/a.md');
   await host.ok('config', 'set', 'jobs.perActionTtl.summarize', '900');
-  expect((await submit('summarize', 'agents/b.md')).ttl_seconds).toBe(900);
+  await host.ok('config', 'set', 'jobs.perActionPriority.summarize', '4');
+  expect(await submit('summarize', 'agents/b.md')).toMatchObject({ ttl_seconds: 900, priority: 4 });
   const flagged = await host.sal('queue', 'submit', 'summarize', '-n', 'commands/c.md', '--ttl', '45', '--cwd', cwd);
   expect(flagged.stdout).toMatch(/TTL +45s/);
   expect(flagged.stdout).toContain(`sal queue run --all --agent NAME --cwd ${cwd}`);
-  expect((await show(before)).ttl_seconds).toBe(360);
+  expect(await show(before)).toMatchObject({ ttl_seconds: 360, priority: 0 });
 });
 
 test("--all follows an action's preconditions and fan-out policy", async () => {

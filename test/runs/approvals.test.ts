@@ -136,7 +136,7 @@ test('a change of scope stops a turn at the next tool, even one that the agent d
   const host = await startHost();
   const gate = host.gate();
   const tool = { update: { sessionUpdate: 'tool_call', toolCallId: '1', title: 'Read' } };
-  const agent = scriptedAgent([[{ shell: gate.command }, tool, { hang: true }]]);
+  const agent = scriptedAgent([[{ say: 'waiting\n' }, { shell: gate.command }, tool, { hang: true }]]);
   await host.ok('config', 'set', 'agents.agent', JSON.stringify(agent.route));
   const { id } = await host.submit(repairPlan('agent'));
   await host.output(id, /waiting/);

@@ -31,7 +31,8 @@ export function scratch() {
 
 /** A supervised daemon with full durability, on a new state directory unless one is given. */
 export async function startHost({ settings, state = join(scratch(), 'state'), program = salPath } = {}) {
-  const sal = (...args) => run(process.execPath, [program, ...args, '--state', state, '--json']);
+  const sal = (...args) =>
+    run(process.execPath, [program, ...args, '--state', state, '--json'], { maxBuffer: Infinity });
   mkdirSync(state, { recursive: true, mode: 0o700 });
   if (settings) {
     writeFileSync(join(state, 'config.json'), JSON.stringify(settings));

@@ -1,92 +1,88 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../base/errors.js';
-import { maskText, spellingsOf } from '../../base/masking.js';
 import type { Core } from '../../core/core.js';
+import { recordEvent } from '../../core/events.js';
 import { reportFailure } from '../../core/report.js';
 import { writeFiles } from '../../core/required-files.js';
+import { describeFailure, type Employer, hostOf } from '../../execute/agent-step/employer.js';
+import { AgentPermits } from '../../execute/agent-step/permits.js';
+import { takeTurn } from '../../execute/agent-step/turn.js';
 import { converse } from '../../execute/agents/conversation.js';
 import { AgentFailure } from '../../execute/agents/failure.js';
-import type { AgentHost } from '../../execute/agents/host.js';
-import { decide } from '../../execute/agents/policy.js';
-import { RunSecrets } from '../../execute/run-secrets.js';
-import { confine, confinementOf } from '../../executors/engines.js';
-import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
-import type { AgentRoute } from '../../protocol/agent-settings.js';
+import { launchAt, requireWorkingExecutor } from '../../execute/launch.js';
+import { openLog, RunSecrets } from '../../execute/run-secrets.js';
 import type { Entry } from '../../protocol/queue.js';
-import { readSecrets, secretValues } from '../../storage/secrets-file.js';
+import { Halt } from '../../runs/halt.js';
+import { noteRefusal } from '../../runs/spent-routes.js';
+import { type AgentWork, requireScope } from './agent-work.js';
+import { entryPayer } from './budget.js';
+import { stopDrain } from './drain-records.js';
+import { getEntry } from './entries.js';
 import { reportInReply } from './report-in-reply.js';
 
-export interface AgentChoice {
-  route: AgentRoute;
-  /** The caller's PATH and locale. */
-  environment?: Record<string, string>;
-}
-
-const mostTerminals = 3;
+/** Every later entry would fail in the same way, and for good. */
+const lasting = ['agent_not_started', 'agent_login', 'agent_quota', 'executor_unavailable', 'secret_missing'];
 
 /** Gives a job file to an agent in an empty directory of its own, and returns the report in its reply, unchecked. */
-export async function askAgent(core: Core, entry: Entry & { file: string }, agent: AgentChoice, signal: AbortSignal) {
+export async function askAgent(core: Core, entry: Entry & { file: string }, work: AgentWork, signal: AbortSignal) {
   const job = await readFile(entry.file, 'utf8');
-  const spellings = [...readSecrets(core.paths.state).values()].flatMap(({ value }) => spellingsOf(value));
   const root = join(core.paths.scratch, entry.id);
+  const secrets = new RunSecrets(core.paths.state);
+  const requireGrant = () => {
+    signal.throwIfAborted();
+    requireScope(core, work);
+  };
+  const binding = { ...work, workspace: { source: entry.project, tree_digest: null } };
+  const site = { core, secrets, requireGrant, binding };
+  const employer: Employer = {
+    ...site,
+    root,
+    signal,
+    route: { ...work.agent, model: work.plan.model ?? work.agent.model },
+    rules: { policy: work.policy, root },
+    log: openLog(core, entry.id, secrets, true),
+    payer: entryPayer(core, entry),
+    concurrency: work.plan.limits.concurrency,
+    launch: (spec) => launchAt(site, { ...spec, root }, { SAL_ENTRY_ID: entry.id }),
+    recordEvent: (type, data) => recordEvent(core, type, {}, { entry_id: entry.id, ...data }),
+    processStarted: (leader) => core.signals.emit('group', leader, true),
+    processEnded: (leader) => core.signals.emit('group', leader, false),
+  };
   await writeFiles(core, 'makeScratch', { path: root });
   try {
-    const host = hostFor(core, entry, agent, { root, signal });
-    const { reply, stopReason } = await converse(host, (conversation) => conversation.prompt(job));
+    await requireWorkingExecutor(site, root);
+    const host = hostOf(employer, new AgentPermits(employer));
+    const { reply, stopReason } = await converse(host, (conversation) => takeTurn(employer, conversation, job));
     if (stopReason !== 'end_turn') {
       throw new Error(`The agent stopped early: ${stopReason}.`);
     }
-    return reportInReply(maskText(reply, spellings));
+    return reportInReply(secrets.mask(reply));
   } catch (error) {
-    const reason = error instanceof AgentFailure ? `${error.reason}: ` : '';
-    throw new Error(reason + maskText(messageOf(error), spellings));
+    throw await noteFailure(employer, entry, work, error);
   } finally {
+    employer.log.flush();
+    employer.log.close();
     await core.files.run('remove', { path: root }).catch((error) => reportFailure(`Removing ${root}`, error));
   }
 }
 
-/** Nobody is there to approve anything, so what the default policy would ask about is denied. */
-function hostFor(
-  core: Core,
-  entry: Entry,
-  agent: AgentChoice,
-  { root, signal }: Pick<AgentHost, 'root' | 'signal'>,
-): AgentHost {
-  const { killGraceMs, executors, policies } = core.settings.current;
-  const { process: executor } = executors;
-  const { default: policy } = policies;
-  if (!executor || !policy) {
-    throw new Error('The settings lack the default executor or policy.');
+/** Tells the entry's drain and the route's runs what they need to know, and returns the error for the entry. */
+async function noteFailure({ core, secrets, route }: Employer, entry: Entry, work: AgentWork, error: unknown) {
+  const failure = error instanceof AgentFailure ? error : undefined;
+  const stop = error instanceof Halt && error.stop.kind === 'trouble' ? error.stop : undefined;
+  const reason = (failure ?? stop)?.reason;
+  if (reason === undefined) {
+    return error;
   }
-  return {
-    route: agent.route,
-    root,
-    signal,
-    pipes: core.pipes,
-    killGraceMs,
-    concurrency: mostTerminals,
-    launch({ command, cwd, env: own, secrets }) {
-      const env = {
-        ...accountEnvironment(),
-        ...definingEnvironment(agent.environment),
-        GIT_CEILING_DIRECTORIES: core.paths.scratch,
-        ...executor.env,
-        ...own,
-        ...secretValues(core.paths.state, secrets),
-        SAL_ENTRY_ID: entry.id,
-        SAL_WORKER_ID: core.workerId,
-      };
-      return confine(
-        { argv: command, cwd: join(root, cwd), env },
-        executor,
-        confinementOf(core.paths, root, entry.project),
-      );
-    },
-    secrets: new RunSecrets(core.paths.state),
-    openLog: () => ({ write() {}, end() {} }),
-    permit: (operation) => decide(operation, { policy }) === 'allow',
-    processStarted: (leader) => core.signals.emit('group', leader, true),
-    processEnded: (leader) => core.signals.emit('group', leader, false),
-  };
+  const message = failure ? describeFailure(secrets, work.executor, failure) : stop?.message;
+  // Before its prompt, an agent has heard nothing of the entry: what it refuses is its setup, such as the model.
+  if (lasting.includes(reason) || (reason === 'agent_error' && !getEntry(core, entry.id).usage)) {
+    await core.ledger.write(() => {
+      stopDrain(core, entry.drain_id, 'agent', message);
+      if (reason === 'agent_quota') {
+        noteRefusal(core, route, core.clock.now(), failure?.resetsAt);
+      }
+    });
+  }
+  return new Error(`${reason}: ${message}`);
 }

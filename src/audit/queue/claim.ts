@@ -9,6 +9,7 @@ export interface Claimant {
   actions?: string[];
   /** Set when the daemon will run the entry itself. */
   workerId?: string;
+  drainId?: string;
 }
 
 const nextOfAll = `
@@ -35,7 +36,8 @@ const nextOfActions = `
 const [claimAny = '', claimOfActions = ''] = [nextOfAll, nextOfActions].map(
   (next) => `
     UPDATE queue_entries
-    SET state = 'running', claimed_at = :now, expires_at = :now + ttl_seconds * 1000, worker_id = :worker
+    SET state = 'running', claimed_at = :now, expires_at = :now + ttl_seconds * 1000, worker_id = :workerId,
+        drain_id = :drainId
     WHERE seq = (${next}) AND state = 'queued'
     RETURNING ${entryColumns}, nonce`,
 );
@@ -43,8 +45,11 @@ const [claimAny = '', claimOfActions = ''] = [nextOfAll, nextOfActions].map(
 export const missingJobFile = { reason: 'job-file-missing', error: 'Its job file has been removed.' } as const;
 
 /** Inside a write. */
-export function claimEntry(core: Core, { project, actions, workerId }: Claimant): (Entry & { nonce: string }) | null {
-  const values = { project, actions: JSON.stringify(actions), worker: workerId, now: core.clock.now() };
+export function claimEntry(
+  core: Core,
+  { project, actions, workerId, drainId }: Claimant,
+): (Entry & { nonce: string }) | null {
+  const values = { project, actions: JSON.stringify(actions), workerId, drainId, now: core.clock.now() };
   const row = core.ledger.get<EntryRow & { nonce: string }>(actions ? claimOfActions : claimAny, values);
   if (!row) {
     return null;

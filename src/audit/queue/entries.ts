@@ -10,7 +10,7 @@ import { tellInbox } from './attention.js';
 
 /** Named one by one, so that the nonce is in no record by accident. */
 export const entryColumns = `id, project, action, action_version, mode, node, content_hash, state, reason, error,
-  priority, ttl_seconds, created_at, claimed_at, expires_at, finished_at`;
+  priority, ttl_seconds, drain_id, created_at, claimed_at, expires_at, finished_at`;
 
 export type EntryRow = Omit<Entry, 'file'>;
 export type Outcome = { report: unknown } | { reason: FailureReason; error: string | null; report?: unknown };
@@ -31,14 +31,14 @@ export function hasEntry({ ledger }: Core, id: string): boolean {
 }
 
 export function getEntry(core: Core, id: string): EntryDetail {
-  const sql = `SELECT ${entryColumns}, batch, report FROM queue_entries WHERE id = ?`;
-  const found = core.ledger.get<EntryRow & { batch: string | null; report: string | null }>(sql, id);
+  const sql = `SELECT ${entryColumns}, batch, report, usage FROM queue_entries WHERE id = ?`;
+  const found = core.ledger.get<EntryRow & Record<'batch' | 'report' | 'usage', string | null>>(sql, id);
   if (!found) {
     throw noSuchEntry(id);
   }
-  const { batch, report, ...row } = found;
+  const { batch, report, usage, ...row } = found;
   const nodes = row.node === null ? (stored.texts(batch) ?? []) : [row.node];
-  return { ...toEntry(core, row), nodes, report: stored.anything(report) ?? null };
+  return { ...toEntry(core, row), nodes, report: stored.anything(report) ?? null, usage: stored.object(usage) ?? null };
 }
 
 export function listEntries(
@@ -64,8 +64,13 @@ export function countEntries({ ledger }: Core, project?: string): Record<EntrySt
   return { queued: 0, running: 0, completed: 0, failed: 0, ...counts };
 }
 
-export function recordEntryEvent(core: Core, type: string, { id, action, node, reason }: EntryRow): void {
-  recordEvent(core, type, {}, { entry_id: id, action, node, reason: reason ?? undefined });
+export function recordEntryEvent(core: Core, type: string, { id, action, node, reason, drain_id }: EntryRow): void {
+  recordEvent(
+    core,
+    type,
+    {},
+    { entry_id: id, action, node, reason: reason ?? undefined, drain_id: drain_id ?? undefined },
+  );
 }
 
 /** Inside a write. Returns nothing if the entry had finished already. */

@@ -2,14 +2,18 @@ import { readFile } from 'node:fs/promises';
 import { codeOf, notFound, SalError } from '../../base/errors.js';
 import { realPath } from '../../base/state-paths.js';
 import type { Core } from '../../core/core.js';
+import { readEvents } from '../../core/events.js';
 import type { Duty, Handlers } from '../../core/handlers.js';
-import { routeNamed } from '../../core/settings/route-named.js';
-import type { Entry, queueMethods } from '../../protocol/queue.js';
-import { secretValues } from '../../storage/secrets-file.js';
+import { untilNews } from '../../core/news.js';
+import type { DrainPage, Entry, queueMethods } from '../../protocol/queue.js';
+import { logChunk } from '../../runs/log-directory.js';
 import { projectPath } from '../graph/project.js';
 import { actionThread } from './action-thread.js';
+import { bindAgent } from './agent-work.js';
 import { claimRunnable } from './claim.js';
-import { countEntries, failSome, getEntry, listEntries, reapExpired } from './entries.js';
+import { followDrain, toEntryEvent } from './drain-records.js';
+import { Drains } from './drains.js';
+import { countEntries, failSome, getEntry, listEntries, mostAtOnce, reapExpired } from './entries.js';
 import { entryRetention, pruneEntries } from './prune.js';
 import { finishOrRefuse, recordResult } from './record.js';
 import { EntryRunner } from './runner.js';
@@ -20,6 +24,14 @@ const cancelled = { reason: 'user-cancelled', error: null } as const;
 export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<typeof queueMethods> } {
   const thread = actionThread(core.paths.state);
   const runner = new EntryRunner(core, thread);
+  const drains = new Drains(core, runner);
+  const endAll = (entries: Entry[]) => Promise.all(entries.map(({ id }) => runner.end(id)));
+  /** Repeats a write that fails some entries, until it finds no more. */
+  const failAll = async (write: () => Entry[]): Promise<Entry[]> => {
+    const some = await core.ledger.write(write);
+    await endAll(some);
+    return some.length < mostAtOnce ? some : some.concat(await failAll(write));
+  };
   const handlers: Handlers<typeof queueMethods> = {
     'queue.submit': (submission, call) => submitOne(core, thread, submission, call),
     'queue.submit_all': (submission, call) => submitAll(core, thread, submission, call),
@@ -30,15 +42,34 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
       return call.commit(() => ({ entry: claimRunnable(core, claimant) }));
     },
 
-    async 'queue.run'({ cwd, agent: name, environment }, call) {
-      const project = projectPath(cwd);
-      const route = name === undefined ? undefined : routeNamed(core.settings.requireValid().agents, name);
-      // Refused here, it costs no entry.
-      secretValues(core.paths.state, route?.secrets ?? []);
-      const agent = route && { route, environment };
-      const { timeoutMs } = core.settings.current.plugins;
-      const actions = await thread.run('actions', { cwd: project, timeoutMs, localOnly: !agent });
-      return call.commit(() => ({ entry: runner.claimAndRun(project, actions, agent) }));
+    async 'queue.run'(choices, call) {
+      const project = projectPath(choices.cwd);
+      const agent = await bindAgent(core, project, choices);
+      const actions = await runner.runnableActions(project, agent);
+      return call.commit(() => ({ entry: runner.claimAndRun({ project, actions }, agent) }));
+    },
+
+    async 'queue.drain'({ max, concurrency, limits, detach, ...choices }, call) {
+      const project = projectPath(choices.cwd);
+      const agent = await bindAgent(core, project, choices);
+      const events = (await failAll(() => reapExpired(core, project))).slice(0, mostAtOnce).map(toEntryEvent);
+      const terms = { max, concurrency, limits, detach, agent };
+      return call.commit(() => ({ drain: drains.begin(project, terms), events, cursor: readEvents(core).cursor }));
+    },
+
+    'queue.follow'({ drain_id, after, wait_ms: ms }, { signal }) {
+      drains.follow(drain_id, signal);
+      const hasNews = ({ drain, events }: DrainPage) => events.length > 0 || drain.finished_at !== null;
+      return untilNews(core, 'events', { ms, signal }, () => followDrain(core, drain_id, after), hasNews);
+    },
+
+    'queue.log'({ entry_id, offset, raw, wait_ms: ms }, { signal }) {
+      const read = () => {
+        const isOver = getEntry(core, entry_id).finished_at !== null && !runner.ended(entry_id);
+        const { chunk } = logChunk(core, entry_id, { offset, raw });
+        return { ...chunk, attempts: [], done: isOver && chunk.data === '' };
+      };
+      return untilNews(core, entry_id, { ms, signal }, read, ({ done, data }) => done || data !== '');
     },
 
     async 'queue.cancel'({ entry_id }, call) {
@@ -48,16 +79,11 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
     },
 
     async 'queue.cancel_all'({ cwd }, call) {
-      const ended: Promise<void>[] = [];
+      const cancel = (condition: string) => failAll(() => failSome(core, condition, [realPath(cwd)], () => cancelled));
       // The queued ones first, or the daemon would start one for each that is ended.
-      for (const condition of [`project = ? AND state = 'queued'`, `+project = ? AND state = 'running'`]) {
-        for (let some: Entry[] | undefined; some?.length !== 0; ) {
-          some = await core.ledger.write(() => failSome(core, condition, [realPath(cwd)], () => cancelled));
-          ended.push(...some.map(({ id }) => runner.end(id)));
-        }
-      }
-      await Promise.all(ended);
-      return call.commit(() => ({ cancelled: ended.length }));
+      const queued = await cancel(`project = ? AND state = 'queued'`);
+      const running = await cancel(`+project = ? AND state = 'running'`);
+      return call.commit(() => ({ cancelled: queued.length + running.length }));
     },
 
     async 'queue.reap'({ cwd }, call) {
@@ -65,7 +91,7 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
         const entries = reapExpired(core, realPath(cwd));
         return { reaped: entries.length, entries };
       });
-      await Promise.all(reply.entries.map(({ id }) => runner.end(id)));
+      await endAll(reply.entries);
       return reply;
     },
 
@@ -79,14 +105,9 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
 
     'queue.status': ({ cwd }) => ({ counts: countEntries(core, cwd && realPath(cwd)) }),
 
-    async 'queue.show'({ entry_id, wait_ms }, { signal }) {
-      const read = () => getEntry(core, entry_id);
-      const isSettled = (entry: Entry) => entry.finished_at !== null || !core.readiness.ready;
-      const entry = await core.wakeups.until(entry_id, { ms: wait_ms, signal }, read, isSettled);
-      if (wait_ms > 0 && entry.finished_at === null) {
-        core.readiness.require();
-      }
-      return { entry };
+    'queue.show'({ entry_id, wait_ms: ms }, { signal }) {
+      const read = () => ({ entry: getEntry(core, entry_id) });
+      return untilNews(core, entry_id, { ms, signal }, read, ({ entry }) => entry.finished_at !== null);
     },
 
     async 'queue.preview'({ entry_id }) {
@@ -94,7 +115,7 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
       return { entry, text: await jobText(entry) };
     },
   };
-  return { duties: [runner, entryRetention(core)], handlers };
+  return { duties: [runner, drains, entryRetention(core)], handlers };
 }
 
 async function jobText({ id, action, file }: Entry): Promise<string> {

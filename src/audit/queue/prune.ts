@@ -6,6 +6,7 @@ import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { settleAttention } from '../../core/inbox/items.js';
 import { reportFailure } from '../../core/report.js';
+import { logDirectory } from '../../runs/log-directory.js';
 import { isJobFile, jobFile, pluginPlaces } from '../plugins/places.js';
 import { hasEntry } from './entries.js';
 
@@ -15,7 +16,7 @@ const orphanAgeMs = 3_600_000;
 
 type Values = { project?: string } & Record<string, unknown>;
 
-/** Removes the entries that meet a condition, with their inbox items and job files. Returns how many. */
+/** Removes the entries that meet a condition, with their inbox items, job files and logs. Returns how many. */
 export async function removeEntries(core: Core, condition: string, values: Values): Promise<number> {
   const due = `SELECT seq FROM queue_entries WHERE ${condition} AND project = coalesce(:project, project) LIMIT 256`;
   const removeSome = () => {
@@ -33,7 +34,7 @@ export async function removeEntries(core: Core, condition: string, values: Value
     const ids = await core.ledger.write(removeSome, { evenIfUnready: true });
     await removeFiles(
       core,
-      ids.map((id) => jobFile(core.paths.state, id)),
+      ids.flatMap((id) => [jobFile(core.paths.state, id), logDirectory(core, id)]),
     );
     removed += ids.length;
   }

@@ -7,8 +7,8 @@ import { reportFailure } from '../../core/report.js';
 import { sweep } from '../../executors/sweep.js';
 import type { Entry } from '../../protocol/queue.js';
 import type { ActionThread } from './action-thread.js';
-import type { AgentChoice } from './ask-agent.js';
-import { claimEntry, missingJobFile } from './claim.js';
+import type { AgentWork } from './agent-work.js';
+import { type Claimant, claimEntry, missingJobFile } from './claim.js';
 import { expiryOf, finishEntry, getEntry, type Outcome } from './entries.js';
 import { judgeReport } from './record.js';
 
@@ -18,7 +18,8 @@ const interrupted = { reason: 'abandoned', error: 'The daemon stopped while it w
 /** Runs entries in the daemon. An entry is started only after its claim has committed, and never again. */
 export class EntryRunner implements Duty {
   readonly #running = new Map<string, { ending: AbortController; done: Promise<void> }>();
-  #isStopping = false;
+  readonly #stopping = new AbortController();
+  readonly stopping: AbortSignal = this.#stopping.signal;
 
   constructor(
     private readonly core: Core,
@@ -40,7 +41,7 @@ export class EntryRunner implements Duty {
   }
 
   async stop(graceMs: number): Promise<void> {
-    this.#isStopping = true;
+    this.#stopping.abort();
     const timer = setTimeout(() => {
       for (const { ending } of this.#running.values()) {
         ending.abort(interrupted);
@@ -50,22 +51,33 @@ export class EntryRunner implements Duty {
     clearTimeout(timer);
   }
 
+  runnableActions(cwd: string, agent?: AgentWork): Promise<string[]> {
+    return this.thread.run('actions', {
+      cwd,
+      timeoutMs: this.core.settings.current.plugins.timeoutMs,
+      localOnly: !agent,
+    });
+  }
+
   /** Inside a write. */
-  claimAndRun(project: string, actions: string[], agent?: AgentChoice): Entry | null {
-    if (this.#isStopping) {
+  claimAndRun(claimant: Claimant, agent?: AgentWork): Entry | null {
+    if (this.stopping.aborted) {
       throw new SalError('not_ready', 'The daemon is stopping.', 'Start it again, and repeat the command.');
     }
     if (this.#running.size >= mostAtOnce) {
       throw new SalError('limit', `The daemon is already running ${mostAtOnce} entries.`, 'Lower --concurrency.');
     }
-    const claimed = claimEntry(this.core, { project, actions, workerId: this.core.workerId });
+    const claimed = claimEntry(this.core, { ...claimant, workerId: this.core.workerId });
     if (!claimed) {
       return null;
     }
     const { nonce, ...entry } = claimed;
     this.core.ledger.afterCommit(() => {
       const ending = new AbortController();
-      const done = this.#run(entry, ending, agent).finally(() => this.#running.delete(entry.id));
+      const done = this.#run(entry, ending, agent).finally(() => {
+        this.#running.delete(entry.id);
+        this.core.wakeups.announce(entry.id);
+      });
       this.#running.set(entry.id, { ending, done });
     });
     return entry;
@@ -73,12 +85,16 @@ export class EntryRunner implements Duty {
 
   /** For an entry that was cancelled or reaped. Returns once its processes are dead. */
   async end(id: string): Promise<void> {
-    const running = this.#running.get(id);
-    running?.ending.abort(interrupted);
-    await running?.done;
+    this.#running.get(id)?.ending.abort(interrupted);
+    await this.ended(id);
   }
 
-  async #run(entry: Entry, ending: AbortController, agent?: AgentChoice): Promise<void> {
+  /** Undefined unless the entry is under way here. */
+  ended(id: string): Promise<void> | undefined {
+    return this.#running.get(id)?.done;
+  }
+
+  async #run(entry: Entry, ending: AbortController, agent?: AgentWork): Promise<void> {
     const clock = new Stopwatch(entry.ttl_seconds * 1000, () => ending.abort(expiryOf(entry)));
     const outcome = await this.#perform(entry, ending.signal, agent).catch(
       (error): Outcome => ending.signal.reason ?? { reason: 'runner-error', error: messageOf(error) },
@@ -87,7 +103,7 @@ export class EntryRunner implements Duty {
     await this.#finish(entry.id, outcome);
   }
 
-  async #perform({ id, file }: Entry, signal: AbortSignal, agent?: AgentChoice): Promise<Outcome> {
+  async #perform({ id, file }: Entry, signal: AbortSignal, agent?: AgentWork): Promise<Outcome> {
     const { core, thread } = this;
     const entry = getEntry(core, id);
     if (file === null) {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { type LogOptions, readOccurrenceLog, waitForOccurrence } from '../../client/follow.js';
+import { entryLine } from '../../display/entries.js';
 import { describeOutcome } from '../../display/runs.js';
 import type { Accepted } from '../../protocol/jobs.js';
 import type { Extensions } from '../../protocol/records.js';
@@ -14,7 +15,7 @@ const detachHelp = 'return once it is accepted, instead of following it';
 export function addOccurrenceCommands(program: Command): void {
   program
     .command('logs <run>')
-    .description("Print a run's output")
+    .description('Print the output of a run, or of an entry of the queue')
     .option('-f, --follow', 'go on until the run stops')
     .option('--raw', "add an agent's standard error, thoughts and tools' output")
     .action(
@@ -24,6 +25,9 @@ export function addOccurrenceCommands(program: Command): void {
           explainWait(cli, id);
         }
         await (cli.json ? streamLog(cli, id, { follow, raw }) : showLog(cli, id, process.stdout, { follow, raw }));
+        if (id.startsWith('ent_')) {
+          cli.print(await cli.query('queue.show', { entry_id: id }), ({ entry }) => entryLine(entry));
+        }
       }),
     );
 

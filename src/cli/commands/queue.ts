@@ -4,9 +4,8 @@ import { formatCount, parseDuration } from '../../base/quantities.js';
 import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } from '../../display/entries.js';
 import { fields } from '../../display/format.js';
 import type { EntryState, Submission } from '../../protocol/queue.js';
-import { action, type Context } from '../context.js';
-import type { DrainOptions } from '../drain-queue.js';
-import { mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
+import { action, type Context, lazily } from '../context.js';
+import { addLimit, mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
 import { type InProject, inProject } from '../project-option.js';
 
 type SubmitOptions = Partial<Submission> & InProject & { all?: boolean; ttl?: number };
@@ -37,8 +36,13 @@ function addWork(queue: Command): void {
     .option('--all', 'go on until none is left')
     .option('--max <n>', 'run this many at most', wholeNumber)
     .option('--agent <name>', 'the agent for prompt actions')
+    .option('--executor <name>', 'run the agent under this executor profile from settings')
+    .option('--policy <name>', 'govern the agent by this policy from settings')
+    .option('--model <name>', 'one of the models that the agent offers')
+    .option('--limit <limit=value>', 'on requests, tokens, cost_usd or runtime, for them all (repeatable)', addLimit)
+    .option('-d, --detach', 'return once it has begun, and let the daemon go on')
     .option('--concurrency <n>', 'how many at once (default: 1)', wholeNumber)
-    .action(action(async (cli, options: DrainOptions) => (await import('../drain-queue.js')).drainQueue(cli, options)));
+    .action(lazily(() => import('../drain-queue.js'), 'drainQueue'));
 
   inProject(mutating(queue, 'claim'))
     .description('Take the next entry and print its id; --json adds its nonce. Exits 1 if there is none')

@@ -2,6 +2,7 @@ import { SalError } from '../../base/errors.js';
 import { formatCount, formatDuration } from '../../base/quantities.js';
 import { commandText } from '../../base/shell-words.js';
 import { Stopwatch } from '../../base/stopwatch.js';
+import { recordEvent } from '../../core/events.js';
 import { type Role, readRole } from '../../drafts/roles.js';
 import type { AgentPolicy, AgentRoute } from '../../protocol/agent-settings.js';
 import type { Step } from '../../protocol/plan.js';
@@ -15,28 +16,28 @@ import { receiptsOf } from '../../runs/receipts.js';
 import { lastTurn } from '../../runs/turns.js';
 import { type Conversation, converse, type EarlierSession } from '../agents/conversation.js';
 import { AgentFailure } from '../agents/failure.js';
-import type { AgentHost } from '../agents/host.js';
 import type { Rules } from '../agents/policy.js';
 import { carryOnPrompt, type History, repairPrompt, stepPrompt } from '../agents/prompts.js';
 import { rolePatterns } from '../agents/role-tools.js';
 import { type FailedCheck, runChecks } from '../checks.js';
-import { CommandOutput } from '../command-output.js';
 import { launchOf } from '../commands.js';
 import type { LiveAttempt } from '../live-attempt.js';
 import type { Run } from '../run.js';
+import { Approver } from './approver.js';
+import { describeFailure, type Employer, hostOf } from './employer.js';
 import { AgentPermits } from './permits.js';
 import { afterRefusal, knownQuota } from './quota.js';
 import { writeReport } from './report.js';
+import { runPayer } from './run-payer.js';
 import { requireRoomForTurn, takeTurn } from './turn.js';
 
 const defaultMaxTurns = 3;
-const longestMessage = 2000;
 
 /** Has the plan's agent take turns at a step until its checks pass. */
 export async function performAgentStep(attempt: LiveAttempt, step: Step): Promise<Outcome> {
   const { run } = attempt;
   run.requireGrant();
-  requireRoomForTurn(run);
+  requireRoomForTurn(runPayer(attempt), run.core.clock.now());
   const { agent, policy } = run.binding;
   if (!agent || !policy) {
     throw new Error('An agent step was bound without its route and policy.');
@@ -47,28 +48,14 @@ export async function performAgentStep(attempt: LiveAttempt, step: Step): Promis
     return knownQuota(run, route) ?? (await new AgentStep(attempt, step, { route, policy, role }).perform());
   } catch (error) {
     if (error instanceof AgentFailure) {
-      // Masked before it is cut, so that no part of a secret stays.
-      const message = run.secrets.mask(error.message).slice(0, longestMessage).toWellFormed();
-      const failure = trouble(error.reason, `Step "${step.key}": ${message} ${sandboxAdvice(run, error)}`.trim());
+      const failure = trouble(
+        error.reason,
+        `Step "${step.key}": ${describeFailure(run.secrets, run.binding.executor, error)}`,
+      );
       return error.reason === 'agent_quota' ? afterRefusal(run, route, failure, error.resetsAt) : failure;
     }
     throw error;
   }
-}
-
-/** An agent that works in a terminal often fails in a sandbox, for a cause that it can't know. */
-function sandboxAdvice({ binding: { executor } }: Run, { reason }: AgentFailure): string {
-  if (executor.engine === 'process') {
-    return '';
-  }
-  const sandbox = `The sandbox "${executor.name}"`;
-  if (reason === 'agent_not_started') {
-    return `${sandbox} hides your home: if the program or its Node is there, list that directory as \`readable\`.`;
-  }
-  if (reason === 'agent_login') {
-    return `${sandbox} hides your home: if the login is there, list its directory as \`writable\`.`;
-  }
-  return executor.network ? '' : `${sandbox} has no network: an agent needs \`"network": true\` to reach its model.`;
 }
 
 interface Terms {
@@ -80,7 +67,7 @@ interface Terms {
 
 class AgentStep {
   readonly #run: Run;
-  readonly #route: Terms['route'];
+  readonly #employer: Employer;
   readonly #role: Role | undefined;
   readonly #rules: Rules;
   readonly #permits: AgentPermits;
@@ -95,7 +82,6 @@ class AgentStep {
   ) {
     const { allow, plan } = attempt.run.binding;
     this.#run = attempt.run;
-    this.#route = route;
     this.#role = role;
     this.#stopwatch = new Stopwatch(step.timeout_ms, () => {
       const message = `Step "${step.key}" timed out after ${formatDuration(step.timeout_ms ?? 0)}.`;
@@ -103,7 +89,8 @@ class AgentStep {
     });
     const checks = plan.acceptance.map(({ command }) => commandText(command));
     this.#rules = { policy, allow, checks, role: role && rolePatterns(role), root: attempt.run.root.path };
-    this.#permits = new AgentPermits(attempt, this.#rules, [attempt.stopwatch, this.#stopwatch]);
+    this.#employer = this.#employ(route);
+    this.#permits = new AgentPermits(this.#employer);
   }
 
   async perform(): Promise<Outcome> {
@@ -112,7 +99,11 @@ class AgentStep {
     try {
       const history = await this.#history();
       const earlier = this.#earlierSession();
-      return await converse(this.#host(), (conversation) => this.#takeTurns(conversation, history, startedAt), earlier);
+      return await converse(
+        hostOf(this.#employer, this.#permits),
+        (conversation) => this.#takeTurns(conversation, history, startedAt),
+        earlier,
+      );
     } finally {
       this.#stopwatch.pause();
       // The agent was alive until now, so the result that its checks saw may not be the last word.
@@ -145,7 +136,7 @@ class AgentStep {
       log.append(`[sal] turn ${turn} of at most ${max_turns}\n`);
       root.willChange(startedAt);
       this.#stopwatch.resume();
-      const end = await takeTurn(this.attempt, this.#route, conversation, prompt);
+      const end = await takeTurn(this.#employer, conversation, prompt);
       this.#stopwatch.pause();
       const lacksReport = plan.report !== undefined && end.reply.trim() === '';
       const cutShort = end.cutShort ?? (lacksReport ? 'the lack of an answer for the report' : undefined);
@@ -228,22 +219,24 @@ class AgentStep {
     return { steps, result: await root.freeze() };
   }
 
-  #host(): AgentHost {
+  #employ(route: Terms['route']): Employer {
     const { attempt } = this;
-    const { core, root } = this.#run;
+    const { core, occurrence, root, secrets, log } = this.#run;
+    const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
     return {
-      route: this.#route,
+      core,
+      route,
+      rules: this.#rules,
+      secrets,
+      log,
+      payer: runPayer(attempt),
+      approver: new Approver(attempt, [attempt.stopwatch, this.#stopwatch]),
       root: root.path,
       signal: AbortSignal.any([attempt.signal, this.#timeout.signal]),
-      pipes: core.pipes,
-      killGraceMs: core.settings.current.killGraceMs,
       concurrency: this.#run.allowance().limits.concurrency,
       launch: (spec) => launchOf(attempt, spec),
-      openLog: (part) => new CommandOutput(this.#run, part),
-      secrets: this.#run.secrets,
-      permit: (operation, signal) => this.#permits.permit(operation, signal),
-      whyRefused: () => this.#permits.lastReason,
-      beforeTool: () => this.#run.requireGrant(),
+      requireGrant: () => this.#run.requireGrant(),
+      recordEvent: (type, data) => recordEvent(core, type, subject, { attempt_id: attempt.id, ...data }),
       processStarted: (leader) => attempt.processStarted(leader),
       processEnded: (leader) => attempt.processEnded(leader),
     };

@@ -1,16 +1,14 @@
-import { existsSync } from 'node:fs';
-import { limits } from '../../base/limits.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
+import { untilNews } from '../../core/news.js';
 import type { LogPage, occurrenceMethods } from '../../protocol/jobs.js';
 import type { Progress } from '../../protocol/records.js';
-import { rawLogIn, readLog } from '../../storage/run-log.js';
 import { attemptsOf, isMidAttempt } from '../attempts.js';
 import { cancelOccurrence } from '../cancel.js';
 import type { Claims } from '../claim/claims.js';
 import { effectOf } from '../effects.js';
 import { isStuck } from '../life/states.js';
-import { logDirectory } from '../log-directory.js';
+import { logChunk } from '../log-directory.js';
 import { getOccurrence } from '../store.js';
 import { runRecords } from '../views.js';
 import { acceptReviewed } from './recovery.js';
@@ -65,30 +63,20 @@ function hasStopped(core: Core, id: string): boolean {
 
 function logPage(core: Core, id: string, from: number, tail?: number, raw = false): LogPage {
   const stopped = hasStopped(core, id);
-  const directory = logDirectory(core, id);
-  const isRaw = raw && existsSync(rawLogIn(directory));
-  const { offset, bytes } = readLog(isRaw ? rawLogIn(directory) : directory, from, limits.chunkBytes, tail);
-  const end = offset + bytes.length;
-  return {
-    offset,
-    next_offset: end,
-    data: bytes.toString('base64'),
-    attempts: isRaw ? [] : attemptsOf(core, id).filter((attempt) => attempt.log_offset <= end || bytes.length === 0),
-    done: stopped && bytes.length === 0,
-  };
+  const { chunk, isRaw } = logChunk(core, id, { offset: from, tail, raw });
+  const isAtEnd = chunk.data === '';
+  const attempts = isRaw
+    ? []
+    : attemptsOf(core, id).filter(({ log_offset }) => log_offset <= chunk.next_offset || isAtEnd);
+  return { ...chunk, attempts, done: stopped && isAtEnd };
 }
 
-/** Waits for news of an occurrence, and passes on its progress. With storage failed none can come, so it says so. */
+/** Waits for news of an occurrence, and passes on its progress. */
 async function watch<T>(core: Core, call: Call, id: string, ms: number, read: () => T, isNews: (value: T) => boolean) {
   const relay = (about: string, progress: Progress) => about === id && call.progress(progress);
   core.signals.on('progress', relay);
   try {
-    const isOver = (value: T) => isNews(value) || !core.readiness.ready;
-    const value = await core.wakeups.until(id, { ms, signal: call.signal }, read, isOver);
-    if (!isNews(value) && ms > 0) {
-      core.readiness.require();
-    }
-    return value;
+    return await untilNews(core, id, { ms, signal: call.signal }, read, isNews);
   } finally {
     core.signals.off('progress', relay);
   }

@@ -106,6 +106,8 @@ function reconcileRoot(core: Core, { id, root }: Occurrence): boolean {
 
 /** An entry has no state in which it could wait for a person, so it fails, and can be submitted again. */
 function abandonEntries(core: Core): number {
+  const endDrains = `UPDATE queue_drains SET reason = 'interrupted', finished_at = ? WHERE finished_at IS NULL`;
+  core.ledger.run(endDrains, core.clock.now());
   const entries = core.ledger.all<EntryRow>(
     `UPDATE queue_entries SET state = 'failed', reason = 'abandoned', error = ?, finished_at = ?
      WHERE finished_at IS NULL

@@ -1,6 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { hasEntry } from '../../audit/queue/entries.js';
 import type { Core } from '../../core/core.js';
 import { findOccurrence } from '../../runs/store.js';
 import { isCacheName } from '../../workspace/cache-files.js';
@@ -41,6 +42,13 @@ export async function pruneJournals(core: Core, cutoff: number): Promise<void> {
       condition: `(state = 'resolved' OR needs_action = 0) AND coalesce(resolved_at, raised_at) <= :cutoff`,
     },
     { table: 'replies', timeColumn: 'saved_at', cutoff: core.clock.now() - replyAgeMs, mostRows: mostReplies },
+    {
+      table: 'queue_drains',
+      timeColumn: 'started_at',
+      cutoff,
+      mostRows: mostEvents,
+      condition: 'finished_at IS NOT NULL',
+    },
     { table: 'workers', timeColumn: 'started_at', cutoff: 0, mostRows: mostWorkers },
   ];
   for (const journal of journals) {
@@ -81,7 +89,9 @@ export async function leftoverFiles(core: Core, cutoff: number): Promise<string[
   });
   const unrecorded: string[] = [];
   for (const names of batchesOf(await readdir(core.paths.logs))) {
-    unrecorded.push(...names.filter((name) => /^occ_\w+$/.test(name) && !findOccurrence(core, name)));
+    unrecorded.push(
+      ...names.filter((name) => /^(occ|ent)_\w+$/.test(name) && !findOccurrence(core, name) && !hasEntry(core, name)),
+    );
     await nextTurn();
   }
   const oldLogs = (await newestFirst(core.paths.logs, unrecorded)).filter(({ mtimeMs }) => mtimeMs <= cutoff);
