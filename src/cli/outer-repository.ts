@@ -1,9 +1,13 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { shellQuote } from '../base/shell-words.js';
+import { realPath } from '../base/state-paths.js';
 import type { Context } from './context.js';
 
 const mostNamed = 4;
+/** The exit code of `git check-ignore`. */
+const notIgnored = 1;
 
 /** The top of the repository that a directory lies in, unless it is that top itself. */
 export function outerRepository(directory: string): string | undefined {
@@ -18,19 +22,14 @@ export function outerRepository(directory: string): string | undefined {
 }
 
 /** Tells a person who works in a subdirectory of a repository what the copy lacks. */
-export async function noteWhatIsLeftOut(cli: Context, source: string, job_id: string | null): Promise<void> {
+export function noteWhatIsLeftOut(cli: Context, directory: string): void {
+  const source = realPath(directory);
   const top = outerRepository(source);
-  if (cli.json || top === undefined || job_id === null) {
-    return;
+  // A directory that the repository ignores, as one of dotfiles does most of a home, is no part of it.
+  const asking = ['-c', 'core.fsmonitor=false', 'check-ignore', '--quiet', '--', source];
+  if (top !== undefined && spawnSync('git', asking, { cwd: top, stdio: 'ignore' }).status === notIgnored) {
+    cli.note(describeLeftOut(top, source));
   }
-  // The run is accepted, so a note that can't be made must not end the command.
-  try {
-    const { binding } = await cli.query('jobs.inspect', { job_id });
-    // A directory that the repository ignores, as one of dotfiles does most of a home, is no part of it.
-    if (binding.workspace.git?.repositories[0]?.prefix) {
-      cli.note(describeLeftOut(top, source));
-    }
-  } catch {}
 }
 
 function describeLeftOut(top: string, source: string): string {

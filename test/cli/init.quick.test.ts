@@ -28,6 +28,15 @@ test.for([
     { 'Cargo.toml': '[workspace]\r\n', Makefile: 'test:\n' },
     { ...checks('cargo test --workspace'), env: { CARGO_HOME: '/opt/cargo' }, workspace: { exclude: ['/target'] } },
   ],
+  [
+    'pnpm, installed',
+    {
+      'package.json': manifest({ scripts: { test: 'tap' }, dependencies: { a: '1' } }),
+      'pnpm-lock.yaml': '',
+      'node_modules/.vite/a': '',
+    },
+    { ...checks('pnpm run test'), workspace: { exclude: ['node_modules/.vite'] } },
+  ],
   ['Go', { 'go.mod': '' }, checks('go test ./...')],
   [
     'CMake, with sources in build',
@@ -56,6 +65,9 @@ test.for([
   const project = new Project(writeTree(scratchDirectory(), files), { PATH: '/nowhere', CARGO_HOME: '/opt/cargo' });
   const { plan, yaml } = starterFor(project);
   expect(plan).toMatchObject(expected);
+  if ('node_modules/.vite/a' in files) {
+    expect([plan.caches, yaml]).toEqual([undefined, expect.stringContaining('#     fill: pnpm install')]);
+  }
   expect(planSchema.parse(parse(yaml))).toEqual(planSchema.parse(plan));
   // What is only shown is valid too.
   expect(planSchema.parse(parse(yaml.replace(/^# (?=[a-z]+:| {2})/gm, '')))).toMatchObject({ connector: 'git-branch' });

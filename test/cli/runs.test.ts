@@ -155,6 +155,23 @@ test('a run in a subdirectory of a repository says what its copy lacks', async (
   expect(await said('api')).toContain(
     `rest of the repository ${top}: .git, package.json, scratch. To copy it all, add --cwd`,
   );
+  const added = async (source) =>
+    (
+      await host.sal(
+        'schedules',
+        'add',
+        '--cwd',
+        join(top, 'api'),
+        '--name',
+        source,
+        '--manual',
+        '--source',
+        source,
+        '--',
+        'true',
+      )
+    ).stderr;
+  expect([await added('live'), await added('in-place')]).toEqual([expect.stringContaining('Only api/ is copied'), '']);
   expect(await said('.')).not.toContain('repository');
   expect(await said('scratch')).not.toContain('repository');
 });

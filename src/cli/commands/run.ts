@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { realPath } from '../../base/state-paths.js';
 import { describeOutcome } from '../../display/runs.js';
 import { action } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
@@ -39,7 +38,7 @@ export function addRun(program: Command): void {
           ...bindingChoices(options),
         });
         cli.warn(reply.warnings);
-        await noteWhatIsLeftOut(cli, realPath(sourceOf(options)), reply.occurrence.job_id);
+        noteWhatIsLeftOut(cli, sourceOf(options));
         await warnOnceOfUnpassed(cli, reply.occurrence.job_id);
         if (reply.duplicate && !cli.json) {
           cli.note(`The key was used before, so nothing new was started. This is ${reply.occurrence.id}.`);

@@ -5,6 +5,7 @@ import { describeChanges, describeWithCommands } from '../../display/schedules.j
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
 import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
+import { noteWhatIsLeftOut } from '../outer-repository.js';
 import { planFrom, sourceOf, withBindingOptions, withOptions, withPlanOptions } from '../plan-input.js';
 import { requireSource, type TemplateOptions, templateFrom, withTemplateOptions } from '../template-input.js';
 import { changedSchedule, scheduleFrom, timingChoices } from '../timing-input.js';
@@ -35,6 +36,9 @@ export function addTemplateCommands(schedules: Command): void {
           ...templateFrom(options),
         });
         cli.warn(reply.warnings);
+        if (['frozen', 'live'].includes(reply.definition.source)) {
+          noteWhatIsLeftOut(cli, sourceOf(options));
+        }
         const variables = networkVariables();
         if (variables.length > 0) {
           const { binding } = await cli.query('schedules.inspect', { definition_id: reply.definition.id });

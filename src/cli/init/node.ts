@@ -32,6 +32,7 @@ export function nodeRecipe(project: Project): Recipe | undefined {
   return {
     kind: isPnpm ? 'a pnpm project' : 'an npm project',
     ...installation(project, manifest, { isPnpm, hasPackages }),
+    isInstalled: project.has('node_modules'),
     // Without it, some test runners watch for changes and never end.
     env: { CI: '1' },
     build,
@@ -48,16 +49,12 @@ function readManifest(project: Project): Manifest {
   }
 }
 
-/** What is installed already is captured, and needs no network. */
 function installation(
   project: Project,
   { dependencies, devDependencies }: Manifest,
   { isPnpm, hasPackages }: { isPnpm: boolean; hasPackages: boolean },
 ): Pick<Recipe, 'caches' | 'setup'> {
-  if (
-    project.has('node_modules') ||
-    !(hasPackages || Object.keys({ ...dependencies, ...devDependencies }).length > 0)
-  ) {
+  if (!hasPackages && Object.keys({ ...dependencies, ...devDependencies }).length === 0) {
     return {};
   }
   const [lock] = isPnpm

@@ -10,6 +10,8 @@ export interface Recipe extends Pick<PlanInput, 'caches' | 'setup' | 'env'> {
   build?: string;
   /** It builds whatever it needs, so that it never passes on what was built before the last step. */
   test?: string;
+  /** Whether the directory holds what its caches would, so that it needs no network. */
+  isInstalled?: boolean;
   /** What the tools write for themselves. */
   scratch?: string[];
   /** Whether a clean root would cost a whole second build. */

@@ -16,6 +16,9 @@ interface Section {
 const recipes = [cargoRecipe, goRecipe, nodeRecipe, cmakeRecipe, pythonRecipe, makeRecipe];
 
 const onSteps = 'Steps run in order, in a private copy of the directory. A string runs in /bin/sh; a list is an argv.';
+const onCaches = 'Installed once for each content of key_files. Each run gets a private copy.';
+const onInstalled =
+  'A run copies what you have installed. A schedule with `--source git:REF` has none of that, and needs this.';
 const onClean =
   "The checks run on a fresh copy with the result's changes, so nothing else that a step left can help them pass.";
 const onCleanBuild =
@@ -49,15 +52,19 @@ const ending: Section[] = [
   { fields: { connector: 'git-branch', limits: { runtime: '15m' } }, off: true },
 ];
 
-function sectionsFor({ build, test, caches, setup, env = {}, scratch = [], isSlowToBuild }: Recipe, project: Project) {
+function sectionsFor(
+  { build, test, caches, setup, env = {}, scratch = [], isInstalled, isSlowToBuild }: Recipe,
+  project: Project,
+) {
   const tests = project.present('test', 'tests', 'testing', 'spec', '__tests__');
   const step = build ? { key: 'build', command: build } : { key: 'work', command: 'echo "Put your own command here."' };
   const check = test ? { key: 'test', command: test } : { key: 'build', command: step.command };
   const sections: (Section | false)[] = [
     { fields: { version: 1, objective: build ? (test ? 'Build and test' : 'Build') : 'Test' } },
     caches !== undefined && {
-      comment: 'Installed once for each content of key_files. Each run gets a private copy.',
+      comment: isInstalled ? onInstalled : onCaches,
       fields: { caches, setup },
+      off: isInstalled,
     },
     { comment: `${onSteps}\nAdd your own work, such as an upgrade or a code generator.`, fields: { steps: [step] } },
     { comment: 'The run succeeds only if every check passes.', fields: { acceptance: [check] } },
