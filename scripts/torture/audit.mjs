@@ -4,12 +4,14 @@ import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import { readDiff } from '../../dist/client/index.js';
 import { listProcesses } from '../../dist/executors/process-table.js';
-import { removeTree } from '../../dist/storage/durable.js';
 import { verifyBackup } from '../../dist/upkeep/backup/verify.js';
 import { lost } from './operator.mjs';
 import { sourceFiles } from './plans.mjs';
 import { logCapBytes } from './rig.mjs';
 import { hold } from './violation.mjs';
+
+/** The failure after which a plan of this kind has asked for another attempt. */
+const repeatedAfter = { retried: 'step_failed', agent: 'agent_quota' };
 
 /** Checks the invariants against the witness and the replies. Invariant 7 is checked while the disk is failing. */
 export async function audit(rig, round) {
@@ -39,13 +41,17 @@ export async function audit(rig, round) {
   rig.auditedLines = witnessed.length;
 }
 
-async function auditRun({ client }, round, { id, kind, continues, isCancelled, records }, lines) {
+async function auditRun({ client }, round, { id, kind, continues, isCancelled, records, replyTo }, lines) {
   const { occurrence, task } = records;
   const of = (event) => lines.filter((line) => line.event === event);
   const starts = of('start');
   const steps = new Set(starts.map(({ step }) => step));
   hold(1, !isCancelled || occurrence.state === 'cancelled', `${id} was cancelled, and is ${occurrence.state}`);
-  hold(2, starts.length <= steps.size + continues, `${id} started ${starts.length} times with ${continues} continues`);
+  const repeats = continues + (task?.attempts.filter(({ reason }) => reason === repeatedAfter[kind]).length ?? 0);
+  hold(2, starts.length <= steps.size + repeats, `${id} started ${starts.length} times with ${repeats} repeats`);
+  hold(9, of('overlap').length === 0, `${id} ran while another process held its lock`);
+  const turns = task?.charges.requests ?? 0;
+  hold(3, kind !== 'agent' || turns >= starts.length, `${id} took ${starts.length} turns, and paid for ${turns}`);
   hold(2, of('effect').length <= 1, `the connector of ${id} ran twice`);
   for (const { attempt, step } of starts) {
     hold(
@@ -69,6 +75,9 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
       hold(4, patch.includes(`+++ b/${key}.out\n@@ -0,0 +1,1 @@\n+${occurrence.key}\n`), `${id} has lost ${key}.out`);
     }
     hold(5, kind !== 'failing' && of('checked').length >= task.plan.acceptance.length, `${id} succeeded unchecked`);
+    hold(4, kind !== 'agent' || task.answer === `Answer of ${id}`, `${id} has lost its answer`);
+    hold(4, !replyTo || patch.includes(`${replyTo}.refused`), `${id} has lost the result that it replied to`);
+    hold(4, kind !== 'clean' || occurrence.outputs.files === 1, `${id} has lost its outputs`);
     hold(5, !task.plan.connector || of('effect').length === 1, `${id} succeeded without its effect`);
   } else if (of('effect').length > 0) {
     const { effect } = await client.query('effects.inspect', { effect_id: id });
@@ -76,6 +85,8 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
   }
   round.count(kind === 'scheduled' ? 'occurrences of schedules' : 'occurrences of jobs');
   round.count('steps started', starts.length);
+  round.count("agents' turns", turns);
+  round.count('replies to runs', Number(replyTo !== undefined));
   round.count('effects', of('effect').length);
 }
 
@@ -91,7 +102,7 @@ async function auditReplies({ client }, { replies, count }) {
 
 /** An outcome never changes, and a key stays spent after its record is pruned. */
 async function auditEarlierRuns({ client, history }, { random }) {
-  const keyed = history.filter(({ request }) => request);
+  const keyed = history.filter(({ request, isRestored }) => request && !isRestored);
   for (const { id, method, request, records } of keyed.length > 0 ? [keyed.at(-1), random.pick(keyed)] : []) {
     const again = await client.mutate(method, request).catch((error) => error);
     const isPruned = again.code === 'consumed' && again.details.occurrence_id === id;
@@ -114,7 +125,6 @@ async function auditQueueAndBackups({ client }, { entries, backups, seed, count 
     hold(1, existsSync(path) || !wasReported, `the backup ${path} was reported, and is gone`);
     if (existsSync(path)) {
       verifyBackup(path);
-      removeTree(path);
       count('backups verified');
     }
   }
@@ -136,7 +146,11 @@ async function auditLeftovers({ client, state }, { runs, source, seed }) {
     const survivor = (await listProcesses(`SAL_OCCURRENCE_ID=${id}`)).find(({ isMarked }) => isMarked);
     hold(9, !survivor, `the process ${survivor?.pid} has outlived ${id}`);
     const log = join(state, 'logs', id);
-    const bytes = existsSync(log) ? readdirSync(log).reduce((sum, name) => sum + statSync(join(log, name)).size, 0) : 0;
+    const bytes = existsSync(log)
+      ? readdirSync(log)
+          .filter((name) => name.endsWith('.log'))
+          .reduce((sum, name) => sum + statSync(join(log, name)).size, 0)
+      : 0;
     hold(10, bytes <= logCapBytes, `the log of ${id} has ${bytes} bytes`);
   }
   const { counts } = await client.query('daemon.overview', {});

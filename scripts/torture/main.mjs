@@ -1,16 +1,18 @@
 import { spawnSync } from 'node:child_process';
 import { parseArgs } from 'node:util';
+import { removeTree } from '../../dist/storage/durable.js';
 import { audit } from './audit.mjs';
 import { faults } from './faults.mjs';
 import { settle } from './operator.mjs';
 import { seededRandom } from './random.mjs';
+import { restoreAndAudit } from './restore.mjs';
 import { Rig } from './rig.mjs';
 import { sabotages } from './sabotage.mjs';
 import { hold, Violation } from './violation.mjs';
 import { Round } from './workload.mjs';
 
 const usage = `Usage: npm run torture -- [--seed N] [--rounds N] [--faults ${Object.keys(faults)}]
-                          [--sabotage ${Object.keys(sabotages).join('|')}]`;
+                          [--filesystem ext4|xfs] [--sabotage ${Object.keys(sabotages).join('|')}]`;
 
 /** History grows for this long before a fresh disk is taken. */
 const roundsPerDisk = 100;
@@ -21,11 +23,15 @@ const { values } = parseArgs({
     seed: { type: 'string', default: '1' },
     rounds: { type: 'string', default: '12' },
     faults: { type: 'string', default: Object.keys(faults).join() },
+    filesystem: { type: 'string', default: 'ext4' },
     sabotage: { type: 'string' },
   },
 });
 const [seed, rounds, chosen] = [Number(values.seed), Number(values.rounds), values.faults.split(',')];
-const isKnown = chosen.every((name) => name in faults) && (!values.sabotage || values.sabotage in sabotages);
+const isKnown =
+  ['ext4', 'xfs'].includes(values.filesystem) &&
+  chosen.every((name) => name in faults) &&
+  (!values.sabotage || values.sabotage in sabotages);
 if (!Number.isInteger(seed) || !(rounds >= 1) || !isKnown || process.getuid() !== 0 || process.platform !== 'linux') {
   console.error(`${usage}\nIt needs Linux, root, e2fsprogs and xfsprogs.`);
   process.exit(2);
@@ -59,6 +65,12 @@ async function playRound(rig, number, fault) {
   });
   await settle(rig, round);
   await audit(rig, round);
+  for (const { path, wasReported } of round.backups) {
+    if (wasReported) {
+      await restoreAndAudit(rig, round, path);
+    }
+    removeTree(path);
+  }
   count(`rounds: ${fault}`);
 }
 
@@ -75,7 +87,7 @@ for (let number = 0; number < rounds; number++) {
   try {
     if (number % roundsPerDisk === 0) {
       await rig?.remove();
-      rig = await Rig.create(values.sabotage);
+      rig = await Rig.create(values);
     }
     await withTimeout(playRound(rig, number, fault));
   } catch (error) {

@@ -7,12 +7,17 @@ import { unlessConflict } from './workload.mjs';
 /** Does what a person would after a recovery, until every run of the round is resolved. */
 export async function settle(rig, round) {
   const { client } = rig;
-  const definition_id = round.definition.id;
-  await client.mutate('schedules.pause', { definition_id }).catch(lost(definition_id));
-  const { items } = await client.query('schedules.occurrences', { definition_id });
-  round.runs.push(...items.map(({ id }) => ({ id, kind: 'scheduled' })));
+  for (const definition_id of round.schedules) {
+    await client.mutate('schedules.pause', { definition_id }).catch(lost(definition_id));
+  }
+  for (const definition_id of round.schedules) {
+    const { items } = await client.query('schedules.occurrences', { definition_id });
+    round.runs.push(...items.map(({ id }) => ({ id, kind: 'scheduled' })));
+  }
   await Promise.all(round.runs.map((run) => settleRun(rig, round, run).catch(lost(run.id))));
-  await client.mutate('schedules.cancel', { definition_id });
+  for (const definition_id of round.schedules.toReversed()) {
+    await client.mutate('schedules.cancel', { definition_id });
+  }
 }
 
 export function lost(id) {

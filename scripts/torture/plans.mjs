@@ -38,6 +38,39 @@ export function plansFor(witness, seed) {
       ],
       steps: [step('one', `${requireSeed('parts/deps/made')}; echo $SAL_OCCURRENCE_ID > parts/deps/mark`)],
     },
+    carrying: { carry: ['carried'], steps: [step('one', `${requireSeed('carried')}; cp seed carried`)] },
+    retried: {
+      steps: [
+        { ...step('one', '{ test -e tried || { : > tried; exit 75; }; }'), retry: { attempts: 2, delay_ms: 50 } },
+      ],
+    },
+    locked: {
+      locks: ['alone'],
+      priority: 1,
+      steps: [step('one', `{ flock -n -E 9 '${witness.path}' sleep 0.1; [ $? != 9 ] || ${witness.note('overlap')}; }`)],
+    },
+    clean: {
+      verify: 'clean',
+      only: ['parts', 'one.out'],
+      outputs: ['checked.log'],
+      steps: [step('one')],
+      acceptance: check('cp one.out checked.log'),
+    },
+    // A reply starts from another run's result, so this one leaves no mark in `parts`.
+    agent: {
+      agent: 'agent',
+      on_quota: 'wait',
+      report: 'answer.md',
+      env: {
+        WORK: [
+          witness.note('start'),
+          requireSeed('seed'),
+          `echo "$SAL_OCCURRENCE_KEY" > one.out && ${witness.note('end')}`,
+        ].join('; '),
+      },
+      steps: [{ key: 'one', instruction: 'Work.' }],
+      acceptance: check('grep -q $SAL_OCCURRENCE_ID answer.md'),
+    },
     failing: { steps: [step('one')], acceptance: check('test -e absent') },
     blind: { steps: [step('one')], connector: 'blind' },
     sighted: { steps: [step('one')], connector: 'sighted' },

@@ -22,17 +22,17 @@ export class Rig {
   /** Runs of earlier rounds on this disk, with the outcomes that were seen. */
   history = [];
 
-  static async create(sabotage) {
-    const rig = new Rig(sabotage);
+  static async create(options) {
+    const rig = new Rig(options);
     await rig.start();
     await rig.sal('graph', 'scan', '--cwd', rig.project);
     return rig;
   }
 
-  constructor(sabotage) {
+  constructor({ sabotage, filesystem }) {
     this.directory = realpathSync(mkdtempSync(join(tmpdir(), 'sal-torture-')));
     this.build = sabotage ? sabotagedBuild(sabotage, join(this.directory, 'build')) : projectRoot;
-    this.disk = new LoopDisk(this.directory, process.pid, 96, 8192);
+    this.disk = new LoopDisk(this.directory, process.pid, filesystem === 'xfs' ? 300 : 96, 8192, filesystem);
     this.witness = new Witness(join(this.directory, 'witness'));
     this.state = join(this.disk.path, 'state');
     this.project = join(this.directory, 'project');
@@ -42,6 +42,7 @@ export class Rig {
       killGraceMs: 50,
       logs: { maxBytes: logCapBytes },
       executors: { drifting: { env: { ROUND: 'none' } } },
+      agents: { agent: { command: [process.execPath, join(import.meta.dirname, 'agent.mjs')] } },
       connectors: this.witness.connectors,
     };
     mkdirSync(this.state, { mode: 0o700 });

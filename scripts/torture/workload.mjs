@@ -9,7 +9,7 @@ import { hold } from './violation.mjs';
 
 const runsPerLane = 4;
 /** More than a round makes, so that pruning takes only records that have been audited. */
-const keptByPrune = 30;
+const keptByPrune = 40;
 
 /** The clients of one round, and all that they were told. */
 export class Round {
@@ -17,6 +17,8 @@ export class Round {
   replies = [];
   entries = [];
   backups = [];
+  /** Each follows the one before it. */
+  schedules = [];
   isLosingReplies = false;
   isDiskFailed = false;
   #isRecovered = false;
@@ -44,6 +46,11 @@ export class Round {
       const finished = await courier.send('jobs.submit', { cwd: this.source, plan: this.plans.quick });
       this.runs.push({ id: finished.occurrence.id, kind: 'quick' });
       await waitForOccurrence(courier.client, finished.occurrence.id);
+      if (this.random.chance(25)) {
+        this.answered = (await courier.send('jobs.submit', { cwd: this.source, plan: this.plans.agent })).occurrence.id;
+        this.runs.push({ id: this.answered, kind: 'agent' });
+        await waitForOccurrence(courier.client, this.answered);
+      }
       this.drifted = await this.#define(courier, { ...this.plans.quick, executor: 'drifting' });
       setSetting(join(this.rig.state, 'config.json'), ['executors', 'drifting', 'env', 'ROUND'], this.seed);
       const plan = {
@@ -60,7 +67,16 @@ export class Round {
   }
 
   work() {
-    const lanes = [this.#submit, this.#submit, this.#trigger, this.#schedule, this.#queue, this.#prune, this.#backUp];
+    const lanes = [
+      this.#submit,
+      this.#submit,
+      this.#trigger,
+      this.#schedule,
+      this.#queue,
+      this.#prune,
+      this.#backUp,
+      this.#reply,
+    ];
     return Promise.all(lanes.map((lane, index) => this.#withCourier((courier) => lane.call(this, courier, index))));
   }
 
@@ -89,7 +105,7 @@ export class Round {
     for await (const turn of this.#turns()) {
       const kind = this.random.pick(Object.keys(this.plans));
       const request = { cwd: this.source, plan: this.plans[kind], key: `${this.seed}-${lane}-${turn}` };
-      await this.#accept(courier, kind, 'jobs.submit', request);
+      await this.#accept(courier, kind, 'jobs.submit', this.random.chance(10) ? { ...request, at: '+1s' } : request);
     }
   }
 
@@ -102,6 +118,13 @@ export class Round {
         key: `${this.seed}-${lane}-${turn}`,
         revision: 1,
       });
+    }
+  }
+
+  async #reply(courier) {
+    for await (const _ of this.#turns(this.answered ? 1 : 0)) {
+      const { occurrence } = await courier.send('occurrences.reply', { occurrence_id: this.answered, text: 'More.' });
+      this.runs.push({ id: occurrence.id, kind: 'agent', replyTo: this.answered });
     }
   }
 
@@ -127,9 +150,21 @@ export class Round {
 
   async #schedule(courier) {
     const schedule = { kind: 'interval', anchor: Date.now() + 50 + this.random.below(250), every_ms: 1000 };
-    const request = { cwd: this.source, plan: this.plans.quick, name: this.seed, schedule };
     const source = this.random.pick(['frozen', 'live']);
-    this.definition = (await courier.send('schedules.add', { ...request, source })).definition;
+    const template = { cwd: this.source, source, on_interrupt: this.random.pick(['hold', 'close']) };
+    const leader = { ...template, plan: this.plans.carrying, name: this.seed, schedule };
+    this.schedules.push((await courier.send('schedules.add', leader)).definition.id);
+    const name = `${this.seed}-follower`;
+    await courier.send('schedules.declare', {
+      ...template,
+      plan: this.plans.quick,
+      name,
+      schedule: { kind: 'after', name: this.seed },
+      file: join(this.source, 'sal.yaml'),
+      entry_digest: this.seed,
+      timing_digest: this.seed,
+    });
+    this.schedules.push(name);
   }
 
   async #queue(courier) {

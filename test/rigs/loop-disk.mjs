@@ -4,26 +4,36 @@ import { mkdirSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
-/** Without the last two, ext4 would flush by itself and hide a missing fsync. */
-const mountOptions = 'loop,errors=remount-ro,commit=300,noauto_da_alloc';
+const mountOptions = {
+  /** Without the last two, ext4 would flush by itself and hide a missing fsync. */
+  ext4: 'loop,errors=remount-ro,commit=300,noauto_da_alloc',
+  /** A repaired copy is mounted while its original may still be open. */
+  xfs: 'loop,nouuid',
+};
 
-/** A small ext4 filesystem on a loop device, in the mount namespace of the process `holder`, and its faults. */
+/** A small ext4 filesystem, or an XFS of at least 300 MiB that can clone, on a loop device, in the mount namespace of the process `holder`, and its faults. */
 export class LoopDisk {
   #holder;
   #image;
   #images = 0;
+  #filesystem;
   /** What the medium held when it failed. */
   #survivor;
 
-  constructor(directory, holder, megabytes, inodes) {
+  constructor(directory, holder, megabytes, inodes, filesystem = 'ext4') {
     this.directory = directory;
     this.path = join(directory, 'mnt');
     this.#holder = holder;
+    this.#filesystem = filesystem;
     this.#image = this.#newImage();
     mkdirSync(this.path);
-    const layout = ['-b', '4096', '-m', '0', '-N', inodes, '-E', 'lazy_itable_init=0,lazy_journal_init=0'];
-    this.run('mkfs.ext4', '-q', ...layout, this.#image, `${megabytes}M`);
-    this.run('mount', '-o', mountOptions, this.#image, this.path);
+    if (filesystem === 'xfs') {
+      this.run('mkfs.xfs', '-q', '-m', 'reflink=1', '-d', `file,name=${this.#image},size=${megabytes}m`);
+    } else {
+      const layout = ['-b', '4096', '-m', '0', '-N', inodes, '-E', 'lazy_itable_init=0,lazy_journal_init=0'];
+      this.run('mkfs.ext4', '-q', ...layout, this.#image, `${megabytes}M`);
+    }
+    this.run('mount', '-o', mountOptions[filesystem], this.#image, this.path);
     this.run('mkdir', join(this.path, 'ballast'));
   }
 
@@ -88,8 +98,11 @@ export class LoopDisk {
     rmSync(this.#image);
     this.#image = this.#survivor;
     this.#survivor = undefined;
-    this.run('sh', '-c', 'e2fsck -fp "$1" || [ $? = 1 ]', 'sh', this.#image);
-    this.run('mount', '-o', mountOptions, this.#image, this.path);
+    // XFS replays its log as it is mounted.
+    if (this.#filesystem === 'ext4') {
+      this.run('sh', '-c', 'e2fsck -fp "$1" || [ $? = 1 ]', 'sh', this.#image);
+    }
+    this.run('mount', '-o', mountOptions[this.#filesystem], this.#image, this.path);
   }
 
   #inBallast(script) {
