@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { bundles } from './bundles.mjs';
 import { writeLicences } from './licences.mjs';
@@ -8,9 +8,11 @@ import { writeLicences } from './licences.mjs';
 const root = join(import.meta.dirname, '..');
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-const compiled = spawnSync(join(root, 'node_modules/.bin/tsc'), ['-p', root], { stdio: 'inherit' });
-if (compiled.status !== 0) {
-  process.exit(1);
+// The web page is only checked, as a project of its own, so that no other code sees the browser's types.
+for (const project of [root, join(root, 'src/web/page')]) {
+  if (spawnSync(join(root, 'node_modules/.bin/tsc'), ['-p', project], { stdio: 'inherit' }).status !== 0) {
+    process.exit(1);
+  }
 }
 
 // The built-in plugin is a folder like any other, with a manifest, schemas and a template beside its modules.
@@ -26,6 +28,7 @@ const inMemory = { write: false, allowOverwrite: true, metafile: true, logLevel:
 const made = await Promise.all(bundles.map((options) => build({ ...shared, ...inMemory, ...options })));
 for (const [index, { outputFiles, metafile }] of made.entries()) {
   for (const { path, contents } of outputFiles) {
+    mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, contents);
   }
   writeLicences(root, metafile, join(root, bundles[index].outdir));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 
-/* The bundles of the build, as options for esbuild. Each is made from tsc's output alone. */
+/* The bundles of the build, as options for esbuild. None is made from another's output. */
 
 const dist = join(import.meta.dirname, '../dist');
 const { dependencies } = JSON.parse(readFileSync(join(dist, '../package.json'), 'utf8'));
@@ -73,4 +73,27 @@ const ui = {
 /** zod and yaml are some 170 files, and any command that reads a file loads both. */
 const parsers = { entryPoints: ['dist/base/zod.js', 'dist/base/yaml.js'], outdir: 'dist/base', banner: withRequire };
 
-export const bundles = [launcher, ...host, ui, parsers];
+/** The one module of `sal web` that uses its server's packages. */
+const webServer = {
+  entryPoints: ['dist/web/server/listen.js'],
+  outdir: 'dist/web/server',
+  banner: withRequire,
+  plugins: [
+    leaveOut(({ path, resolveDir }) => (resolveDir.startsWith(dist) && path.startsWith('.') ? path : undefined)),
+  ],
+};
+
+/** What the browser loads. The highlighter, Markdown and graph layout are chunks that the overview doesn't wait for. */
+const webPage = {
+  entryPoints: ['index.html', 'icon.svg', 'main.tsx'].map((file) => join('src/web/page', file)),
+  outdir: 'dist/web/page',
+  platform: 'browser',
+  target: ['chrome123', 'firefox121', 'safari17.5'],
+  // The Markdown parser's build for browsers decodes entities with `innerHTML`, which the page's policy forbids.
+  conditions: ['worker', 'module'],
+  loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'file' },
+  splitting: true,
+  minify: true,
+};
+
+export const bundles = [launcher, ...host, ui, parsers, webServer, webPage];

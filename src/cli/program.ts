@@ -34,6 +34,7 @@ import { addStorageCommands } from './commands/storage.js';
 import { addTasks } from './commands/tasks.js';
 import { addUi } from './commands/ui.js';
 import { addUsage } from './commands/usage.js';
+import { addWeb } from './commands/web.js';
 import { examples, helpStyle } from './help.js';
 
 type Adder = [names: string[], add: (program: Command) => void];
@@ -45,6 +46,7 @@ const sections: Record<string, Adder[]> = {
     [['status'], addStatus],
     [['runs'], addRuns],
     [['ui'], addUi],
+    [['web'], addWeb],
     [['logs', 'wait', 'continue', 'retry', 'reply', 'accept'], addOccurrenceCommands],
     [['cancel'], addCancel],
     [['diff', 'apply', 'get'], addResultCommands],

@@ -27,6 +27,9 @@ const fixedOptions = [
   'ServerAliveInterval=10',
 ];
 
+/** For an ssh that has nobody to ask for a password. */
+export const unattended = ['BatchMode=yes', 'ConnectTimeout=15'];
+
 /** The mark sets sal's output apart from what a login script prints, and proves that the command has started. */
 const mark = 'sal-remote-version:';
 const announcement = new RegExp(`${mark}(.*)\n`);
@@ -120,7 +123,7 @@ export class SshLink {
   constructor(readonly remote: Remote) {}
 
   readonly open = async (): Promise<Duplex> => {
-    const options = this.mayPrompt ? [] : ['BatchMode=yes', 'ConnectTimeout=15'];
+    const options = this.mayPrompt ? [] : unattended;
     const ssh = spawn('ssh', sshArguments(this.remote, ['--json', 'bridge'], options));
     const end = () => void ssh.kill();
     process.once('exit', end);

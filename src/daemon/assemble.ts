@@ -26,6 +26,7 @@ import { expectations } from '../triggers/schedules/expectations.js';
 import { scheduleHandlers } from '../triggers/schedules/handlers.js';
 import { Scheduler } from '../triggers/schedules/scheduler.js';
 import { Staging } from '../triggers/schedules/staging.js';
+import { timelineHandlers } from '../triggers/schedules/timeline.js';
 import { Watches } from '../triggers/watch/watches.js';
 import { afterRestore } from '../upkeep/backup/after-restore.js';
 import { backupHandlers } from '../upkeep/backup/handlers.js';
@@ -75,6 +76,7 @@ export function assemble(core: Core, lifetime: Lifetime) {
     ...runFileHandlers(core),
     ...scheduleHandlers(core),
     ...declarationHandlers(core),
+    ...timelineHandlers(core),
     ...inboxHandlers(core),
     ...queue.handlers,
     ...notifier.handlers,

@@ -13,6 +13,7 @@ import { Dispatcher } from './dispatch.js';
 import { Ground } from './ground.js';
 import { Listener } from './listen.js';
 import { openCore } from './open-core.js';
+import { leaveSignOfLife } from './sign-of-life.js';
 
 /** Until the daemon is up there is nothing to wind down, and recovery makes an exit at any point safe. */
 let stop = (_now: boolean): void => process.exit(0);
@@ -46,6 +47,7 @@ async function serve(): Promise<void> {
   onPing = () => {
     ground.check();
     void listener.mend();
+    void leaveSignOfLife(core);
   };
   const windDown = async (now: boolean, isForGood: boolean) => {
     ground.leaveIfGone();
@@ -57,6 +59,7 @@ async function serve(): Promise<void> {
       await tell({ type: 'stopping' });
     }
     await Promise.all(duties.map((duty) => duty.stop(graceMs)));
+    await leaveSignOfLife(core, { isLast: true });
     // One more turn, for the replies that the last commits have made due.
     await new Promise((resolve) => setImmediate(resolve));
     listener.close();

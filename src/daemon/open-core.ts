@@ -26,6 +26,7 @@ import { deliver, notReadyItem } from '../upkeep/notify/deliver.js';
 import type { Sender } from '../upkeep/notify/hook.js';
 import { FileThreads } from '../workspace/file-threads.js';
 import { asRefusal, checkStorage, openStorage } from './open-storage.js';
+import { lastSignOfLife, leaveSignOfLife } from './sign-of-life.js';
 
 /** Long enough for a killed daemon to let go. The supervisor has waited for one that was winding down. */
 const lockWaitMs = 1000;
@@ -89,6 +90,7 @@ async function beginWorker(core: Core): Promise<Core> {
   }
   emptyScratch(core);
   await ledger.write(() => recordWorker(core)).catch((error) => reportFailure('Recording the worker', error));
+  void leaveSignOfLife(core);
   return core;
 }
 
@@ -115,7 +117,7 @@ function emptyScratch(core: Core): void {
 }
 
 function recordWorker(core: Core): void {
-  const sql = 'INSERT INTO workers (id, pid, version, started_at) VALUES (?, ?, ?, ?)';
-  core.ledger.run(sql, core.workerId, process.pid, version, core.clock.now());
+  const sql = 'INSERT INTO workers (id, pid, version, started_at, down_since) VALUES (?, ?, ?, ?, ?)';
+  core.ledger.run(sql, core.workerId, process.pid, version, core.clock.now(), lastSignOfLife(core));
   recordEvent(core, 'worker.started', {}, { worker_id: core.workerId, version });
 }

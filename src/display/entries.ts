@@ -22,25 +22,29 @@ export function entryLine(entry: Entry): string {
   return `${entry.id}  ${paint(text, colour)}  ${printable(what)}`;
 }
 
-export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }): string {
+export function entryFields(entry: Entry & Partial<EntryDetail>): Record<string, Cell> {
   const time = (at: number | null) => at && formatTime(at);
+  return {
+    Entry: entry.id,
+    State: stateCell(entry),
+    Error: entry.error,
+    Action: `${entry.action} ${entry.action_version}`,
+    Node: entry.node ?? entry.nodes?.join(', '),
+    Project: entry.project,
+    Priority: entry.priority,
+    TTL: `${entry.ttl_seconds}s`,
+    Charged: entry.usage && `tokens=${entry.usage.tokens} cost_usd=${entry.usage.cost_usd}`,
+    'Job file': entry.file,
+    Submitted: time(entry.created_at),
+    Claimed: time(entry.claimed_at),
+    Expires: entry.state === 'running' ? time(entry.expires_at) : null,
+    Finished: time(entry.finished_at),
+  };
+}
+
+export function describeEntry({ entry }: { entry: Entry & Partial<EntryDetail> }): string {
   return sections(
-    fields({
-      Entry: entry.id,
-      State: stateCell(entry),
-      Error: entry.error,
-      Action: `${entry.action} ${entry.action_version}`,
-      Node: entry.node ?? entry.nodes?.join(', '),
-      Project: entry.project,
-      Priority: entry.priority,
-      TTL: `${entry.ttl_seconds}s`,
-      Charged: entry.usage && `tokens=${entry.usage.tokens} cost_usd=${entry.usage.cost_usd}`,
-      'Job file': entry.file,
-      Submitted: time(entry.created_at),
-      Claimed: time(entry.claimed_at),
-      Expires: entry.state === 'running' ? time(entry.expires_at) : null,
-      Finished: time(entry.finished_at),
-    }),
+    fields(entryFields(entry)),
     entry.report !== undefined && entry.report !== null && printableLines(JSON.stringify(entry.report, null, 2)),
     entry.state === 'queued' && nextCommands([runCommandFor(entry)]),
   );

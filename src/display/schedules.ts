@@ -61,7 +61,7 @@ function holderCell(holder: Outcome): Cell {
   return { text: `${holder.id} ${text}`, colour };
 }
 
-function describeTiming(schedule: Schedule | null): string {
+export function describeTiming(schedule: Schedule | null): string {
   switch (schedule?.kind) {
     case 'interval':
       return `every ${formatDuration(schedule.every_ms)}`;
@@ -82,10 +82,14 @@ function describeTiming(schedule: Schedule | null): string {
   }
 }
 
-export function describeDefinition({ definition, next_slots }: DefinitionRecords): string {
+export function describeDefinition(records: DefinitionRecords): string {
+  return fields(definitionFields(records));
+}
+
+export function definitionFields({ definition, next_slots }: DefinitionRecords): Record<string, Cell> {
   const { schedule, source, on_failure, on_interrupt, runtime_ms, held_by } = definition;
   const timed = schedule && 'missed' in schedule ? schedule : null;
-  return fields({
+  return {
     Schedule: definition.id,
     Name: definition.name,
     Revision: definition.revision,
@@ -117,7 +121,7 @@ export function describeDefinition({ definition, next_slots }: DefinitionRecords
     'Replaced by': definition.successor_id,
     Session: definition.session_id,
     Binding: definition.binding_digest,
-  });
+  };
 }
 
 export function commandsForDefinition({ id, name, status, held_by, recent, damage }: Definition): string[] {

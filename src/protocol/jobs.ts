@@ -87,6 +87,9 @@ export const jobMethods = {
   }).returns<Accepted>(),
 };
 
+/** With the `revision` of its task, a request is refused if someone has taken the run further since. */
+const seenRun = { occurrence_id: id, revision: revision.optional() };
+
 export const occurrenceMethods = {
   'occurrences.inspect': query({ occurrence_id: id }).returns<RunRecords>(),
   /** Replies when the occurrence has stopped, or with `stopped: false` after `wait_ms`. */
@@ -102,18 +105,18 @@ export const occurrenceMethods = {
     attempts_seen: offset,
     wait_ms: waitMs,
   }).returns<LogPage>(),
-  'occurrences.cancel': mutation({ occurrence_id: id }).returns<RunRecords>(),
+  'occurrences.cancel': mutation({ ...seenRun }).returns<RunRecords>(),
   'occurrences.continue': mutation({
-    occurrence_id: id,
+    ...seenRun,
     extend: extensions.default({}),
     text: addedInstruction,
   }).returns<RunRecords>(),
-  'occurrences.retry': mutation({ occurrence_id: id }).returns<Accepted>(),
+  'occurrences.retry': mutation({ ...seenRun }).returns<Accepted>(),
   /** Accepts a new run that starts from this one's result. */
-  'occurrences.reply': mutation({ occurrence_id: id, text: instruction }).returns<Accepted>(),
+  'occurrences.reply': mutation({ ...seenRun, text: instruction }).returns<Accepted>(),
   /** `tasks.finish`, for a run that waits for review and no other. */
   'occurrences.accept': mutation({
-    occurrence_id: id,
+    ...seenRun,
     reason: exceptionReason.default('reviewed'),
   }).returns<RunRecords>(),
 };
@@ -125,7 +128,7 @@ export const resultMethods = {
   >(),
   /** `merge` makes a three-way merge where the source has moved on. `markers` does too, and writes the conflicts. */
   'occurrences.apply': mutation({
-    occurrence_id: id,
+    ...seenRun,
     merge: z.boolean().optional(),
     markers: z.boolean().optional(),
   }).returns<Applied>(),

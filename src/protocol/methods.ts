@@ -12,6 +12,7 @@ import { runListingMethods } from './run-listing.js';
 import { declarationMethods, scheduleMethods } from './schedules.js';
 import { notifyMethods, storageMethods } from './storage.js';
 import { recoveryMethods, sessionMethods, taskMethods } from './tasks.js';
+import { timelineMethods } from './timeline.js';
 import { usageMethods } from './usage.js';
 
 /** Every method of the socket. */
@@ -27,6 +28,7 @@ export const methods = {
   ...runListingMethods,
   ...scheduleMethods,
   ...declarationMethods,
+  ...timelineMethods,
   ...inboxMethods,
   ...queueMethods,
   ...effectMethods,

@@ -9,6 +9,7 @@ import { hasAgentStep } from '../protocol/plan.js';
 import type { Binding, BoundReply } from '../protocol/records.js';
 import { addedInstructions } from '../runs/added-instructions.js';
 import { isMidAttempt } from '../runs/attempts.js';
+import { controlRun } from '../runs/control-run.js';
 import { effectOf } from '../runs/effects.js';
 import { isStuck } from '../runs/life/states.js';
 import { type Admitted, getOccurrence, requireAdmitted } from '../runs/store.js';
@@ -23,10 +24,10 @@ const rememberedExchanges = 16;
 const longestText = { latest: 32_768, older: 2048 };
 
 /** Accepts a run that goes on from another's result with a new instruction. The other run is left as it is. */
-export function reply(core: Core, call: Call, id: string, text: string): Promise<Accepted> {
+export function reply(core: Core, call: Call, id: string, text: string, revision?: number): Promise<Accepted> {
   return call.commit(() => {
     const earlier = requireAdmitted(getOccurrence(core, id));
-    call.control(earlier.session_id);
+    controlRun(core, call, earlier, revision);
     const { binding } = getJob(core, earlier.job_id);
     requireAnswerable(core, earlier, binding);
     const bound = {

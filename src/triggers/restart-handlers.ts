@@ -14,11 +14,11 @@ import { getDefinition, templateOf } from './schedules/definitions.js';
 /** The ways to take a run up again. They may need its schedule. */
 export function restartHandlers(core: Core): Pick<Handlers<typeof occurrenceMethods>, RestartMethod> {
   return {
-    'occurrences.continue'({ occurrence_id, extend, text }, call) {
+    'occurrences.continue'({ occurrence_id, revision, extend, text }, call) {
       const { task_id } = getOccurrence(core, occurrence_id);
       const records = () => runRecords(core, occurrence_id);
       if (task_id !== null) {
-        return continueTask(core, call, { task_id, extend, text }, records);
+        return continueTask(core, call, { task_id, revision, extend, text }, records);
       }
       return call.commit(() => {
         continueReservation(core, call, occurrence_id);
@@ -26,8 +26,8 @@ export function restartHandlers(core: Core): Pick<Handlers<typeof occurrenceMeth
       });
     },
 
-    'occurrences.retry': ({ occurrence_id }, call) => retry(core, call, occurrence_id),
-    'occurrences.reply': ({ occurrence_id, text }, call) => reply(core, call, occurrence_id, text),
+    'occurrences.retry': ({ occurrence_id, revision }, call) => retry(core, call, occurrence_id, revision),
+    'occurrences.reply': ({ occurrence_id, text, revision }, call) => reply(core, call, occurrence_id, text, revision),
   };
 }
 

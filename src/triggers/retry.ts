@@ -9,6 +9,7 @@ import { defineJob, getJob } from '../drafts/jobs.js';
 import { getTask } from '../drafts/tasks.js';
 import type { Accepted } from '../protocol/jobs.js';
 import type { Binding, Occurrence } from '../protocol/records.js';
+import { controlRun } from '../runs/control-run.js';
 import { apply } from '../runs/life/apply.js';
 import { recordReservation, reservationOf } from '../runs/reservations.js';
 import { findOccurrence, getOccurrence, isAdmitted, requireAdmitted, successorOf } from '../runs/store.js';
@@ -20,7 +21,7 @@ import { requireVacancy, reserve } from './schedules/reservations.js';
  * Cancels a run and accepts its one successor, from the same capture, in one commit. The successor starts once nothing
  * of its predecessor runs, and the reply waits for that.
  */
-export async function retry(core: Core, call: Call, id: string): Promise<Accepted> {
+export async function retry(core: Core, call: Call, id: string, revision?: number): Promise<Accepted> {
   const reply = await call.commit(() => {
     const earlier = successorOf(core, id);
     if (earlier) {
@@ -28,7 +29,7 @@ export async function retry(core: Core, call: Call, id: string): Promise<Accepte
       return accepted(core, earlier, true, [warning]);
     }
     const occurrence = getOccurrence(core, id);
-    call.control(occurrence.session_id);
+    controlRun(core, call, occurrence, revision);
     requirePredecessorResolved(core, occurrence);
     core.ledger.afterCommit(() => crashPoint('retry-committed'));
     apply(core, id, { type: 'retried' });

@@ -6,8 +6,9 @@ import { expect, test } from 'vitest';
 import { listBuild } from '../../dist/host/build-files.js';
 import { presentTarget } from '../../dist/host/targets.js';
 import { scratchDirectory, writeTree } from '../support/files.ts';
-import { createHost } from '../support/host.ts';
+import { createHost, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
+import { expectPageWorks } from '../support/web.ts';
 
 /** The header and load commands of a Mach-O file for Apple silicon. */
 function machO(...libraries) {
@@ -45,6 +46,15 @@ test('a bundle for another platform is built here, and refused here, even under 
     readFileSync(join(top, 'BUNDLE'), 'utf8').replace('darwin-arm64', presentTarget()),
   );
   expect(await refusal()).toContain('does not run here');
+});
+
+test('an unpacked bundle serves the page from its own files', async (context) => {
+  needs(context, 'a self-contained Node');
+  const host = await startHost();
+  const { bundle } = await host.ok('host', 'bundle', '--out', host.path('bundle', '.tar'));
+  execFileSync('tar', ['-xf', bundle.path], { cwd: host.directory });
+  const sal = ['runtime/node', 'dist/cli/sal.cjs'].map((path) => join(host.directory, 'sal-host', path));
+  await expectPageWorks(context, host, sal);
 });
 
 test("a runtime that can't be pinned is refused, with the reason", async (context) => {

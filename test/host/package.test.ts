@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { commitAll, git, projectRoot, writeTree } from '../support/files.ts';
 import { createHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
+import { expectPageWorks } from '../support/web.ts';
 
 const timeout = 600_000;
 
@@ -43,7 +44,9 @@ async function runsAJob(host, sal) {
   expect(stdout).toBe('a');
 }
 
-test('installed from `npm pack`, the command runs a job and the client is typed', { timeout }, async (context) => {
+test('installed from `npm pack`, the command runs a job, the page works, and the client is typed', {
+  timeout,
+}, async (context) => {
   needs(context, 'npm', 'git');
   const host = createHost();
   const [checkout, env] = [freshCheckout(host), await npmEnvironment(host)];
@@ -61,6 +64,7 @@ test('installed from `npm pack`, the command runs a job and the client is typed'
   });
   await execa('npm', ['install', join(checkout, stdout.split('\n').at(-1))], { cwd: program, env });
   await runsAJob(host, join(program, 'node_modules/.bin/sal'));
+  await expectPageWorks(context, host, [join(program, 'node_modules/.bin/sal')]);
 
   const types = ['--types', 'node', '--typeRoots', join(projectRoot, 'node_modules/@types')];
   const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023', ...types];

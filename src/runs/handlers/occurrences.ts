@@ -6,6 +6,7 @@ import type { Progress } from '../../protocol/records.js';
 import { attemptsOf, isMidAttempt } from '../attempts.js';
 import { cancelOccurrence } from '../cancel.js';
 import type { Claims } from '../claim/claims.js';
+import { controlRun } from '../control-run.js';
 import { effectOf } from '../effects.js';
 import { isStuck } from '../life/states.js';
 import { logChunk } from '../log-directory.js';
@@ -40,12 +41,13 @@ export function occurrenceHandlers(
       return follow(call, occurrence_id, wait_ms, () => logPage(core, occurrence_id, offset, tail, raw), hasNews);
     },
 
-    'occurrences.accept': ({ occurrence_id, reason }, call) => acceptReviewed(core, call, occurrence_id, reason),
+    'occurrences.accept': ({ occurrence_id, reason, revision }, call) =>
+      acceptReviewed(core, call, occurrence_id, reason, revision),
 
-    'occurrences.cancel': ({ occurrence_id }, call) =>
+    'occurrences.cancel': ({ occurrence_id, revision }, call) =>
       call.commit(() => {
         const occurrence = getOccurrence(core, occurrence_id);
-        call.control(occurrence.session_id);
+        controlRun(core, call, occurrence, revision);
         cancelOccurrence(core, occurrence);
         return runRecords(core, occurrence_id);
       }),

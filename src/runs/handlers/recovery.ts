@@ -9,6 +9,7 @@ import type { recoveryMethods } from '../../protocol/tasks.js';
 import { addInstruction } from '../added-instructions.js';
 import { allowanceOf } from '../allowance.js';
 import { attemptsOf } from '../attempts.js';
+import { controlRun } from '../control-run.js';
 import { freezeAsItStands, keepLastOutputs, requireNoLeftovers } from '../leftovers.js';
 import { apply, requireLegal } from '../life/apply.js';
 import type { Happening } from '../life/happenings.js';
@@ -59,9 +60,16 @@ export function recoveryHandlers(core: Core): Handlers<typeof recoveryMethods> {
 }
 
 /** The revision that was seen waiting is the one that is finished, so a run that has moved on since is refused. */
-export function acceptReviewed(core: Core, call: Call, id: string, exception_reason: string): Promise<RunRecords> {
-  const { state, reason, task_id, session_id, resolved_at } = getOccurrence(core, id);
-  call.control(session_id);
+export function acceptReviewed(
+  core: Core,
+  call: Call,
+  id: string,
+  exception_reason: string,
+  seen?: number,
+): Promise<RunRecords> {
+  const occurrence = getOccurrence(core, id);
+  const { state, reason, task_id, resolved_at } = occurrence;
+  controlRun(core, call, occurrence, seen);
   if (reason !== 'review' || task_id === null) {
     const hasFailed = ['failed', 'blocked'].includes(state) && resolved_at === null && task_id !== null;
     const hint = hasFailed

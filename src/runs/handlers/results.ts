@@ -8,6 +8,7 @@ import { recordEvent } from '../../core/events.js';
 import type { Handlers } from '../../core/handlers.js';
 import { getJob } from '../../drafts/jobs.js';
 import type { resultMethods } from '../../protocol/jobs.js';
+import { controlRun } from '../control-run.js';
 import { freezeAsItStands } from '../leftovers.js';
 import { type Admitted, getOccurrence, requireAdmitted } from '../store.js';
 
@@ -34,9 +35,9 @@ export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
       }
     },
 
-    async 'occurrences.apply'({ occurrence_id, merge = false, markers = false }, call) {
+    async 'occurrences.apply'({ occurrence_id, revision, merge = false, markers = false }, call) {
       const { occurrence, source } = withCapture(core, occurrence_id);
-      call.control(occurrence.session_id);
+      controlRun(core, call, occurrence, revision);
       core.readiness.require();
       if (!occurrence.result || ['queued', 'running'].includes(occurrence.state)) {
         const hint = `\`sal diff ${occurrence_id}\` shows what has changed so far.`;

@@ -69,14 +69,19 @@ export function latestReceipt({ ledger }: Core, { lineage_id }: StoredDefinition
 }
 
 /** Newest first. The receipt of a pause is stored when the pause ends; until then it is worked out here. */
-export function listReceipts(core: Core, definition: StoredDefinition, offset: number): Page<SlotReceipt> {
+export function listReceipts(
+  core: Core,
+  definition: StoredDefinition,
+  offset: number,
+  { since = 0, limit }: { since?: number; limit?: number } = {},
+): Page<SlotReceipt> {
   const { id, lineage_id, revision, status, schedule, cursor } = definition;
   const now = core.clock.now();
   const paused = status === 'paused' && schedule ? slotsOf(schedule).between(cursor, now) : undefined;
   const sql = `SELECT definition_id, revision, reason, first_slot, last_slot, count, recorded_at, number
-               FROM slot_receipts WHERE lineage_id = ?
+               FROM slot_receipts WHERE lineage_id = ? AND last_slot >= ?
                UNION ALL SELECT ?, ?, 'paused', ?, ?, ?, ?, 9e18 WHERE ?
                ORDER BY number DESC`;
-  const parameters = [lineage_id, id, revision, paused?.first, paused?.last, paused?.count, now, paused ? 1 : 0];
-  return readPage(core.ledger, { sql, parameters, offset }, ({ number, ...receipt }: ReceiptRow) => receipt);
+  const parameters = [lineage_id, since, id, revision, paused?.first, paused?.last, paused?.count, now, paused ? 1 : 0];
+  return readPage(core.ledger, { sql, parameters, offset, limit }, ({ number, ...receipt }: ReceiptRow) => receipt);
 }

@@ -1,0 +1,74 @@
+import { CalendarIcon } from '@primer/octicons-react';
+import { Link } from 'wouter';
+import { printable } from '../../../base/printable.js';
+import { formatTime } from '../../../display/format.js';
+import { describeTiming } from '../../../display/schedules.js';
+import type { Definition } from '../../../protocol/schedules.js';
+import { isStuck } from '../../../runs/life/states.js';
+import { useAddress } from '../data/hosts.js';
+import { EachHost, HostCard } from '../parts/hosts.js';
+import { Screen, Table } from '../parts/layout.js';
+import { Empty } from '../parts/messages.js';
+import { Paged } from '../parts/paged.js';
+import { State, stateText, toneOf } from '../parts/state.js';
+import { When } from '../parts/time.js';
+
+export function SchedulesScreen() {
+  const empty = (
+    <Empty icon={CalendarIcon} title="There are no schedules">
+      Add one with `sal schedules add --name nightly --daily 03:00 -- make test`.
+    </Empty>
+  );
+  return (
+    <Screen title="Schedules">
+      <EachHost showsAbsence>
+        <HostCard>
+          <Paged method="schedules.list" params={{}} empty={empty}>
+            {(definitions) => (
+              <Table headings={['Schedule', 'Status', 'Last ten runs', 'Next']}>
+                {definitions.map((definition) => (
+                  <Row key={definition.id} definition={definition} />
+                ))}
+              </Table>
+            )}
+          </Paged>
+        </HostCard>
+      </EachHost>
+    </Screen>
+  );
+}
+
+export function ScheduleState({ of: { status, held_by } }: { of: Definition }) {
+  const isHeldUp = status === 'active' && held_by && isStuck(held_by);
+  return <State of={isHeldUp ? { state: 'blocked', reason: 'held up' } : { state: status }} />;
+}
+
+function Row({ definition }: { definition: Definition }) {
+  const { id, name, schedule, recent, next_slot, damage } = definition;
+  const address = useAddress();
+  return (
+    <tr>
+      <td className="main">
+        <Link href={address(`/schedules/${id}`)}>{printable(name)}</Link>
+        <small className="clip">{damage ? 'damaged' : printable(describeTiming(schedule))}</small>
+      </td>
+      <td>
+        <ScheduleState of={definition} />
+      </td>
+      <td>
+        <span className="strip">
+          {recent.toReversed().map((run) => (
+            <Link
+              key={run.id}
+              href={address(`/runs/${run.id}`)}
+              data-tone={toneOf(run)}
+              title={`${stateText(run)}, ${formatTime(run.created_at)}`}
+              tabIndex={-1}
+            />
+          ))}
+        </span>
+      </td>
+      <td>{next_slot !== null && <When at={next_slot} />}</td>
+    </tr>
+  );
+}
