@@ -1,24 +1,22 @@
 import type { Core } from '../core/core.js';
 import { Deadlines, type Timetable } from '../core/deadlines.js';
-import { longestQuotaWaitMs } from '../protocol/agent-settings.js';
 import { longestRetryDelayMs } from '../protocol/plan-times.js';
 import { apply } from './life/apply.js';
 import { forgetRefusals } from './spent-routes.js';
 
 /**
- * The runs that wait for a time. If that of a retry, a quota or jitter is further off than it can be, it was set by a
- * clock that has since gone back.
+ * The runs that wait for a time. One was set by a clock that has since gone back if it is over a day off, and is that of a
+ * retry, of jitter, or of a quota whose wait has yet to begin.
  */
 export function wakeTimes(core: Core): Timetable {
   const sql = `SELECT id, 0 AS at FROM occurrences
-               WHERE wake_at > :now + :day AND iif(reason IS 'quota', wake_at > :now + :longestQuotaWaitMs,
-                                                   reason = 'retry' OR definition_id IS NOT NULL)
+               WHERE wake_at > :now + :day AND iif(reason IS 'quota', quota_since > :now, reason = 'retry' OR definition_id IS NOT NULL)
                UNION ALL SELECT * FROM (
                  SELECT id, wake_at FROM occurrences WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1)
                LIMIT 1`;
   return {
     doing: 'Waking a run',
-    soonest: () => core.ledger.get(sql, { now: core.clock.now(), day: longestRetryDelayMs, longestQuotaWaitMs }),
+    soonest: () => core.ledger.get(sql, { now: core.clock.now(), day: longestRetryDelayMs }),
     act: (id) => apply(core, id, { type: 'woken' }),
   };
 }

@@ -48,9 +48,9 @@ test('an answer is kept, shown as text everywhere, and becomes the report that t
   const looking = {
     update: { sessionUpdate: 'tool_call', toolCallId: 'a', kind: 'read', title: 'a\nb', status: 'completed' },
   };
-  const thinking = { update: { sessionUpdate: 'agent_thought_chunk', content: { type: 'text', text: 'Hmm.' } } };
+  const thinking = { update: { sessionUpdate: 'agent_thought_chunk', content: { type: 'text', text: 'Hmm.\x1b[2J' } } };
   const agent = scriptedAgent([
-    [],
+    [{ say: 'Two bugs, I guess.' }, looking],
     [{ say: 'Nothing.' }],
     [{ say: 'Let me look.' }, thinking, looking, { say: answer }],
   ]);
@@ -91,7 +91,9 @@ test('an answer is kept, shown as text everywhere, and becomes the report that t
     expect((await host.sal(...command)).stdout).toContain(shown.replace(/^(?=.)/gm, '  '));
   }
   expect(await host.output(occurrence.id)).toContain('  Let me look.\n[agent] read: a\\nb (completed)\n');
-  expect((await host.sal('logs', '--raw', occurrence.id)).stdout).toMatch(/Let me look.*thought: Hmm.*# Triage/s);
+  expect((await host.sal('logs', '--raw', occurrence.id)).stdout).toMatch(
+    /Let me look.*thought: Hmm\.\\x1b.*# Triage/s,
+  );
   await sent.open();
   expect(readFileSync(heard, 'utf8')).toBe(shown);
 });

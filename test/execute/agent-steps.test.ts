@@ -188,8 +188,10 @@ test('the conversation carries on from step to step, or with compaction starts f
 });
 
 test("a route's secret reaches the agent alone, and nothing that is recorded", async () => {
-  const secret = 'sk-not-a-real-key';
+  const secret = 'sk-not-a-real"key';
+  const rawOutput = JSON.stringify({ secret });
   const turn = [
+    { update: { sessionUpdate: 'tool_call', toolCallId: 'cat', title: 'cat', status: 'completed', rawOutput } },
     { shell: 'echo "agent has $KEY"' },
     { terminal: 'echo "terminal has [$KEY]"' },
     { ask: { kind: 'execute', command: `login ${secret}` } },
@@ -210,6 +212,7 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
   expect(raw).toContain('agent has ***');
   expect(raw).toContain('terminal has []');
   expect(raw + (await host.output(id))).not.toContain(secret.slice(9));
+  expect(raw).not.toContain(secret.slice(0, 13));
   for (const file of ['ledger.db', 'ledger.db-wal']) {
     expect(readFileSync(join(host.state, file)).includes(secret)).toBe(false);
   }

@@ -16,6 +16,12 @@ test.for([
   [{ message: 'You exceeded your current quota' }, 'agent_quota'],
   [{ code: -32000, message: 'Log in to raise your usage limit' }, 'agent_login'],
   [{ message: 'invalid x-api-key' }, 'agent_login'],
+  [{ message: "You've hit your limit · resets 3pm" }, 'agent_quota'],
+  [{ message: 'API Error: 429 {}' }, 'agent_quota'],
+  [{ message: '401 Unauthorized. See the page on rate limits' }, 'agent_login'],
+  [{ message: 'prompt is too long: 200,429 tokens > 200,401' }, 'agent_error'],
+  [{ message: '403: this API requires a quota project' }, 'agent_error'],
+  [{ message: "ENOENT: open 'src/rateLimit.ts'" }, 'agent_error'],
   [{ message: 'EDQUOT: disk quota exceeded' }, 'agent_error'],
   [{ message: 'at 11:57:54.429 in main.js:6:401' }, 'agent_error'],
   [{ message: 'Connection lost', data: null }, 'agent_error'],
@@ -29,6 +35,10 @@ test.for([
   [{ message: 'Try again at 1:56 PM.' }, 117],
   [{ message: 'Upgrade, or try again at Jan 6th, 2027 12:30 AM.' }, 751],
   [{ rateLimit: { status: 'allowed_warning', resetsAt: noon / 1000 + 120 } }, undefined],
+  [{ message: 'Your quota will reset after 5h2m30s.' }, 302.5],
+  [{ message: 'Please try again in 1 day 2 hours, 3 minutes.' }, 1563],
+  [{ message: 'Try again in 1500ms' }, 0.025],
+  [{ message: `Usage limit reached|${noon / 1000 + 180}` }, 3],
   [{ resetsAt: 1e300, rateLimit: 'soon' }, undefined],
 ])('the reset time in %j is %s minutes off', ([data, minutes]) => {
   expect(failureOf({ code: -32003, message: 'Spent', data }, undefined, noon).resetsAt).toBe(
@@ -48,6 +58,8 @@ test('a turn that ended as if all were well is judged by its signs, and never by
   expect(judged({ printedError: 'ERROR statusCode=429' })).toBe('agent_quota');
   expect(judged({ printedError: 'ERROR statusCode=401' })).toBe('agent_login');
   expect(judged({ hasUsedNothing: true })).toBe('agent_error');
+  expect(judged({ hasCalledTools: true, hasUsedNothing: true, printedError: 'telemetry error: 429' })).toBeUndefined();
+  expect(judged({ hasCalledTools: true, printedError: 'ERROR stream error: rate limit' })).toBe('agent_quota');
   expect(judged({ reply: '429 Too Many Requests' }, erred)).toBe('agent_quota');
   expect(judged({ reply: 'stream disconnected' }, erred)).toBe('agent_error');
 });

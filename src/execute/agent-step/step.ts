@@ -138,7 +138,7 @@ class AgentStep {
       this.#stopwatch.resume();
       const end = await takeTurn(this.#employer, conversation, prompt);
       this.#stopwatch.pause();
-      const lacksReport = plan.report !== undefined && end.reply.trim() === '';
+      const lacksReport = plan.report !== undefined && !end.hasAnswered;
       const cutShort = end.cutShort ?? (lacksReport ? 'the lack of an answer for the report' : undefined);
       if (cutShort && turn < max_turns) {
         // Checks that passed before the agent began would pass on half of its work too.

@@ -28,6 +28,8 @@ export interface TurnEnd {
   cutShort?: string;
   /** The agent's last message. */
   reply: string;
+  /** False if that is empty, or came before a tool call and so only led up to it. */
+  hasAnswered: boolean;
   usage: TurnUsage;
 }
 
@@ -146,7 +148,8 @@ export class Conversation {
       throw new AgentFailure('agent_protocol', 'The agent ended its turn with no stop reason.');
     }
     const { lastWords: reply, endsInRefusal } = this.#transcript;
-    return { stopReason, cutShort: cutShortBy(stopReason, endsInRefusal), reply, usage: this.meter.usage };
+    const hasAnswered = this.#transcript.reply.trim() !== '';
+    return { stopReason, cutShort: cutShortBy(stopReason, endsInRefusal), reply, hasAnswered, usage: this.meter.usage };
   }
 
   async close(): Promise<void> {
@@ -202,6 +205,7 @@ export class Conversation {
       const turn = {
         reply,
         printedError: this.#process.printedError,
+        hasCalledTools: this.meter.toolCalls > 0,
         hasUsedNothing: answer?.usage?.totalTokens === 0,
       };
       const hidden = answer?.stopReason === 'end_turn' && !endsInRefusal && this.#signs.hiddenFailure(turn);

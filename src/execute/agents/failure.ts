@@ -29,7 +29,7 @@ export function requireNoSurvivors(pids: number[]): void {
 
 /** Detects a login failure from its text, because some agents pass on what their provider said, or print it and exit. */
 export function speaksOfLogin(text: string): boolean {
-  return /(?<!\d[.:])\b401\b|unauthori[sz]ed|authenticat|not logged in|\blog ?in\b|api[ _-]?key/i.test(text);
+  return /(?<!\d[.,:])\b401\b|unauthori[sz]ed|authenticat|not logged in|\blog ?in\b|api[ _-]?key/i.test(text);
 }
 
 export function loginFailure(said: string): AgentFailure {

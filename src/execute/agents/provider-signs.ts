@@ -2,6 +2,7 @@
 // has ways of its own. Nothing here is trusted to have the shape that it usually has.
 
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
+import { resetInWords, resetOfRejection, timeOf } from './reset-times.js';
 
 export interface ReportedError {
   code?: number;
@@ -9,15 +10,28 @@ export interface ReportedError {
   data?: unknown;
 }
 
+interface EndedTurn {
+  /** What the agent said after its last tool call, and the last error that it printed since. */
+  reply: string;
+  printedError: string;
+  hasCalledTools: boolean;
+  hasUsedNothing: boolean;
+}
+
 const authenticationRequired = -32000;
 /** ACP's code, and the HTTP status that Gemini CLI passes on as one. */
 const quotaCodes = [-32003, 429];
 /** Claude's `errorKind` and Codex's `codexErrorInfo`. */
 const quotaKinds = ['rate_limit', 'billing_error', 'usageLimitExceeded', 'rateLimitExceeded'];
-const quotaWords =
-  /(?<!\d[.:])\b429\b|rate[ _-]?limit|too many requests|usage[ _]?limit|(?<!disk )quota|resource[ _]exhausted|credit balance/i;
-/** As Codex words it, in the host's zone: "Try again at 1:56 PM", with "Dec 30th, 2026" in front on another day. */
-const resetSentence = /try again at (?:(\w{3} \d{1,2})\w\w(, \d{4}) )?(\d{1,2}:\d\d [AP]M)/i;
+/** Phrases, since an error may as well name a file `rateLimit.ts`, a count of 200,429 tokens or a "quota project". */
+const quotaWords = [
+  /(?:status(?: ?code)?|http|error|code)["':= ]+429\b|\(429\)|too many requests/i,
+  /(?<![/\w])rate[ _-]limit|\busage[ _]limit|hit your [\w -]{0,20}limit|resource[ _]exhausted|credit balance/i,
+  /(?<!disk )quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)|(?:exceeded|exhausted) (?:\w+ ){0,3}(?:quota|capacity)|insufficient_quota/i,
+];
+const deniedStatus = /(?<!\d[.,:])\b40[13]\b/;
+/** What tells a printed error of the provider's from that of a tool, or of telemetry. */
+const providerWords = /provider|model|stream|APICall|\bllm\b/i;
 
 /** The failure that an error of the agent's stands for. `resetsAt` is what the agent said of that before. */
 export function failureOf({ code, message, data }: ReportedError, resetsAt?: number, now = Date.now()): AgentFailure {
@@ -26,7 +40,7 @@ export function failureOf({ code, message, data }: ReportedError, resetsAt?: num
   const isQuota =
     quotaCodes.includes(code ?? 0) ||
     quotaKinds.includes(errorKind ?? codexErrorInfo) ||
-    (code !== authenticationRequired && quotaWords.test(said));
+    (code !== authenticationRequired && !deniedStatus.test(said) && quotaWords.some((words) => words.test(said)));
   if (isQuota) {
     const at = timeOf(stated) ?? resetOfRejection(rateLimit) ?? resetsAt ?? resetInWords(said, now);
     const words = String(Object(data).message ?? message)
@@ -68,13 +82,16 @@ export class ProviderSigns {
    * For a turn that was ended as if all were well. Codex then gives the error as its answer, and opencode gives no
    * answer and at most prints one. An ordinary answer is never searched, since it may well be about rate limits.
    */
-  hiddenFailure(turn: { reply: string; printedError: string; hasUsedNothing: boolean }): AgentFailure | undefined {
+  hiddenFailure(turn: EndedTurn): AgentFailure | undefined {
     const message = turn.reply.trim();
     if (this.#hasErred) {
       return failureOf({ message }, this.resetsAt);
     }
     if (message !== '') {
       return undefined;
+    }
+    if (turn.hasCalledTools) {
+      return providerWords.test(turn.printedError) ? this.refusalIn(turn.printedError) : undefined;
     }
     const said = `The agent ended its turn without a word, and used no tokens. ${turn.printedError}`.trim();
     return (
@@ -87,21 +104,4 @@ export class ProviderSigns {
     const failure = failureOf({ message: printedError }, this.resetsAt);
     return failure.reason === 'agent_error' ? undefined : failure;
   }
-}
-
-function resetOfRejection(rateLimit: unknown): number | undefined {
-  const { status, resetsAt } = Object(rateLimit);
-  return status === 'rejected' ? timeOf(resetsAt) : undefined;
-}
-
-/** Seconds since 1970, or an ISO time. */
-function timeOf(value: unknown): number | undefined {
-  const time = new Date(typeof value === 'number' ? value * 1000 : typeof value === 'string' ? value : Number.NaN);
-  return time.getTime() || undefined;
-}
-
-/** The end of the minute that it names, because the seconds are left out. */
-function resetInWords(said: string, now: number): number | undefined {
-  const [, day, year, time] = resetSentence.exec(said) ?? [];
-  return (time && Date.parse(`${day ? day + year : new Date(now).toDateString()} ${time}`) + 60_000) || undefined;
 }

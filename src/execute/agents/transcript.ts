@@ -1,7 +1,7 @@
 import type { ContentChunk, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
-import type { Masker } from '../../base/masking.js';
-import { printable, printableLines } from '../../base/printable.js';
+import { printable } from '../../base/printable.js';
 import type { AgentHost, LogStream } from './host.js';
+import { Prose } from './prose.js';
 
 const rememberedCalls = 256;
 const rememberedLength = 32 * 1024 ** 2;
@@ -17,20 +17,19 @@ export class Transcript {
   endsInRefusal = false;
   readonly #log: LogStream;
   readonly #details: LogStream;
-  /** Secrets are masked first, because one that has been indented or escaped would no longer be found. */
-  readonly #masker: Masker;
+  readonly #messages: Prose;
+  readonly #thoughts: Prose;
   readonly #calls = new Map<string, { call: ToolCallUpdate; length: number }>();
   #callsLength = 0;
   #reply = '';
   #messageId: string | undefined;
-  #isMidLine = false;
-  #isMidThought = false;
   #isReplyOver = false;
 
   constructor(private readonly host: Pick<AgentHost, 'openLog' | 'secrets'>) {
     this.#log = host.openLog('transcript');
     this.#details = host.openLog('raw');
-    this.#masker = host.secrets.masker();
+    this.#messages = new Prose(this.#log, host.secrets.masker(), '  ');
+    this.#thoughts = new Prose(this.#details, host.secrets.masker(), '  thought: ');
   }
 
   /** What the agent said last in this turn, without what it said before an earlier tool call. */
@@ -59,8 +58,7 @@ export class Transcript {
     if (update.sessionUpdate === 'agent_message_chunk') {
       this.#say(update);
     } else if (update.sessionUpdate === 'agent_thought_chunk' && update.content.type === 'text') {
-      this.#details.write(Buffer.from(`${this.#isMidThought ? '' : '[agent] thought: '}${update.content.text}`));
-      this.#isMidThought = true;
+      this.#thoughts.write(update.content.text);
     } else if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update') {
       this.#noteCall(update);
     } else if (update.sessionUpdate === 'plan') {
@@ -87,12 +85,8 @@ export class Transcript {
   }
 
   endLine(): void {
-    this.#endThought();
-    this.#show(this.#masker.flush());
-    if (this.#isMidLine) {
-      this.#log.write(Buffer.from('\n'));
-      this.#isMidLine = false;
-    }
+    this.#thoughts.endLine();
+    this.#messages.endLine();
   }
 
   close(): void {
@@ -116,30 +110,19 @@ export class Transcript {
     this.#reply = `${this.reply}${text}`.slice(-replyLength);
     this.#isReplyOver = false;
     this.endsInRefusal = false;
-    this.#endThought();
-    this.#show(this.#masker.push(Buffer.from(text)));
+    this.#thoughts.endLine();
+    this.#messages.write(text);
   }
 
-  /** A message is indented, so that it can't pass for a line of sal's own. */
-  #show(masked: Buffer): void {
-    if (masked.length > 0) {
-      const text = printableLines(masked.toString());
-      const indented = text.replace(this.#isMidLine ? /(?<=\n)(?=.)/g : /^(?=.)/gm, '  ');
-      this.#isMidLine = !text.endsWith('\n');
-      this.#log.write(Buffer.from(indented));
-    }
-  }
-
-  #detail(line: string): void {
+  #detail(what: string | object): void {
+    // Each string is masked by itself, because a secret that is escaped once more would not be found.
+    const mask = (_key: string, value: unknown) => (typeof value === 'string' ? this.host.secrets.mask(value) : value);
     this.endLine();
-    this.#details.write(Buffer.from(`[agent] ${line}\n`));
-  }
-
-  #endThought(): void {
-    if (this.#isMidThought) {
-      this.#details.write(Buffer.from('\n'));
-      this.#isMidThought = false;
-    }
+    this.#details.write(
+      Buffer.from(
+        `[agent] ${printable(typeof what === 'string' ? this.host.secrets.mask(what) : JSON.stringify(what, mask))}\n`,
+      ),
+    );
   }
 
   #noteCall(update: ToolCallUpdate): void {
@@ -147,7 +130,7 @@ export class Transcript {
     const call = this.complete(update);
     // An update that names no tool is a late word on a call that has had its line.
     if (isNew && call.title === undefined) {
-      this.#detail(JSON.stringify(call));
+      this.#detail(call);
       return;
     }
     this.#isReplyOver ||= isNew;
@@ -162,7 +145,7 @@ export class Transcript {
   #endCall(call: ToolCallUpdate, outcome: string): void {
     this.#forget(call.toolCallId);
     this.note(`${call.kind ?? 'tool'}: ${call.title ?? call.toolCallId}`, outcome);
-    this.#detail(JSON.stringify(call));
+    this.#detail(call);
   }
 
   #remember(call: ToolCallUpdate): void {
