@@ -230,4 +230,5 @@ test('sixteen processes claim 2,000 entries, with the daemon killed midway, and 
   expect((await host.replacementOf(pid)).ready).toBe(true);
   expect([claimed.length, new Set(claimed).size]).toEqual([2000, 2000]);
   expect((await host.client.query('queue.status', { cwd })).counts).toMatchObject({ queued: 0, running: 2000 });
+  expect(await mutate('cancel_all', { cwd })).toEqual({ cancelled: 2000 });
 });

@@ -1,4 +1,5 @@
 import { SalError } from '../../base/errors.js';
+import { Recent } from '../../base/recent.js';
 import { serveCalls, type ThreadCall } from '../../base/threads/serve.js';
 import { findNode } from '../graph/find-node.js';
 import { type Project, projectPath } from '../graph/project.js';
@@ -21,26 +22,15 @@ export interface Place {
   timeoutMs: number;
 }
 
-const mostKept = 64;
 const mostReportBytes = 1024 * 1024;
-const registries = new Map<string, Promise<Registry>>();
-const checkers = new Map<string, (report: unknown) => string | null>();
-
-function kept<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
-  if (!cache.has(key)) {
-    if (cache.size >= mostKept) {
-      cache.clear();
-    }
-    cache.set(key, make());
-  }
-  return cache.get(key) as Value;
-}
+const registries = new Recent<Promise<Registry>>(64);
+const checkers = new Recent<(report: unknown) => string | null>(64);
 
 async function registryOf(state: string, { cwd, timeoutMs }: Place): Promise<Registry> {
   const project = projectPath(cwd);
   const key = `${timeoutMs} ${project}`;
-  const open = () => Registry.open({ state, project, timeoutMs });
-  const opening = kept(registries, key, open);
+  const open = () => registries.get(key) ?? registries.set(key, Registry.open({ state, project, timeoutMs }));
+  const opening = open();
   const registry = await opening.catch(() => undefined);
   if (registry && !registry.isStale) {
     return registry;
@@ -48,7 +38,7 @@ async function registryOf(state: string, { cwd, timeoutMs }: Place): Promise<Reg
   if (registries.get(key) === opening) {
     registries.delete(key);
   }
-  return kept(registries, key, open);
+  return open();
 }
 
 const work = {
@@ -83,7 +73,9 @@ const work = {
 
   /** The report comes as text, which can always be posted: a deeply nested value would fail its whole batch. */
   checkReport(_context: Context, { schema, json }: { schema: { digest: string; json: string }; json: string }) {
-    return kept(checkers, schema.digest, () => reportChecker(JSON.parse(schema.json), 'action'))(JSON.parse(json));
+    const { digest } = schema;
+    const check = checkers.get(digest) ?? checkers.set(digest, reportChecker(JSON.parse(schema.json), 'action'));
+    return check(JSON.parse(json));
   },
 };
 

@@ -18,6 +18,8 @@ type Stop = [reason: NonNullable<Drain['reason']>, message?: string];
 
 /** As long as a follower waits for the daemon to come back. */
 const followerWaitMs = 30_000;
+/** Spares quick entries a call to the thread each, which would also part one's end from the next one's claim. */
+const actionsKeptMs = 100;
 
 /** Has the runner take one entry after another. A drain that was not detached goes on only while it is followed. */
 export class Drains implements Duty {
@@ -80,8 +82,12 @@ export class Drains implements Duty {
 
   async #lane(id: string, project: string, terms: Terms): Promise<Stop> {
     const { core, runner } = this;
-    for (;;) {
-      const actions = await runner.runnableActions(project, terms.agent);
+    let actions: string[] = [];
+    for (let listedAt = Number.NEGATIVE_INFINITY; ; ) {
+      if (performance.now() - listedAt > actionsKeptMs) {
+        actions = await runner.runnableActions(project, terms.agent);
+        listedAt = performance.now();
+      }
       const next = await core.ledger.write(
         () =>
           this.#objection(getDrain(core, id), terms) ??
@@ -90,7 +96,9 @@ export class Drains implements Duty {
       if (next === null || Array.isArray(next)) {
         return next ?? ['empty'];
       }
-      await runner.ended(next.id);
+      const outcome = await runner.outcomes.get(next.id);
+      // A failure may have disabled the action's plugin.
+      listedAt = outcome && 'reason' in outcome ? Number.NEGATIVE_INFINITY : listedAt;
     }
   }
 

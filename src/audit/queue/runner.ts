@@ -18,6 +18,8 @@ const interrupted = { reason: 'abandoned', error: 'The daemon stopped while it w
 /** Runs entries in the daemon. An entry is started only after its claim has committed, and never again. */
 export class EntryRunner implements Duty {
   readonly #running = new Map<string, { ending: AbortController; done: Promise<void> }>();
+  /** Of the entries that are still at work. A write that is made as one resolves shares the commit that finishes it. */
+  readonly outcomes = new Map<string, Promise<Outcome>>();
   readonly #stopping = new AbortController();
   readonly stopping: AbortSignal = this.#stopping.signal;
 
@@ -64,7 +66,7 @@ export class EntryRunner implements Duty {
     if (this.stopping.aborted) {
       throw new SalError('not_ready', 'The daemon is stopping.', 'Start it again, and repeat the command.');
     }
-    if (this.#running.size >= mostAtOnce) {
+    if (this.outcomes.size >= mostAtOnce) {
       throw new SalError('limit', `The daemon is already running ${mostAtOnce} entries.`, 'Lower --concurrency.');
     }
     const claimed = claimEntry(this.core, { ...claimant, workerId: this.core.workerId });
@@ -74,10 +76,14 @@ export class EntryRunner implements Duty {
     const { nonce, ...entry } = claimed;
     this.core.ledger.afterCommit(() => {
       const ending = new AbortController();
-      const done = this.#run(entry, ending, agent).finally(() => {
-        this.#running.delete(entry.id);
-        this.core.wakeups.announce(entry.id);
-      });
+      const outcome = this.#run(entry, ending, agent);
+      this.outcomes.set(entry.id, outcome);
+      const done = outcome
+        .then((result) => this.#finish(entry.id, result))
+        .finally(() => {
+          this.#running.delete(entry.id);
+          this.core.wakeups.announce(entry.id);
+        });
       this.#running.set(entry.id, { ending, done });
     });
     return entry;
@@ -94,13 +100,14 @@ export class EntryRunner implements Duty {
     return this.#running.get(id)?.done;
   }
 
-  async #run(entry: Entry, ending: AbortController, agent?: AgentWork): Promise<void> {
+  async #run(entry: Entry, ending: AbortController, agent?: AgentWork): Promise<Outcome> {
     const clock = new Stopwatch(entry.ttl_seconds * 1000, () => ending.abort(expiryOf(entry)));
     const outcome = await this.#perform(entry, ending.signal, agent).catch(
       (error): Outcome => ending.signal.reason ?? { reason: 'runner-error', error: messageOf(error) },
     );
     clock.pause();
-    await this.#finish(entry.id, outcome);
+    this.outcomes.delete(entry.id);
+    return outcome;
   }
 
   async #perform({ id, file }: Entry, signal: AbortSignal, agent?: AgentWork): Promise<Outcome> {
