@@ -31,7 +31,7 @@ export interface Timeline extends Page<Lane>, Span {
 export interface RunFigures extends Pick<Occurrence, 'id' | 'state' | 'reason'> {
   started_at: number;
   runtime_ms: number;
-  /** Null if no agent took a turn. */
+  /** What its agent's turns are reported or estimated to have cost. Null if none is. */
   cost_usd: number | null;
 }
 

@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sshdNeeds, startSshd } from '../rigs/sshd.ts';
 import { createHost, startHost } from '../support/host.ts';
@@ -10,9 +11,11 @@ test('two hosts over SSH are shown and acted on, and those that are down hold no
   const failure = (host, name) => host.run({ steps: [{ command: `echo on ${name}; false` }] }, undefined, { name });
   const [, { occurrence }] = await Promise.all([failure(east, 'sunrise'), failure(west, 'sunset')]);
 
+  const mute = near.file('#!/bin/sh\nwhile [ -e "$0" ]; do sleep 1; done\n', '');
+  chmodSync(mute, 0o755);
   const flags = [
-    ...['east', 'west', 'bare'].flatMap((name) => ['--host', name]),
-    ...['--remote-bin', sshd.bin, '--remote-bin', 'bare=/no/sal'],
+    ...['east', 'west', 'bare', 'mute'].flatMap((name) => ['--host', name]),
+    ...['--remote-bin', sshd.bin, '--remote-bin', 'bare=/no/sal', '--remote-bin', `mute=${mute}`],
     ...['--remote-state', `east=${east.state}`, '--remote-state', `west=${west.state}`],
   ];
   const tab = await openPage(context, await serve(near, flags, { env: sshd.env }));
@@ -21,6 +24,7 @@ test('two hosts over SSH are shown and acted on, and those that are down hold no
   await tab.sees('sunrise: failed', tab.card('Needs you'));
   await tab.sees('sunset: failed', tab.card('Needs you'));
   await tab.sees('bare is down');
+  await tab.sees('Connecting to mute');
   await tab.sees('sal daemon start');
   await tab.expectAccessible();
 

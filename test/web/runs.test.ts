@@ -85,6 +85,10 @@ test('a run is followed live, searched, read and applied, and its text stays tex
   expect(readFileSync(source, 'utf8')).toBe('const a = 2;\nb;\nc;\nd;\ne;\ng;\n');
 
   await host.run({ steps: [{ command: 'false' }] }, undefined, { name: 'broken' });
+  await host.run({ steps: [{ command: 'true' }] });
+  const [{ marks }] = (await host.client.query('timeline.read', {})).items;
+  expect(marks.reduce((sum, { count }) => sum + count, 0)).toBe(3);
+  expect(marks.map(({ name }) => name)).toContain('broken');
   await tab.follow('Runs');
   await tab.sees(id);
   await page.getByLabel('State', { exact: true }).selectOption('failed');
@@ -121,6 +125,7 @@ test('a stale dialog and a double click do no harm, and the page outlives the da
     await expect(stale).rejects.toMatchObject({ code: 'stale_revision' });
   }
 
+  await tab.sees(/try +2/, tab.card('Log'));
   await host.restart(() => tab.sees('is down'));
   await tab.page.getByText('is down').waitFor({ state: 'detached' });
   await tab.button('Continue').click();

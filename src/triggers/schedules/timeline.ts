@@ -48,7 +48,8 @@ export function timelineHandlers(core: Core): Handlers<typeof timelineMethods> {
       const items = core.ledger.all<RunFigures>(
         `SELECT id, state, reason, started_at,
                 (SELECT total(runtime_ms) FROM attempts WHERE occurrence_id = run.id) AS runtime_ms,
-                (SELECT sum(cost_usd) FROM agent_turns WHERE task_id = run.task_id) AS cost_usd
+                (SELECT sum(cost_usd) FROM agent_turns
+                 WHERE task_id = run.task_id AND cost_usd_basis <> 'unknown') AS cost_usd
          FROM occurrences AS run
          WHERE ${ofLineage} AND started_at IS NOT NULL AND state NOT IN ('queued', 'running')
          ORDER BY seq DESC LIMIT ?`,

@@ -13,7 +13,7 @@ export function Absence({ host: { state, name, error } }: { host: HostStatus }) 
   return (
     error && (
       <Notice tone="red" icon={PlugIcon} title={`${name} is down`}>
-        {`${error.message} ${error.hint ?? ''}`}
+        {`${error.message}\n${error.hint ?? ''}`}
       </Notice>
     )
   );

@@ -6,7 +6,7 @@ import { commandText } from '../../../base/shell-words.js';
 import { stepText } from '../../../base/step-text.js';
 import { formatTime } from '../../../display/format.js';
 import { resourceFields, spellCost, usageFields } from '../../../display/usage.js';
-import type { Attempt, RunRecords, Task } from '../../../protocol/records.js';
+import type { AgentUsage, Attempt, RunRecords, Task } from '../../../protocol/records.js';
 import { useAddress } from '../data/hosts.js';
 import { Card, Fields } from '../parts/layout.js';
 import { Loading } from '../parts/messages.js';
@@ -55,17 +55,13 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
           <div>
             <dt>Took</dt>
             <dd>
-              {run.started_at === null ? (
-                '–'
-              ) : (
-                <Took of={{ ...run, ended_at: run.ended_at ?? task?.attempts.at(-1)?.ended_at ?? null }} />
-              )}
+              <Took of={{ ...run, ended_at: run.ended_at ?? task?.attempts.at(-1)?.ended_at ?? null }} />
             </dd>
           </div>
           {task?.usage && (
             <div>
               <dt>Cost</dt>
-              <dd>{spellCost(task.charges.cost_usd ?? 0)}</dd>
+              <dd>{knownCost(task.usage.cost_usd)}</dd>
             </div>
           )}
         </dl>
@@ -88,6 +84,12 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
       </Card>
     </div>
   );
+}
+
+/** The reservation of a turn that has no report is charged against limits, but is not what the turn cost. */
+function knownCost({ reported, estimated, unknown }: AgentUsage['cost_usd']): string {
+  const known = reported + estimated;
+  return known === 0 && unknown > 0 ? 'unknown' : `${estimated + unknown > 0 ? '≈ ' : ''}${spellCost(known)}`;
 }
 
 function Steps({ task: { plan, steps, attempts } }: { task: Task }) {
