@@ -5,6 +5,7 @@ import { recordEvent } from '../core/events.js';
 import { attemptsOf } from '../runs/attempts.js';
 import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
+import { describeAction } from '../runs/life/messages.js';
 import { atLimit, completed, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
 import type { RetryTerms } from '../runs/life/retries.js';
 import { wakesItself } from '../runs/life/states.js';
@@ -66,6 +67,8 @@ function grant(run: Run) {
 async function carryOut(attempt: LiveAttempt): Promise<boolean> {
   const { run } = attempt;
   const { core, occurrence } = run;
+  // The raw log marks no attempts, so it names them.
+  run.log.raw?.append(`[sal] ${describeAction({ kind: attempt.action.kind, step_key: attempt.stepKey })}\n`);
   const performed = await orStop(core, occurrence.id, perform(attempt));
   attempt.stopClock();
   const outcome = await orStop(core, occurrence.id, attempt.resources.end(performed));

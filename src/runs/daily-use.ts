@@ -20,10 +20,21 @@ export function dayOf(at: number): string {
   return localTime(at).slice(0, 10);
 }
 
-/** A successor carries on the use of the schedule that it replaced. Single runs are summed together, unless capped. */
+/**
+ * A successor carries on the use of the schedule that it replaced. Single runs are summed together, unless capped. A reply
+ * to a schedule's run is shown under that schedule, and takes nothing from its cap.
+ */
 export function spenderOf({ ledger }: Core, run: Pick<Occurrence, 'id' | 'definition_id'>, isCapped: boolean): Spender {
-  const sql = 'SELECT lineage_id AS scope, name AS schedule FROM definitions WHERE id = ?';
-  return ledger.get<Spender>(sql, run.definition_id) ?? { scope: isCapped ? run.id : '', schedule: null };
+  const origin = ledger.get<Spender>(
+    `WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT reply_to FROM occurrences JOIN chain USING (id))
+     SELECT lineage_id AS scope, definitions.name AS schedule
+     FROM chain JOIN occurrences USING (id) JOIN definitions ON definitions.id = definition_id`,
+    run.id,
+  );
+  if (origin && run.definition_id !== null) {
+    return origin;
+  }
+  return { scope: isCapped ? run.id : origin ? `replies:${origin.scope}` : '', schedule: origin?.schedule ?? null };
 }
 
 export function dailyUse({ ledger }: Core, { scope }: Spender, at: number): Partial<Amounts> {

@@ -57,6 +57,8 @@ test('the night of the guide, typed as it is printed, outlasts a 429 and a resta
   expect((await type(morning)).stdout).toMatch(/The agent's answer:\n {2}Add the two numbers.*Checks that passed/s);
   expect(git(cwd, 'log', '--format=%s', `HEAD..${branch}`)).toBe('Explain the fault in a comment\nAdd the two numbers');
 
+  expect((await host.ok('usage', '--by=schedule')).items).toMatchObject([{ schedule: 'repair', turns: 3 }]);
+
   const tip = git(cwd, 'rev-parse', branch);
   script(fix);
   const second = await host.wait((await host.ok('schedules', 'run', 'repair')).occurrence.id);
