@@ -12,7 +12,7 @@ import { plan } from '../../dist/protocol/plan.js';
 import { scratchDirectory, writeTree } from '../support/files.ts';
 
 const { unattended } = settingsSchema.parse({}).policies;
-const checks = ['npm test', 'generate | sh'];
+const checks = ['npm test', 'generate | sh', 'cd build && touch stamp', 'probe || repair'];
 const run = (command, ...paths) => ({ kind: 'execute', title: 'Run', command, paths });
 const touch = (kind, ...paths) => ({ kind, title: 'Tool', command: null, paths });
 const rulesOf = (changes, more) => ({ policy: agentPolicy.parse({ ...unattended, ...changes }), checks, ...more });
@@ -27,6 +27,9 @@ test('the unattended policy allows checks, reading and searching through plain f
     cd ${root} && npm test 2>/dev/null || true
     npm test | grep -E "^(not ok|# fail)|/etc/x$" -A 3 | sort -rn -k2 | uniq -c; echo 'a > b; c'
     generate | sh 2>&1 | wc -l
+    true && cd build && touch stamp | tail -c 99
+    true || npm test; probe || repair
+    cd src && head -5 a.js
     git log --oneline | cut -d' ' -f1 | tr a-z A-Z
     nl -ba src/a.js | sed -n '1,80p' | sed 's/a/b/g'
     grep -rn --include='*.js' 'sum\(' . ${root}/src
@@ -82,12 +85,34 @@ test('the unattended policy allows checks, reading and searching through plain f
     cd src && ls away
     cd .. && npm test
     cd && npm test
+    cd src && npm test
+    cd src; npm test
+    cd build && touch stamp; npm test
+    cd src && cd build && touch stamp
+    true || cd build && touch stamp
+    ls nope && probe || repair
+    generate 2>&1 | sh
+    head -99c /etc/hosts
+    tail -99c /etc/hosts
+    tail -c /etc/hosts
+    cd nope; cd src; ls away
+    true || cd nope; cd src; cd nope; ls away
     constructor`);
   const rules = rulesOf({}, { root, allow: ['git log *'] });
   expect(allowed.filter((line) => decide(run(line), rules) !== 'allow')).toEqual([]);
   const all = [...denied, 'npm test\nrm x', `cat ${'a/'.repeat(4000)}`, `echo ${'a'.repeat(16_000)}"`];
   expect(all.filter((line) => decide(run(line), rules) !== 'deny')).toEqual([]);
   expect(decide(run('npm test | tail', '/elsewhere'), rules)).toBe('deny');
+  const inSrc = ['npm test', 'npm test | tail', 'cat a.js'].map((line) => decide(run(line, 'src'), rules));
+  expect(inSrc).toEqual(['deny', 'deny', 'allow']);
+  expect(decide(run('npm test', 'src/a.js'), rules)).toBe('allow');
+});
+
+test.for(['ls 2>&1', 'npm test 2>&1', 'git log -1 2>&1'])('only blanks may stand around %j', (line) => {
+  const rules = rulesOf({}, { root: scratchDirectory(), allow: ['git log *'] });
+  const around = (mark) => [line + mark, mark + line].map((command) => decide(run(command), rules));
+  expect([...' \t\n'].flatMap(around)).not.toContain('deny');
+  expect([...'\r\v\f\u00a0\u2028\u3000\ufeff'].flatMap(around)).not.toContain('allow');
 });
 
 test.for([

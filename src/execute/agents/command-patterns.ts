@@ -1,3 +1,5 @@
+import { trimBlanks } from './shell-line.js';
+
 /** Quoted text in which a shell expands nothing, and escaped characters. */
 const inertText = /\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$\w)*"/g;
 
@@ -11,8 +13,8 @@ function isCompound(command: string): boolean {
 
 /** For a rule that allows. A compound command is matched only by its exact text, or by a lone `*`. */
 export function coversCommand(pattern: string, command: string): boolean {
-  const plain = command.trim().replace(/ 2>&1$/, '');
-  if (pattern === '*' || pattern === plain || pattern === command.trim()) {
+  const plain = trimBlanks(command).replace(/ 2>&1$/, '');
+  if (pattern === '*' || pattern === plain || pattern === trimBlanks(command)) {
     return true;
   }
   return !isCompound(plain) && matchesWords(pattern, plain);

@@ -6,6 +6,10 @@ interface Grammar {
   short: string;
   /** `=` ends one that takes a value. */
   long?: string;
+  /** A word that is an option only as a whole. */
+  whole?: RegExp;
+  /** What a value in a word of its own must look like. */
+  value?: RegExp;
   /** The files that it reads, or undefined if these operands are not plain. */
   files(operands: string[], options: Set<string>): string[] | undefined;
 }
@@ -23,7 +27,14 @@ const ofSearches =
 /** Printing some lines, or one substitution. Other commands and flags of sed write files and run programs. */
 const plainSedScript = /^(\d+(,(\d+|\$))?[pdq]|s\/[^/]*\/[^/]*\/[gp]?)$/;
 
-const ends: Grammar = { short: `${digits}qvn:c:`, long: 'lines= bytes=', files: allFiles };
+/** In the old syntax of head and tail, the `c` of `-99c` is a unit, and the next word is a file. */
+const ends: Grammar = {
+  short: 'qvn:c:',
+  long: 'lines= bytes=',
+  whole: /^-\d+$/,
+  value: /^[+-]?\d+[a-zA-Z]{0,3}$/,
+  files: allFiles,
+};
 
 const grammars: Record<string, Grammar> = {
   cat: { short: 'AbeEnsTtv', files: allFiles },
@@ -75,8 +86,8 @@ export function filesReadBy([program = '', ...words]: string[]): string[] | unde
 function readUnder(grammar: Grammar, words: string[]): string[] | undefined {
   const options = new Set<string>();
   const operands: string[] = [];
-  /** The tools of macOS take all that follows the first operand for operands, so a value there may be a file. */
-  const lateValues: string[] = [];
+  /** The tools of macOS take all that follows the first operand for operands, so an option or a value there may be a file. */
+  const lateWords: string[] = [];
   const rest = [...words];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === '--') {
@@ -92,10 +103,13 @@ function readUnder(grammar: Grammar, words: string[]): string[] | undefined {
         options.add(name);
       }
       const values = option.takesNextWord ? rest.splice(0, 1) : [];
-      lateValues.push(...(operands.length > 0 ? values : []));
+      if (values.some((value) => grammar.value?.test(value) === false)) {
+        return undefined;
+      }
+      lateWords.push(...(operands.length > 0 ? [word, ...values] : []));
     }
   }
-  return grammar.files(operands, options)?.concat(lateValues);
+  return grammar.files(operands, options)?.concat(lateWords);
 }
 
 /** `--color` and `--context` take the next word in one program and not in another, so both need their `=`. */
@@ -109,7 +123,10 @@ function longOption({ long = '' }: Grammar, word: string) {
     : undefined;
 }
 
-function shortOptions({ short }: Grammar, word: string) {
+function shortOptions({ short, whole }: Grammar, word: string) {
+  if (whole?.test(word)) {
+    return { names: [], takesNextWord: false };
+  }
   const letters = [...word.slice(1)];
   const valued = letters.findIndex((letter) => short.includes(`${letter}:`));
   const names = valued === -1 ? letters : letters.slice(0, valued + 1);

@@ -6,6 +6,7 @@ import { ancestorsOf, isWithin } from '../../workspace/file-names.js';
 import { plainFilters } from './plain-filters.js';
 import { decide, denyingPattern, judgeParts, type Rules } from './policy.js';
 import { isInside } from './root-files.js';
+import { trimBlanks } from './shell-line.js';
 
 const longestPattern = 400;
 const longestList = 600;
@@ -29,6 +30,7 @@ export function whyDenied(operation: Operation, rules: Rules): string {
     'Read, search and edit with your file tools.',
     allowed && `These are allowed: ${allowed}.`,
     policy.filters && `So are ${plainFilters.join(', ')}, with common options and no glob, on files here.`,
+    checks.length > 0 && 'Run a check as it is written, from the top of the working directory.',
   ]
     .filter(Boolean)
     .join(' ');
@@ -63,7 +65,7 @@ function candidatesFor(operation: Operation, rules: Rules): string[][] {
   const { kind, title, command, paths } = operation;
   if (command !== null) {
     const spelt = (commands: string[]) => [commands.map(asPattern), commands.map((text) => `execute:${text}`)];
-    return [...spelt(refusedParts(operation, rules) ?? []), ...spelt([command.trim().replace(/ 2>&1$/, '')])];
+    return [...spelt(refusedParts(operation, rules) ?? []), ...spelt([trimBlanks(command).replace(/ 2>&1$/, '')])];
   }
   const [first] = paths;
   const places = first === undefined ? [] : [first, ...ancestorsOf(first).reverse()].filter(Boolean);

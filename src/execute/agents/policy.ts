@@ -1,13 +1,12 @@
-import { resolve } from 'node:path';
 import { expandHome, realPath } from '../../base/state-paths.js';
 import { type AgentPolicy, splitPattern } from '../../protocol/agent-settings.js';
 import type { Operation } from '../../protocol/approvals.js';
-import { isWithin } from '../../workspace/file-names.js';
 import { pathMatcher } from '../../workspace/path-patterns.js';
 import { coversCommand, matchesWildcards, touchesCommand } from './command-patterns.js';
+import { LineDirectories } from './line-directories.js';
 import { filesReadBy } from './plain-filters.js';
 import { isInside } from './root-files.js';
-import { type Part, partsOf } from './shell-line.js';
+import { type Part, partsOf, trimBlanks } from './shell-line.js';
 
 export type Decision = 'allow' | 'deny' | 'ask';
 
@@ -30,13 +29,10 @@ export interface Rules {
 }
 
 const freeInsideRoot = ['read', 'search', 'edit'];
-/** The paths of a filter are looked up on the disk, name by name. */
-const mostDirectories = 4;
-const deepestPath = 32;
 
 /** A command that is not allowed as a whole gets the strictest answer that any of its parts gets. */
 export function decide(operation: Operation, rules: Rules): Decision {
-  const whole = decideOne(operation, rules);
+  const whole = decideOne(operation, rules, isRoutine(operation, rules));
   const parts = whole === 'allow' || denyingPattern(operation, rules.policy) ? undefined : judgeParts(operation, rules);
   if (!parts) {
     return whole;
@@ -61,48 +57,42 @@ export function judgeParts(operation: Operation, rules: Rules): { text: string; 
   if (!parts || (parts.length > 1 && !pipelines)) {
     return undefined;
   }
-  // A `cd` may fail or end with its pipeline, so a path is tried from every directory that the line has named.
-  const directories = ['.', ...operation.paths];
-  const ofChecks = partsOfChecks(parts, rules.checks);
-  return parts.map((part) => {
-    const isFree = ofChecks.has(part) || (filters === true && isPlainFilter(part, directories, rules));
-    if (/^(cd|pushd|popd)\b/.test(part.words?.[0] ?? part.text)) {
-      // Where it isn't known to stay inside the root, no later filter may open a file.
-      const target = isFree && directories.length < mostDirectories ? part.words?.[1] : undefined;
-      directories.push(resolve(rules.root ?? '/', directories.at(-1) ?? '.', target ?? '/'));
-    }
-    const checks = isFree ? [part.text] : [];
-    return { text: part.text, decision: decideOne({ ...operation, command: part.text }, { ...rules, checks }) };
+  const directories = new LineDirectories(rules.root, operation.paths);
+  const checks = (rules.checks ?? []).map((check) => partsOf(check) ?? []);
+  let endOfCheck = 0;
+  return parts.map((part, index) => {
+    const begun = checks.filter((check) => beginsWithCheck(parts.slice(index), check) && directories.isAtRoot);
+    endOfCheck = Math.max(endOfCheck, ...begun.map((check) => index + check.length));
+    const isFree = index < endOfCheck || (filters === true && isPlainFilter(part, directories, rules.policy));
+    directories.follow(part, isFree);
+    const isRoutinePart = isFree && operation.paths.every(isInside);
+    return { text: part.text, decision: decideOne({ ...operation, command: part.text }, rules, isRoutinePart) };
   });
 }
 
-/** A check counts only whole and with its own operators: the `sh` of `generate | sh` must not get another input. */
-function partsOfChecks(parts: Part[], checks: string[] = []): Set<Part> {
-  const found = checks.flatMap((check) => {
-    const wanted = partsOf(check) ?? [];
-    const isSame = ({ text, operator }: Part, index: number) =>
-      text === wanted[index]?.text && (index === 0 ? operator !== '|' : operator === wanted[index]?.operator);
-    const runs = parts.map((_part, start) => parts.slice(start, start + wanted.length));
-    return runs.filter((run) => run.length === wanted.length && run.every(isSame)).flat();
-  });
-  return new Set(found);
+/** Whether the line goes on with a check that runs as it would by itself, or not at all. */
+function beginsWithCheck(parts: Part[], check: Part[]): boolean {
+  const isSame = ({ text, operator, redirections }: Part, index: number) =>
+    text === parts[index]?.text &&
+    (index === 0 || operator === parts[index]?.operator) &&
+    // The `sh` of `generate | sh` must not get another input.
+    (check[index + 1]?.operator !== '|' || redirections === parts[index]?.redirections);
+  // `true || cd build && make` skips the `cd` alone.
+  const before = parts[0]?.operator ?? ';';
+  const staysWhole = before === ';' || check.slice(1).every(({ operator }) => operator === '|' || operator === before);
+  return before !== '|' && staysWhole && check.every(isSame);
 }
 
 /** Where the policy keeps some files from being read, no filter may open one: it might be among them, or above them. */
-function isPlainFilter({ words }: Part, directories: string[], { root, policy }: Rules): boolean {
+function isPlainFilter({ words }: Part, directories: LineDirectories, policy: AgentPolicy): boolean {
   const files = words && filesReadBy(words);
   const guardsReading = [...policy.deny, ...policy.ask].some((pattern) => /^(read|search):/.test(pattern));
-  const isReadable = (file: string) =>
-    root !== undefined &&
-    (!guardsReading || words?.[0] === 'cd') &&
-    !file.split('/').includes('..') &&
-    file.split('/').length <= deepestPath &&
-    directories.every((directory) => isWithin(realPath(root), realPath(resolve(root, directory, file))));
-  return files?.every(isReadable) ?? false;
+  const mayOpen = !guardsReading || words?.[0] === 'cd';
+  return files?.every((file) => mayOpen && directories.isInsideRoot(file)) ?? false;
 }
 
 /** The first of these that applies decides. */
-function decideOne(operation: Operation, { policy, allow = [], checks = [], role = {} }: Rules): Decision {
+function decideOne(operation: Operation, { policy, allow = [], role = {} }: Rules, isFree: boolean): Decision {
   const covered = (patterns: string[] = []) => patterns.some((pattern) => matches(pattern, operation, 'whole'));
   const touched = (patterns: string[]) => patterns.some((pattern) => matches(pattern, operation, 'part'));
   if (touched(policy.deny) || (role.only && !covered(role.only))) {
@@ -114,20 +104,22 @@ function decideOne(operation: Operation, { policy, allow = [], checks = [], role
   if (touched(policy.ask)) {
     return 'ask';
   }
-  if (covered(policy.allow) || isRoutine(operation, checks)) {
+  if (covered(policy.allow) || isFree) {
     return 'allow';
   }
   const isPreApproved = operation.paths.every(isInside) && covered(role.preApproved);
   return policy.otherwise === 'ask' && isPreApproved ? 'allow' : policy.otherwise;
 }
 
-function isRoutine({ kind, command, paths }: Operation, checks: string[]): boolean {
+function isRoutine({ kind, command, paths }: Operation, { checks = [], root }: Rules): boolean {
   if (!paths.every(isInside)) {
     return false;
   }
-  return command === null
-    ? freeInsideRoot.includes(kind) && paths.length > 0
-    : checks.some((check) => [check.trim(), `${check.trim()} 2>&1`].includes(command.trim()));
+  if (command === null) {
+    return freeInsideRoot.includes(kind) && paths.length > 0;
+  }
+  const spellings = checks.map(trimBlanks).flatMap((check) => [check, `${check} 2>&1`]);
+  return spellings.includes(trimBlanks(command)) && new LineDirectories(root, paths).isAtRoot;
 }
 
 /** To allow, a pattern must match the whole; to refuse, any part will do. */

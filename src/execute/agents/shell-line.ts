@@ -6,9 +6,11 @@ export interface Part {
   text: string;
   /** The program and its arguments. Undefined if a shell would expand any of them. */
   words?: string[];
+  /** The harmless ones, as they were written. */
+  redirections: string;
 }
 
-type Written = Pick<Part, 'operator'> & { words: string[] };
+type Written = Pick<Part, 'operator'> & { words: string[]; redirections: string[] };
 
 const mostParts = 32;
 const mostWords = 256;
@@ -23,21 +25,28 @@ const harmlessRedirection = /(?<=[ \t])(?:2>&1|[12]?> ?\/dev\/null)(?=[ \t;|]|&&
 const token = new RegExp(`[ \\t]*(?:(&&|\\|\\|?|;)|(${harmlessRedirection})|(${word}))`, 'gy');
 const quoting = new RegExp(`${singleQuoted}|${doubleQuoted}|\\\\.`, 'g');
 
+/** Without the blanks around it. `trim()` would also hide a CR or a no-break space, which a shell takes for part of a word. */
+export function trimBlanks(command: string): string {
+  return command.replace(/^[ \t\n]+|(?<![ \t\n])[ \t\n]+$/g, '');
+}
+
 /**
  * Splits a line at `|`, `&&`, `||` and `;`. Undefined if it has anything that could write, or hide a command: a second
  * line, a variable, a substitution, a background job, or a redirection other than `2>&1` or one to /dev/null.
  */
 export function partsOf(command: string): Part[] | undefined {
-  const line = command.trim();
+  const line = trimBlanks(command);
   if (line.length > longestLine || /[^\P{Cc}\t]/u.test(line)) {
     return undefined;
   }
-  const commands: Written[] = [{ words: [] }];
+  const commands: Written[] = [{ words: [], redirections: [] }];
   let length = 0;
-  for (const [all, operator, , written] of line.matchAll(token)) {
+  for (const [all, operator, redirection, written] of line.matchAll(token)) {
     length += all.length;
     if (operator) {
-      commands.push({ operator, words: [] });
+      commands.push({ operator, words: [], redirections: [] });
+    } else if (redirection) {
+      commands.at(-1)?.redirections.push(redirection);
     } else if (written) {
       commands.at(-1)?.words.push(written);
     }
@@ -50,10 +59,11 @@ export function partsOf(command: string): Part[] | undefined {
   return isWhole ? commands.map(toPart) : undefined;
 }
 
-function toPart({ operator, words: written }: Written): Part {
+function toPart({ operator, words: written, redirections }: Written): Part {
   // zsh expands a leading `=`.
   const isLiteral = (text: string) => /^(?!=)[\w@%+=:,./\u00a1-\uffff-]+$/.test(text.replace(quoting, '_'));
-  return { operator, text: written.join(' '), words: written.every(isLiteral) ? written.map(unquote) : undefined };
+  const words = written.every(isLiteral) ? written.map(unquote) : undefined;
+  return { operator, text: written.join(' '), words, redirections: redirections.join(' ') };
 }
 
 function unquote(written: string): string {
