@@ -1,5 +1,4 @@
 import { printable } from '../../base/printable.js';
-import { commandText } from '../../base/shell-words.js';
 import { hasAgentStep } from '../../protocol/plan.js';
 import { lastTurn, usageOf } from '../../runs/turns.js';
 import type { BranchRequest } from '../../workspace/git/branch.js';
@@ -11,7 +10,7 @@ export function branchRequest(publication: Publication): BranchRequest {
   const { core, occurrence, binding, connector } = publication;
   const isReadable = binding.plan.branch === 'readable' || connector.readable === true;
   const work = workOf(publication);
-  const subject = isReadable || hasAgentStep(binding.plan) ? subjectOf(work) : printable(work.name);
+  const subject = isReadable || hasAgentStep(binding.plan) ? subjectOf(work) : printable(work.mask(work.name));
   const prefix = connector.branchPrefix ?? 'sal/';
   return {
     id: occurrence.id,
@@ -20,7 +19,7 @@ export function branchRequest(publication: Publication): BranchRequest {
     source: binding.workspace.source,
     commit: binding.workspace.commit ?? '',
     prefix,
-    branch: prefix + ((isReadable && (slugOf(subject) || slugOf(work.name))) || occurrence.id),
+    branch: prefix + ((isReadable && (slugOf(subject, work.mask) || slugOf(work.name, work.mask))) || occurrence.id),
     isReadable,
     earlier: binding.reply?.branch,
     sign: connector.sign === true,
@@ -33,12 +32,13 @@ function workOf({ core, occurrence, binding: { plan, reply }, secrets }: Publica
   const turn = lastTurn(core, task_id);
   return {
     id,
-    name: secrets.mask(name),
+    name,
     // A reply that is the first to publish brings the earlier work too, which its own instruction doesn't describe.
-    aim: secrets.mask((reply?.branch ? reply.text : plan.objective) ?? ''),
-    answer: secrets.mask(turn?.reply ?? ''),
+    aim: reply?.branch ? reply.text : plan.objective,
+    answer: turn?.reply,
     usage: turn && usageOf(core, task_id),
-    checks: plan.acceptance.map(({ command }) => ({ command: secrets.mask(commandText(command)) })),
+    checks: plan.acceptance,
     result: result ?? { changes: [], changed: 0 },
+    mask: (text) => secrets.mask(text),
   };
 }

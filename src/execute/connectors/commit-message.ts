@@ -6,8 +6,9 @@ import { shortened } from '../../base/shortened.js';
 import type { Check } from '../../protocol/plan.js';
 import type { AgentUsage, RunResult } from '../../protocol/records.js';
 import { occurrenceTrailer } from '../../workspace/git/branch-line.js';
+import { type Mask, sentenceOfChange, sentencesOf } from './answer-sentences.js';
 
-/** What a commit says of a run. Secrets are masked in it already, because a cut could leave half of one. */
+/** What a commit says of a run. */
 export interface Work {
   id: string;
   name: string;
@@ -18,44 +19,46 @@ export interface Work {
   usage?: AgentUsage;
   checks: Pick<Check, 'command'>[];
   result: Pick<RunResult, 'changes' | 'changed'>;
+  mask: Mask;
 }
 
 const longest = { subject: 72, slug: 48, summary: 6000, line: 200 };
 const checksListed = 20;
-const linesSearched = 12;
 
-/** Sentences of an answer that don't say what changed: cheers, test results, announcements and trailers. */
-const smallTalk = [
-  /^(all )?(done|perfect|great|excellent|good|ok(ay)?|sure|success|summary|here('s| is| are)|let me|now|i'll|i will)\b/i,
-  /^(all|both|the|every(thing)?)?\s*(\d+ )?(the )?(tests?|checks?|test suite)?\s*(is |are )?(now )?(pass(es|ed|ing)?|green)\b(\W*$| (now|again))/i,
-  /^\w+(-\w+)+\s*:/,
-  /:$/,
-];
+const issueVerb = /(?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|(?:implement|reopen)(?:s|ed|ing)?/.source;
+const issueReference = /[\w./-]{0,140}[#!]\d+|G[HL]-\d+|\S{1,300}?\/(?:issues|pulls?|work_items|merge_requests)\/\d+/
+  .source;
+const issueDirective = new RegExp(`\\b((?:${issueVerb})\\b[\\s:]*(?:issues?\\s*)?)(${issueReference})`, 'gi');
 
-/** The first sentence of the agent's answer that reads like a subject, or else the aim, or else the changed files. */
-export function subjectOf({ answer, aim, result }: Pick<Work, 'answer' | 'aim' | 'result'>): string {
-  const saysSomething = (sentence: string) =>
-    (sentence.includes(' ') || /[^\0-\u2e7f]{4}/.test(sentence)) && !smallTalk.some((talk) => talk.test(sentence));
-  const chosen = sentencesOf(answer ?? '').find(saysSomething) ?? sentencesOf(aim ?? '')[0] ?? describeFiles(result);
-  const subject = withoutDirectives(printable(chosen))
-    .replace(/^((fixup|squash|amend)!\s*)+/, '')
-    .replace(/^I(?:'ve| have)? (\p{L})/u, (_all, first: string) => first.toUpperCase());
+/** The sentence of the agent's answer that says what changed, or else the aim, or else the changed files. */
+export function subjectOf({ answer, aim, result, mask }: Pick<Work, 'answer' | 'aim' | 'result' | 'mask'>): string {
+  const read = (text?: string | null) => sentencesOf(withoutEscapes(text ?? '', mask).slice(0, longest.summary), mask);
+  const chosen = sentenceOfChange(read(answer)) ?? read(aim)[0]?.text ?? describeFiles(result);
+  const subject = withoutDirectives(mask(printable(chosen)));
   return subject.length > longest.subject ? `${wholeWords(subject, longest.subject - 1, ' ')}…` : subject;
 }
 
 /** The end of a branch's name: lower-case ASCII words, which git and every disk take. Empty if the text has none. */
-export function slugOf(text: string): string {
-  const letters = text.normalize('NFKD').replace(/[\p{M}'’]/gu, '');
-  return wholeWords((letters.toLowerCase().match(/[a-z0-9]+/g) ?? []).join('-'), longest.slug, '-');
+export function slugOf(text: string, mask: Mask): string {
+  const hyphenated = (words: string) => (words.match(/[a-z0-9]+/g) ?? []).join('-');
+  const letters = mask(
+    withoutEscapes(text, mask)
+      .normalize('NFKD')
+      .replace(/[\p{M}'’]/gu, ''),
+  );
+  const slug = hyphenated(mask(hyphenated(mask(letters.toLowerCase()))));
+  return wholeWords(slug, longest.slug, '-');
 }
 
-export function commitMessage(subject: string, { id, name, answer, usage, checks }: Work): string {
+export function commitMessage(subject: string, { id, name, answer, usage, checks, mask }: Work): string {
+  const oneLine = (text: string) =>
+    withoutDirectives(shortened(printable(withoutEscapes(text, mask).trim()), longest.line));
   const commands = checks.map(({ command }) => `- ${oneLine(commandText(command))}`);
   const more = commands.length > checksListed ? [`- and ${commands.length - checksListed} more`] : [];
-  const facts = [subject !== printable(name) && `Run: ${oneLine(name)}`, usage && `Cost: ${describeCost(usage)}`];
+  const facts = [subject !== printable(mask(name)) && `Run: ${oneLine(name)}`, usage && `Cost: ${describeCost(usage)}`];
   const paragraphs = [
     subject,
-    answer?.trim() && `The agent's summary:\n\n${quoted(answer)}`,
+    answer?.trim() && `The agent's summary:\n\n${quoted(answer, mask)}`,
     commands.length > 0 && ['Checks that passed:', ...commands.slice(0, checksListed), ...more].join('\n'),
     facts.filter(Boolean).join('\n'),
     `${occurrenceTrailer}: ${id}`,
@@ -63,19 +66,8 @@ export function commitMessage(subject: string, { id, name, answer, usage, checks
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }
 
-/** The sentences of the first lines of prose, without their Markdown. */
-function sentencesOf(text: string): string[] {
-  const prose = stripVTControlCharacters(text.slice(0, longest.summary)).replace(
-    /^```[\s\S]*?(^```|$(?![\s\S]))/gm,
-    '',
-  );
-  const lines = prose.split(/[\r\n]+/).slice(0, linesSearched);
-  return lines
-    .map((line) => line.replace(/\*\*|`/g, '').replace(/\s+/g, ' '))
-    .map((line) => line.replace(/^[^\p{L}\p{N}]*(\d+\. )?((commit )?(subject|summary|message): )?/iu, ''))
-    .flatMap((line) => line.split(/(?<=[.!]) (?=\p{Lu})/u))
-    .map((sentence) => sentence.trim().replace(/[.!]+$/, ''))
-    .filter(Boolean);
+function withoutEscapes(text: string, mask: Mask): string {
+  return mask(stripVTControlCharacters(mask(text)));
 }
 
 function describeFiles({ changes, changed }: Work['result']): string {
@@ -90,8 +82,8 @@ function describeFiles({ changes, changed }: Work['result']): string {
 }
 
 /** No line of a quotation is a trailer, a comment or the start of a patch to git. */
-function quoted(answer: string): string {
-  const text = printableLines(stripVTControlCharacters(answer).trim());
+function quoted(answer: string, mask: Mask): string {
+  const text = mask(printableLines(withoutEscapes(answer, mask).trim()));
   const lines = withoutDirectives(shortened(text, longest.summary)).split('\n');
   return lines.map((line) => `> ${line}`.trimEnd()).join('\n');
 }
@@ -100,7 +92,8 @@ function quoted(answer: string): string {
 function withoutDirectives(text: string): string {
   return text
     .replace(/\[((?:skip|no)[ _-]\w+|\w+[ _-]skip)\]/gi, '($1)')
-    .replace(/\b((?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)):? )([\w./-]{0,140}#\d+)/gi, '$1($2)');
+    .replace(/\*{3}(NO_CI)\*{3}/gi, '($1)')
+    .replace(issueDirective, '$1($2)');
 }
 
 /** A turn with no report is charged its reservation, which is no measure of what it cost. */
@@ -111,10 +104,6 @@ function describeCost({ cost_usd, tokens }: AgentUsage): string {
   const dollars = amount(cost_usd, (usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`);
   const count = amount(tokens, (known) => `${known.toLocaleString('en-US')} tokens`);
   return `${dollars || 'not reported'}${count ? ` (${count})` : ''}`;
-}
-
-function oneLine(text: string): string {
-  return shortened(printable(text.trim()), longest.line);
 }
 
 function wholeWords(text: string, length: number, separator: string): string {
