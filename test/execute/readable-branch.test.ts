@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { beforeEach, expect, test } from 'vitest';
 import { scriptedAgent, startHostFor } from '../support/agents.ts';
 import { commitAll, git } from '../support/files.ts';
@@ -85,11 +86,23 @@ test('a reply leaves alone a branch that is checked out, being rebased or moved,
   expect(git(source, 'diff', 'main', `sal/${fourth.id}`)).toBe('');
 });
 
-test('the starter plan asks for a readable branch, and runs that publish it together make one', async () => {
+test('the starter plan asks for a readable branch, and runs that publish one change together make one', async () => {
   const host = await startHost();
   const cwd = host.workspace();
   await host.ok('init', { cwd });
   commitAll(cwd);
-  await Promise.all([1, 2, 3].map(() => host.ok('run', 'plan.yaml', '--connector', 'git-branch', { cwd })));
+  await host.ok('run', 'plan.yaml', '--connector', 'git-branch', { cwd });
   expect(branchesOf(cwd)).toEqual(['sal/list-the-files']);
+
+  // A slow signature keeps each run between its look for the same change and its commit.
+  const signer = host.path('signer');
+  writeFileSync(signer, `#!/bin/sh\ncat >/dev/null; sleep 0.5; printf '\\n[GNUPG:] SIG_CREATED ' >&2; echo signed`, {
+    mode: 0o755,
+  });
+  git(cwd, 'config', 'gpg.program', signer);
+  await host.ok('config', 'set', 'connectors.git-branch.sign', 'true');
+  const same = { steps: [{ command: 'touch same' }], connector: 'git-branch', branch: 'readable' };
+  const runs = await Promise.all(['Add one', 'Add two'].map((objective) => host.run({ ...same, objective }, cwd)));
+  expect(runs.map(({ occurrence }) => occurrence.state)).toEqual(['succeeded', 'succeeded']);
+  expect(branchesOf(cwd)).toHaveLength(2);
 });

@@ -1,6 +1,7 @@
 import { crashPoint } from '../../base/crash-points.js';
 import { messageOf } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
+import { UnderWay } from '../../base/under-way.js';
 import { reportFailure } from '../../core/report.js';
 import type { KnownProcess } from '../../executors/process-table.js';
 import { type AttemptEnd, attemptsOf, recordProcesses } from '../../runs/attempts.js';
@@ -15,6 +16,9 @@ import type { Run } from '../run.js';
 import { mustPublish } from '../verdict.js';
 import { askToPublish, isApproved } from './approval.js';
 import { type CallOutcome, ConnectorCall, type Publication } from './connector-call.js';
+
+/** By base commit. `git-branch` looks for the same change before it commits, and no other may commit in between. */
+const commits = new UnderWay();
 
 /** Read from the evidence, so that a run which was stopped or asked for approval goes on from here. */
 export function isReadyToPublish(run: Run): boolean {
@@ -47,7 +51,8 @@ export async function publish(run: Run): Promise<void> {
   const call = new ConnectorCall(publication);
   try {
     await blockingAs('provisioning', call.prepare());
-    await callOnce(run, publication, call);
+    const work = () => callOnce(run, publication, call);
+    await (connector.builtin ? commits.inTurn(binding.workspace.commit ?? '', run.signal, work) : work());
   } finally {
     await call.cleanUp();
   }
