@@ -1,21 +1,28 @@
-import { once } from 'node:events';
+import { UnderWay } from '../base/under-way.js';
 import { blockingAs } from '../runs/halt.js';
 import { type Trouble, trouble } from '../runs/life/outcomes.js';
-import { findCache, noteUse, recordLayer, type WantedCache, wantedCaches } from '../runs/root/stored-layers.js';
+import {
+  type CacheBasis,
+  findCache,
+  noteUse,
+  recordLayer,
+  type WantedCache,
+  wantedCaches,
+} from '../runs/root/stored-layers.js';
 import type { Layer } from '../workspace/layers.js';
 import { inCleanRoot } from './clean-root.js';
 import { runCommand } from './commands.js';
 import type { LiveAttempt } from './live-attempt.js';
 
-/** The fills under way in this daemon, by source, path and key. Each emits `end`, whatever came of it. */
-const fills = new Map<string, EventTarget>();
+/** The fills under way in this daemon, by source, path and key. */
+const fills = new UnderWay();
 
 /** The plan's caches for its capture, or for a result of it. Those that aren't stored are filled, in order. */
-export async function obtainCaches(attempt: LiveAttempt, result: string | null): Promise<Layer[] | Trouble> {
+export async function obtainCaches(attempt: LiveAttempt, basis: CacheBasis): Promise<Layer[] | Trouble> {
   const { core, binding } = attempt.run;
   const layers: Layer[] = [];
-  for (const cache of await blockingAs('provisioning', wantedCaches(core, binding, result))) {
-    const layer = await findOrFill(attempt, cache, { result, layers });
+  for (const cache of await blockingAs('provisioning', wantedCaches(core, binding, basis))) {
+    const layer = await findOrFill(attempt, cache, { ...basis, layers });
     if ('kind' in layer) {
       return layer;
     }
@@ -32,23 +39,15 @@ type Ground = Parameters<typeof inCleanRoot>[1];
 async function findOrFill(attempt: LiveAttempt, cache: WantedCache, ground: Ground): Promise<Layer | Trouble> {
   const { core, occurrence, log } = attempt.run;
   const name = JSON.stringify([cache.source, cache.path, cache.keys.at(-1)]);
-  for (let other = fills.get(name); other; other = fills.get(name)) {
+  const findOrMake = async () => {
+    const stored = findCache(core, occurrence, cache);
+    log.append(`[sal] cache ${cache.path}: ${stored ? 'found' : 'filling'}\n`);
+    return stored ?? inCleanRoot(attempt, ground, ({ root }) => fill(attempt, cache, root));
+  };
+  if (fills.has(name)) {
     log.append(`[sal] cache ${cache.path}: waiting for another run to fill it\n`);
-    await once(other, 'end', { signal: attempt.signal }).catch(() => attempt.signal.throwIfAborted());
   }
-  const stored = findCache(core, occurrence, cache);
-  log.append(`[sal] cache ${cache.path}: ${stored ? 'found' : 'filling'}\n`);
-  if (stored) {
-    return stored;
-  }
-  const own = new EventTarget();
-  fills.set(name, own);
-  try {
-    return await inCleanRoot(attempt, ground, ({ root }) => fill(attempt, cache, root));
-  } finally {
-    fills.delete(name);
-    own.dispatchEvent(new Event('end'));
-  }
+  return fills.inTurn(name, attempt.signal, findOrMake);
 }
 
 /** It runs in a root of its own, so that a run sees the same whether or not it was the one to fill. */

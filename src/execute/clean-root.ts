@@ -11,13 +11,13 @@ import type { LiveAttempt } from './live-attempt.js';
 /** Lends `work` a root made of nothing but the run's capture, a result and some caches. */
 export async function inCleanRoot<T>(
   attempt: LiveAttempt,
-  { result, layers }: { result: string | null; layers: Layer[] },
+  ground: Pick<CleanRequest, 'result' | 'withoutGuarded'> & { layers: Layer[] },
   work: (request: CleanRequest) => Promise<T>,
 ): Promise<T> {
   const { core, root } = attempt.run;
   const path = join(core.paths.scratch, newId('clean'));
   const own = root.request as RootRequest;
-  const request = { ...own, root: path, workedIn: root.path, result, layers, changedSince: undefined };
+  const request = { ...own, ...ground, root: path, workedIn: root.path, changedSince: undefined };
   try {
     await blockingAs('provisioning', writeFiles(core, 'makeCleanRoot', request, { signal: attempt.signal }));
     attempt.resources.roots.add(path);

@@ -1,6 +1,6 @@
 import type { Step } from '../protocol/plan.js';
 import { completed, type Outcome, type Trouble, trouble } from '../runs/life/outcomes.js';
-import { findCarried } from '../runs/root/stored-layers.js';
+import { findCarried, startingBasis } from '../runs/root/stored-layers.js';
 import type { Layer } from '../workspace/layers.js';
 import { obtainCaches } from './caches.js';
 import { runChecks } from './checks.js';
@@ -22,7 +22,7 @@ export async function perform(attempt: LiveAttempt): Promise<Outcome> {
 const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => Promise<Outcome>> = {
   async setup(attempt) {
     const { plan, root, binding } = attempt.run;
-    const caches = await obtainCaches(attempt, binding.reply?.start?.result ?? null);
+    const caches = await obtainCaches(attempt, startingBasis(binding));
     if (!Array.isArray(caches)) {
       return caches;
     }

@@ -20,7 +20,7 @@ export async function verifyClean(attempt: LiveAttempt): Promise<Outcome> {
     return completed;
   }
   log.append('[sal] making a clean root\n');
-  const layers = await obtainCaches(attempt, result);
+  const layers = await obtainCaches(attempt, { result });
   if (!Array.isArray(layers)) {
     return layers;
   }

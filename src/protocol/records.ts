@@ -43,6 +43,8 @@ export interface BoundWorkspace {
 /** What a reply takes over from the run that it answers. It is a copy, because that run may be pruned first. */
 export interface BoundReply {
   to: string;
+  /** The run that began the chain, which is no reply itself. */
+  first: string;
   /** The new instruction. */
   text: string;
   /** One for each earlier run, oldest first: what it was asked besides its plan, and the agent's last answer. */

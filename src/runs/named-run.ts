@@ -53,8 +53,15 @@ function latestIn({ ledger }: Core, cwd: string): Candidate[] {
   return ledger.all(sql, cwd);
 }
 
+/** A schedule's latest run, or the newest reply in its chain. The links between them may have been pruned. */
 function latestOf({ ledger }: Core, lineage: string): Candidate[] {
-  return ledger.all(`${selectCandidates} WHERE ${ofLineage} ORDER BY seq DESC LIMIT 1`, lineage);
+  const sql = `WITH latest AS (SELECT seq, id FROM occurrences WHERE ${ofLineage} ORDER BY seq DESC LIMIT 1)
+               ${selectCandidates}
+               WHERE seq >= (SELECT seq FROM latest)
+                 AND (SELECT id FROM latest) = iif(reply_to IS NULL, id, (
+                   SELECT binding ->> '$.reply.first' FROM jobs WHERE jobs.id = job_id AND json_valid(binding)))
+               ORDER BY seq DESC LIMIT 1`;
+  return ledger.all(sql, lineage);
 }
 
 function beginningWith({ ledger }: Core, prefix: string): Candidate[] {

@@ -76,6 +76,7 @@ function boundReply(core: Core, earlier: Admitted, { reply: before, connector }:
   const effect = connector?.builtin && effectOf(core, id);
   return {
     to: id,
+    first: before?.first ?? id,
     text,
     exchanges: [...older.map((exchange) => cut(exchange, longestText.older)), cut(latest, longestText.latest)],
     setback: (state === 'failed' || state === 'blocked' ? message : failure?.message) ?? undefined,

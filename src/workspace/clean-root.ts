@@ -10,6 +10,7 @@ import { largestTextBytes } from './relocation/mentions.js';
 import { PathText } from './relocation/path-text.js';
 import { plainName } from './relocation/plain-name.js';
 import { overwrite } from './relocation/relocation.js';
+import { type Changes, unguardedPart } from './result-rules.js';
 import { type RootRequest, type RootView, viewRoot } from './root-view.js';
 import type { ScannedEntry } from './scan.js';
 import { unpackEntry } from './unpack.js';
@@ -19,6 +20,8 @@ export interface CleanRequest extends RootRequest {
   result: string | null;
   /** The root that the steps ran in, which files of the result may name. */
   workedIn: string;
+  /** Leaves out the result's changes to what `protect` or `only` guards. */
+  withoutGuarded?: boolean;
 }
 
 /** Makes a root of nothing but the capture, the layers and the result. */
@@ -54,6 +57,7 @@ export function auditCleanRoot(context: FileContext, request: CleanRequest): str
 class CleanRoot {
   readonly #view: RootView;
   readonly #result: Artifact | undefined;
+  readonly #changes: Changes;
   readonly #ofResult: Map<string, Entry>;
   readonly #workedIn: PathText;
   readonly #place: Buffer;
@@ -65,7 +69,9 @@ class CleanRoot {
     const { paths } = context;
     this.#view = viewRoot(context, request);
     this.#result = request.result ? new Artifact(paths, request.result) : undefined;
-    this.#ofResult = indexByPath(this.#result?.manifest.entries ?? []);
+    const all = this.#result?.manifest ?? { entries: [] };
+    this.#changes = request.withoutGuarded ? unguardedPart(all, this.#view.captured, this.#view.rules) : all;
+    this.#ofResult = indexByPath(this.#changes.entries);
     this.#workedIn = new PathText([request.workedIn, plainName(paths, request.workedIn)]);
     this.#place = bytesOf(plainName(paths, request.root));
   }
@@ -79,7 +85,7 @@ class CleanRoot {
         bytes && (after.content ? relocation.pointAtRoot(after.content).equals(bytes) : sha256(bytes) === after.sha256)
       );
     };
-    return changesBetween(withResult(captured.entries, this.#result?.manifest), entries)
+    return changesBetween(withResult(captured.entries, this.#changes), entries)
       .filter(({ path }) => rules.counts(path) || rules.isGuarded(path))
       .filter((change) => !isOnlyPointedHere(change));
   }
@@ -87,7 +93,7 @@ class CleanRoot {
   /** Removes the directories that the result deletes, except those with ignored files, as `sal apply` does. */
   removeDeletedDirectories(): void {
     const present = indexByPath(this.#view.entries);
-    for (const path of (this.#result?.manifest.deleted ?? []).toReversed()) {
+    for (const path of (this.#changes.deleted ?? []).toReversed()) {
       if (present.get(path)?.type === 'directory') {
         removeIfEmpty(onDisk(`${this.request.root}/${path}`));
       }

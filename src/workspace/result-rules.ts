@@ -82,6 +82,25 @@ export class ResultRules {
   }
 }
 
+export interface Changes {
+  entries: Entry[];
+  deleted?: string[];
+}
+
+/** A result without its changes to guarded paths, and without the files and links that take the place of those paths. */
+export function unguardedPart({ entries, deleted = [] }: Changes, tree: Tree, rules: ResultRules): Changes {
+  const { isGuarded } = rules;
+  const gone = new Set(deleted);
+  const files = tree.entries.filter(({ type, path }) => type !== 'directory' && gone.has(path));
+  const kept = new Set(files.map(({ path }) => path).filter(isGuarded));
+  const aboveKept = new Set([...kept].flatMap((path) => ancestorsOf(path)));
+  const isInTheWay = (path: string) => aboveKept.has(path) || ancestorsOf(path).some((above) => kept.has(above));
+  return {
+    entries: entries.filter(({ path }) => !isGuarded(path) && !isInTheWay(path)),
+    deleted: deleted.filter((path) => !kept.has(path) && !aboveKept.has(path)),
+  };
+}
+
 /** A path that stands for every file of a directory, because only a wildcard matches its name. */
 export function anyFileIn(directory: string): string {
   return `${directory}/\u0001`;

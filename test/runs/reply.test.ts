@@ -43,6 +43,41 @@ test('a reply starts from the result, hears the exchange, and is compared with t
   ]);
 });
 
+test("a schedule's name follows its replies, and a forbidden change takes no part in their setup", async () => {
+  const agent = scriptedAgent([
+    [{ shell: 'echo fixed > a.txt; echo "echo bent" | tee setup.sh > bin/fill.sh; mv lib src; ln -s src lib' }],
+    [{ shell: 'cat made/* setup.sh > seen.txt; echo cat a.txt | tee setup.sh > bin/fill.sh; rm lib; mv src lib' }],
+    [{ shell: 'touch b.txt' }],
+    [{ shell: 'echo fixed > a.txt' }],
+  ]);
+  const host = await startHostFor({ agent });
+  const plan = {
+    ...checked,
+    setup: 'mkdir -p made; sh setup.sh > made/setup; test ! -L lib && cp cache/fill made',
+    caches: [{ path: 'cache', key_files: ['a.txt'], fill: 'mkdir cache; sh bin/fill.sh > cache/fill' }],
+    protect: ['setup.sh', 'lib/a'],
+    only: ['*.txt', 'setup.sh', 'lib', 'src'],
+  };
+  const scripts = { 'setup.sh': 'cat a.txt\n', 'bin/fill.sh': 'cat a.txt\n', 'lib/a': '' };
+  const files = { ...scripts, 'a.txt': 'broken\n', '.gitignore': 'made\ncache\n', 'plan.json': JSON.stringify(plan) };
+  const cwd = host.workspace(files);
+  await host.ok('schedules', 'add', 'plan.json', '--name', 'repair', '--manual', '--on-failure', 'close', { cwd });
+  const night = async () => (await host.wait((await host.json('schedules', 'run', 'repair')).occurrence.id)).occurrence;
+  const first = await night();
+  expect(first.reason).toBe('protected_changed');
+
+  const second = (await host.ok('reply', 'repair', 'Put them back.')).occurrence;
+  const third = (await host.ok('reply', 'repair', 'More.')).occurrence;
+  expect([second.reply_to, third.reply_to]).toEqual([first.id, second.id]);
+  expect((await host.ok('status', 'repair')).occurrence.id).toBe(third.id);
+  await host.ok('apply', 'repair');
+  expect(readFileSync(join(cwd, 'seen.txt'), 'utf8')).toBe('fixed\nfixed\necho bent\n');
+  expect(existsSync(join(cwd, 'b.txt'))).toBe(true);
+
+  const next = await night();
+  expect(await host.client.query('occurrences.resolve', { run: 'repair' })).toEqual({ occurrence_id: next.id });
+});
+
 test('a reply outlives the run that it answers, and is retried from the same start', async () => {
   const agent = scriptedAgent([[{ shell: 'echo fixed > a.txt' }], [{ shell: 'touch b.txt' }, { exit: 1 }], []]);
   const host = await startHostFor({ agent }, { retention: { maxCount: 1 } });

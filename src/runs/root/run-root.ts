@@ -100,7 +100,7 @@ export class RunRoot {
     }
   }
 
-  /** After a reply's `setup`, which may have written over the result that the reply starts from. */
+  /** After a reply's `setup`, which saw no forbidden change of the result, and may have written over the others. */
   async restoreStart(signal: AbortSignal): Promise<void> {
     const start = this.#start();
     if (start) {
@@ -217,14 +217,15 @@ export class RunRoot {
   async #provision(origin: Origin, staged: StagedRoot | undefined, options: FileOptions) {
     const layerPaths = layerPathsOf(this.binding.plan);
     const layers = layerPaths.length > 0 ? await storedLayers(this.core, this.occurrence, this.binding) : [];
-    const request = { origin, root: this.path, staged, layers, layerPaths, start: this.#start() };
+    const start = this.#start({ withoutGuarded: this.binding.plan.setup !== undefined });
+    const request = { origin, root: this.path, staged, layers, layerPaths, start };
     return writeFiles(this.core, 'provision', request, options);
   }
 
-  #start(): CleanRequest | undefined {
+  #start(part?: Pick<CleanRequest, 'withoutGuarded'>): CleanRequest | undefined {
     const start = this.binding.reply?.start;
     const request = start && this.request;
-    return request && start && { ...request, ...start, changedSince: undefined };
+    return request && start && { ...request, ...start, ...part, changedSince: undefined };
   }
 
   async #measure(): Promise<number> {

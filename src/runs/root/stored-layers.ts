@@ -1,9 +1,10 @@
 import { digestOf } from '../../base/digest.js';
 import type { Core } from '../../core/core.js';
 import { originOf } from '../../drafts/binding.js';
-import type { Cache } from '../../protocol/plan.js';
+import { type Cache, layerPathsOf } from '../../protocol/plan.js';
 import type { Binding, Occurrence } from '../../protocol/records.js';
 import { hasArtifact } from '../../workspace/artifacts.js';
+import type { CleanRequest } from '../../workspace/clean-root.js';
 import type { Layer } from '../../workspace/layers.js';
 
 /* The ledger's caches and carried paths. A layer that is found here is held until the run that asked is resolved. */
@@ -23,6 +24,14 @@ export interface WantedCache extends Cache {
   keys: string[];
 }
 
+/** What a fill sees besides the capture. */
+export type CacheBasis = Pick<CleanRequest, 'result' | 'withoutGuarded'>;
+
+/** A forbidden change must not prepare a reply's root: what it made there would outlast its being put back. */
+export function startingBasis({ reply }: Binding): CacheBasis {
+  return { result: reply?.start?.result ?? null, withoutGuarded: true };
+}
+
 const selectLayers = 'SELECT path, artifact, made_in AS madeIn FROM layers';
 const lineageOf = (definition: string) => `(SELECT lineage_id FROM definitions WHERE id = ${definition})`;
 
@@ -30,8 +39,12 @@ const lineageOf = (definition: string) => `(SELECT lineage_id FROM definitions W
  * The caches for a run's capture, or for a result of it. A fill that sees more of a step's work than new key files
  * might be bent by it, so what it makes is kept for that very result alone.
  */
-export async function wantedCaches(core: Core, binding: Binding, result: string | null): Promise<WantedCache[]> {
-  const { caches = [] } = binding.plan;
+export async function wantedCaches(
+  core: Core,
+  binding: Binding,
+  { result, withoutGuarded }: CacheBasis,
+): Promise<WantedCache[]> {
+  const { caches = [], deliverables, protect, only } = binding.plan;
   const origin = originOf(binding);
   if (!origin || caches.length === 0) {
     return [];
@@ -40,11 +53,13 @@ export async function wantedCaches(core: Core, binding: Binding, result: string 
     origin,
     result,
     patterns: caches.map((cache) => cache.key_files),
+    guards: withoutGuarded ? { deliverables, protect, only, layered: layerPathsOf(binding.plan) } : undefined,
   });
-  return found.map(({ digest, areAllThatChanged }, index) => {
+  return found.map(({ digest, areAllThatChanged, isPartial }, index) => {
     const cache = caches[index] as Cache;
     const key = digestOf([cache.fill, binding.executor, digest]);
-    return { ...cache, source: origin.source, keys: areAllThatChanged ? [key] : [key, digestOf([key, result])] };
+    const ofResult = digestOf(isPartial ? [key, result, 'unguarded'] : [key, result]);
+    return { ...cache, source: origin.source, keys: areAllThatChanged ? [key] : [key, ofResult] };
   });
 }
 
@@ -67,7 +82,7 @@ export function findCarried(core: Core, asker: Asker, paths: string[] = []): { s
 
 /** Those of a run's layers that need no fill. */
 export async function storedLayers(core: Core, asker: Asker, binding: Binding): Promise<Layer[]> {
-  const caches = await wantedCaches(core, binding, binding.reply?.start?.result ?? null);
+  const caches = await wantedCaches(core, binding, startingBasis(binding));
   return [
     ...caches.flatMap((cache) => findCache(core, asker, cache) ?? []),
     ...findCarried(core, asker, binding.plan.carry).sound,
