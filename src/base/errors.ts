@@ -1,3 +1,5 @@
+import { addonFailure } from './addon-failure.js';
+
 /** Every error code, with the exit status that the command line gives it. */
 export const exitCodes = {
   internal: 1,
@@ -64,7 +66,7 @@ export class SalError extends Error {
     if (['ENOSPC', 'EDQUOT'].includes(codeOf(error))) {
       return new SalError('no_space', messageOf(error), 'Free some space, and try again. See `sal du`.');
     }
-    return error instanceof SalError ? error : new SalError('internal', messageOf(error));
+    return error instanceof SalError ? error : new SalError('internal', messageOf(error), ofAddon(error)?.hint);
   }
 
   get exitCode(): number {
@@ -77,7 +79,11 @@ export class SalError extends Error {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? (ofAddon(error) ?? error).message : String(error);
+}
+
+function ofAddon(error: unknown) {
+  return codeOf(error) === 'ERR_DLOPEN_FAILED' ? addonFailure((error as Error).message) : undefined;
 }
 
 /** The `code` of a system or SQLite error, or an empty string. */
