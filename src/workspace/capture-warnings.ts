@@ -64,6 +64,16 @@ export function unmatchedWarnings(
     .map((pattern) => `The \`${field}\` pattern ${JSON.stringify(pattern)} matches no path of the workspace.`);
 }
 
+/** With nothing that it may change, a run fails once its work is done. Patterns for deliverables need match nothing yet. */
+export function onlyWarnings(tree: Pick<Tree, 'entries'>, only: string[] = [], deliverables: string[] = []): string[] {
+  const isDeliverable = pathMatcher(deliverables);
+  const patterns = [...new Set(only)].filter(
+    (pattern) => pattern !== '.' && !isDeliverable(pattern) && !deliverables.some(pathMatcher([pattern])),
+  );
+  const warnings = unmatchedWarnings(tree, 'only', patterns);
+  return warnings.length === patterns.length ? warnings : [];
+}
+
 /** A PATH entry inside the source means the root's, so its programs are lost if the capture leaves it out. */
 export function searchPathWarnings({ entries, origin, paths }: Captured, searchPath = ''): string[] {
   const directories = new Set(searchPath.split(':').filter(isAbsolute).map(realPath));

@@ -1,6 +1,12 @@
 import { statSync } from 'node:fs';
 import { SalError } from '../base/errors.js';
-import { linkWarnings, mentionWarnings, searchPathWarnings, unmatchedWarnings } from './capture-warnings.js';
+import {
+  linkWarnings,
+  mentionWarnings,
+  onlyWarnings,
+  searchPathWarnings,
+  unmatchedWarnings,
+} from './capture-warnings.js';
 import { Captured } from './captured.js';
 import type { FileContext } from './context.js';
 import { totalBytes } from './entries.js';
@@ -25,6 +31,8 @@ export interface Capture extends Stored {
 interface Request extends Source {
   secrets?: Secrets;
   protect: string[];
+  only?: string[];
+  deliverables?: string[];
   keyFiles?: string[];
   /** The PATH of the run's commands, if its programs must come from the capture. */
   searchPath?: string;
@@ -78,6 +86,7 @@ async function captureOnce(context: FileContext, request: Request): Promise<Capt
   const captured = capturedWith(git?.facts);
   const warnings = [
     unmatchedWarnings(captured, 'protect', request.protect),
+    onlyWarnings(captured, request.only, request.deliverables),
     unmatchedWarnings(captured, 'key_files', request.keyFiles),
     searchPathWarnings(captured, request.searchPath),
     request.isMirrored ? [] : mentionWarnings(captured),
