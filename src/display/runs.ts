@@ -1,6 +1,7 @@
 import { describeIgnoredChanges } from '../base/ignored-changes.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount, formatDuration, formatTimeLimit } from '../base/quantities.js';
+import { sentences } from '../base/sentences.js';
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
@@ -55,10 +56,9 @@ export function describeOutcome(occurrence: Occurrence, pastLimit?: string): str
   const { id, result, exception } = occurrence;
   const start = occurrence.wake_at ? `It starts at ${formatTime(occurrence.wake_at)}.` : null;
   const message = exception ? `Exception: ${JSON.stringify(exception.reason)}.` : (occurrence.message ?? start);
-  const changed = result?.changed ? ` ${formatCount(result.changed, 'file')} changed.` : '';
-  const ignored = describeIgnoredChanges(result);
+  const changed = result?.changed ? `${formatCount(result.changed, 'file')} changed.` : null;
   const summary = printable(
-    `${id} ${stateCell(occurrence).text}.${message ? ` ${message}` : ''}${changed}${ignored ? ` ${ignored}` : ''}`,
+    sentences(`${id} ${stateCell(occurrence).text}.`, message, changed, describeIgnoredChanges(result)),
   );
   const unkept = occurrence.outputs?.warnings.map(printable) ?? [];
   return [summary, ...unkept, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');

@@ -1,4 +1,5 @@
 import { Artifact, withResult } from './artifacts.js';
+import { ignoredChanges, saveBaseline } from './baseline.js';
 import { type CheckOutputs, isCheckOutput, markAsCheckOutputs, removeCheckOutputs } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { changesBetween, rootDigest } from './entries.js';
@@ -21,9 +22,13 @@ export function auditRoot(context: FileContext, request: RootRequest & { result:
   };
 }
 
-/** Records the protected ignored files after `setup`, which may fill them. Steps must then leave them alone. */
-export function sealRoot(context: FileContext, request: RootRequest) {
-  return sealOf(viewRoot(context, request));
+/** Records the ignored files after `setup`, which may fill them. Steps must then leave the protected ones alone. */
+export function sealRoot(context: FileContext, request: RootRequest & { owner: string }) {
+  const view = viewRoot(context, request);
+  return {
+    seal: request.patterns.protect.length > 0 ? sealOf(view) : undefined,
+    baseline: saveBaseline(context.paths, request.owner, ignoredChanges(view, request, view.entries)),
+  };
 }
 
 /** Before a round of checks: removes what earlier rounds added, so that it sees the result alone. Returns the digest. */

@@ -1,11 +1,11 @@
-import { hasArtifact, withResult } from './artifacts.js';
+import { withResult } from './artifacts.js';
+import { type Baseline, ignoredChanges, sinceBaseline } from './baseline.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
 import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { ancestorsOf } from './file-names.js';
 import { isGitData } from './ignore-rules.js';
 import type { RunSecretValues } from './kept/store-tree.js';
-import { Layered } from './layers.js';
 import { pathMatcher } from './path-patterns.js';
 import { readSteadily } from './read-steadily.js';
 import { requireHashable, requireResultMayFit } from './root-budget.js';
@@ -31,8 +31,14 @@ export interface FrozenResult {
 interface FreezeRequest extends RootRequest, RunSecretValues {
   checkOutputs: CheckOutputs;
   seal?: Seal;
+  baseline?: Baseline;
+  /** Whether nothing but `setup` has run, which has not finished. */
+  isInSetup?: boolean;
   limits: SizeLimits;
 }
+
+/** A change, of which it matters only whether there was a file before and after. */
+type Sides = { path: string; before?: unknown; after?: unknown };
 
 const pathsListed = 100;
 const ignoredPathsListed = 20;
@@ -52,9 +58,9 @@ export function freezeResult(context: FileContext, request: FreezeRequest) {
   const ofSteps = entries.filter((entry) => !isCheckOutput(request.checkOutputs, entry));
   const differences = changesBetween(captured.entries, ofSteps);
   const changes = differences.filter(({ path }) => rules.counts(path));
-  const layers = (request.layers ?? []).filter(({ artifact }) => hasArtifact(context.paths, artifact));
-  const unlike = layers.length > 0 ? new Layered(captured, layers).changesIn(request.root, ofSteps) : differences;
-  const ignored = unlike.filter(({ path }) => !rules.counts(path) && !isGitData(path));
+  const ignored = request.isInSetup
+    ? []
+    : sinceBaseline(context.paths, ignoredChanges(view, request, ofSteps, differences), request.baseline);
   const guarded = differences.map(({ path }) => path).filter(rules.isGuarded);
   const written = changes.flatMap((change) => change.after ?? []);
   const deleted = changes.length > 0 ? deletedPaths(view, changes) : [];
@@ -75,8 +81,8 @@ export function freezeResult(context: FileContext, request: FreezeRequest) {
 }
 
 /** Puts a patched dependency before the caches that were written around it. */
-function byInterest(left: Change, right: Change): number {
-  const rank = ({ path, before }: Change) => (path.endsWith('.pyc') ? 2 : before ? 0 : 1);
+function byInterest(left: Sides, right: Sides): number {
+  const rank = ({ path, before }: Sides) => (path.endsWith('.pyc') ? 2 : before ? 0 : 1);
   return rank(left) - rank(right);
 }
 
@@ -92,7 +98,7 @@ export function findDeliverables(context: FileContext, { root, patterns }: { roo
   return hashDeliverables(patterns, entries);
 }
 
-export function summarize({ path, before, after }: Change): FrozenResult['changes'][number] {
+export function summarize({ path, before, after }: Sides): FrozenResult['changes'][number] {
   return { path, change: before ? (after ? 'modified' : 'deleted') : 'added' };
 }
 

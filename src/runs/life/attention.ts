@@ -1,4 +1,5 @@
 import { describeIgnoredChanges } from '../../base/ignored-changes.js';
+import { sentences } from '../../base/sentences.js';
 import type { Core } from '../../core/core.js';
 import { raiseAttention, settleAttention } from '../../core/inbox/items.js';
 import { getTaskRow } from '../../drafts/tasks.js';
@@ -62,7 +63,7 @@ function wordsFor(core: Core, occurrence: Occurrence) {
     occurrence_id: id,
     definition_id,
     title: `${name}: ${state}${reason ? ` (${reason})` : ''}`,
-    detail: [message, describeIgnoredChanges(result)].filter(Boolean).join(' '),
+    detail: sentences(message, describeIgnoredChanges(result)),
     failure: failureDetails(core, occurrence),
     answer: answer && answer.length > answerLength ? `${answer.slice(0, answerLength).toWellFormed()}…` : answer,
   };

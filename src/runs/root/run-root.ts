@@ -12,6 +12,7 @@ import type { Layer } from '../../workspace/layers.js';
 import type { Operations } from '../../workspace/operations.js';
 import type { StagedRoot } from '../../workspace/provision.js';
 import type { RootRequest } from '../../workspace/root-view.js';
+import { attemptsOf } from '../attempts.js';
 import { blockingAs, Halt } from '../halt.js';
 import { keepOutputs } from './outputs.js';
 import { type RootRecord, recordRoot, rootRecordOf } from './record.js';
@@ -188,8 +189,9 @@ export class RunRoot {
   /** After `setup`. */
   async seal(): Promise<void> {
     const { request } = this;
-    if (request?.patterns.protect.length) {
-      this.#record.seal = await this.#save('sealRoot', request);
+    if (request && (request.patterns.protect.length > 0 || this.binding.plan.setup !== undefined)) {
+      const { layers } = this.#record;
+      Object.assign(this.#record, await this.#save('sealRoot', { ...request, layers, owner: this.occurrence.id }));
     }
   }
 
@@ -232,6 +234,14 @@ export class RunRoot {
     return (await this.core.files.run('measure', { paths: [this.path], without: this.core.paths.state }))[0] ?? 0;
   }
 
+  #isInSetup(): boolean {
+    const { core, occurrence, binding } = this;
+    return (
+      binding.plan.setup !== undefined &&
+      attemptsOf(core, occurrence.id).every(({ kind, state }) => kind === 'setup' && state !== 'completed')
+    );
+  }
+
   #settledAt(digest: string): void {
     this.#record.state = { kind: 'settled', digest };
   }
@@ -244,9 +254,10 @@ export class RunRoot {
     const state = this.request;
     if (state) {
       const secrets = secretValuesOf(this.core, this.occurrence.id, this.binding);
-      const { checkOutputs, seal, layers } = this.#record;
+      const { checkOutputs, seal, baseline, layers } = this.#record;
+      const known = { checkOutputs, seal, baseline, layers, isInSetup: this.#isInSetup() };
       const limits = this.core.settings.current.workspace;
-      return this.#save('freezeResult', { ...state, checkOutputs, seal, layers, ...secrets, limits });
+      return this.#save('freezeResult', { ...state, ...known, ...secrets, limits });
     }
     const request = { root: this.path, patterns: this.binding.plan.deliverables };
     const deliverables = request.patterns.length > 0 ? await this.core.files.run('findDeliverables', request) : [];

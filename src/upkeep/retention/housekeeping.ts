@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hasEntry } from '../../audit/queue/entries.js';
 import type { Core } from '../../core/core.js';
 import { findOccurrence } from '../../runs/store.js';
+import { baselineOwner } from '../../workspace/baseline.js';
 import { isCacheName } from '../../workspace/cache-files.js';
 import { batchesOf, writeToFree } from './reclaim.js';
 
@@ -78,10 +79,14 @@ async function pruneJournal(core: Core, { table, timeColumn, cutoff, mostRows, c
   }
 }
 
-/** Old hash caches, the oldest beyond a total size, and old logs whose record a restore has forgotten. */
+/** Old hash caches, the oldest beyond a total size, spent baselines, and old logs whose record a restore has forgotten. */
 export async function leftoverFiles(core: Core, cutoff: number): Promise<string[]> {
-  const cacheNames = (await readdir(core.paths.cache)).filter(isCacheName);
-  const caches = await newestFirst(core.paths.cache, cacheNames);
+  const cacheNames = await readdir(core.paths.cache);
+  const baselines = cacheNames.filter((name) => {
+    const owner = baselineOwner(name);
+    return owner !== undefined && findOccurrence(core, owner)?.resolved_at !== null;
+  });
+  const caches = await newestFirst(core.paths.cache, cacheNames.filter(isCacheName));
   let cacheBytes = 0;
   const oldCaches = caches.filter(({ size, mtimeMs }) => {
     cacheBytes += size;
@@ -95,7 +100,10 @@ export async function leftoverFiles(core: Core, cutoff: number): Promise<string[
     await nextTurn();
   }
   const oldLogs = (await newestFirst(core.paths.logs, unrecorded)).filter(({ mtimeMs }) => mtimeMs <= cutoff);
-  return [...oldCaches, ...oldLogs].map(({ path }) => path);
+  return [
+    ...[...oldCaches, ...oldLogs].map(({ path }) => path),
+    ...baselines.map((name) => join(core.paths.cache, name)),
+  ];
 }
 
 async function newestFirst(directory: string, names: string[]) {
