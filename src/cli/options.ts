@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 import { SalError } from '../base/errors.js';
 import { parseLimit } from '../base/quantities.js';
 import type { Extensions } from '../protocol/records.js';
@@ -24,8 +24,8 @@ export function mutating(parent: Command, nameAndArguments: string): Command {
 }
 
 /** Adds a subcommand that prints one page of a list. */
-export function paged(parent: Command, nameAndArguments: string): Command {
-  return parent.command(nameAndArguments).option('--offset <n>', 'start at this item', wholeNumber);
+export function paged(parent: Command, nameAndArguments: string, options?: CommandOptions): Command {
+  return parent.command(nameAndArguments, options).option('--offset <n>', 'start at this item', wholeNumber);
 }
 
 export function withExtend(command: Command): Command {

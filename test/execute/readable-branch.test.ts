@@ -49,7 +49,7 @@ test('one fix makes one named branch, through crashes, and a reply to any of its
     `The agent's summary:\n\n> Repair the letter\n>\n> It was wrong.\n\nChecks that passed:\n- test -s a.txt\n\nRun: Repair it.\nCost: not reported\n\nSal-Occurrence: ${first.id}`,
   );
   await reply(host, await night(true));
-  expect((await night()).message).toContain(`already on branch ${branch}`);
+  expect((await night()).message).toMatch(new RegExp(`^Nothing new to publish .*already on branch ${branch} `));
   expect(branchesOf(source)).toEqual([branch]);
   expect(subjectsOn(source, branch)).toEqual(['Add a second file', 'Repair the letter']);
   await night();

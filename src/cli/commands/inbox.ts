@@ -11,7 +11,14 @@ import { mutating, paged, usageError, wholeNumber } from '../options.js';
 export function addInbox(program: Command): void {
   const inbox = program.command('inbox').description('What needs a person, and routine results, from all sessions');
 
-  paged(inbox, 'list')
+  // A misspelt command would otherwise be reported as an argument of the default one.
+  inbox.hook('preSubcommand', ({ args: [word] }, chosen) => {
+    if (word !== undefined && !word.startsWith('-') && word !== chosen.name()) {
+      throw usageError(`unknown command '${word}'`, 'Add --help to see the usage.');
+    }
+  });
+
+  paged(inbox, 'list', { isDefault: true })
     .description('List open items, those that need you first')
     .option('--all', 'include acknowledged and resolved items')
     .option('--session <id>', 'only those of one session')

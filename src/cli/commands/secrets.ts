@@ -18,7 +18,11 @@ export function addSecrets(program: Command): void {
         const value = process.stdin.isTTY ? await askUnseen(name) : await readPiped(secretLimits.bytes);
         const secret = { name, updated_at: Date.now() };
         setSecret(cli.ownPaths.state, name, value, secret.updated_at);
-        cli.print({ secret }, () => `Set ${name}. A plan gets it with \`secrets: [${name}]\`.`);
+        cli.print(
+          { secret },
+          () =>
+            `Set ${name}. A plan gets it with \`secrets: [${name}]\`, and an agent with \`sal agents add NAME --secret ${name}\`.`,
+        );
       }),
     );
 

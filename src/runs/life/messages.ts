@@ -1,5 +1,6 @@
 import type { Effect } from '../../protocol/effects.js';
 import type { Attempt } from '../../protocol/records.js';
+import { addedNothing } from '../../workspace/git/branch-line.js';
 import type { EffectFacts } from './states.js';
 
 export function describeAction({ kind, step_key }: Pick<Attempt, 'kind' | 'step_key'>): string {
@@ -20,7 +21,8 @@ export function describeState(state: Effect['state']): string {
 
 export function describeEffect({ connector, state, detail, settled_by }: EffectFacts): string {
   if (state === 'happened' && settled_by === 'connector') {
-    return `Published with the connector "${connector}"${detail ? ` (${detail})` : ''}.`;
+    const outcome = addedNothing(detail ?? '') ? 'Nothing new to publish' : 'Published';
+    return `${outcome} with the connector "${connector}"${detail ? ` (${detail})` : ''}.`;
   }
   return `The effect of the connector "${connector}" ${describeState(state)}. ${detail ?? ''}`.trim();
 }

@@ -12,6 +12,14 @@ export function branchLine({ name, commit }: PublishedBranch, source: string): s
   return `branch ${name} at ${commit.slice(0, 12)} in ${source}`;
 }
 
+export const alreadyOn = 'the same change is already on';
+export const noChange = 'git sees no change, so no branch was made';
+
+/** Whether an effect's detail says that `git-branch` had nothing to add. */
+export function addedNothing(detail: string): boolean {
+  return detail.startsWith(alreadyOn) || detail === noChange;
+}
+
 /** The branch that an effect's detail names. Its commit is abbreviated. */
 export function branchIn(detail: string): PublishedBranch | undefined {
   const [, name, commit] = /\bbranch (\S+) at ([0-9a-f]{12}) in /.exec(detail) ?? [];

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { branchLine, type PublishedBranch } from './branch-line.js';
+import { alreadyOn, branchLine, noChange, type PublishedBranch } from './branch-line.js';
 import { type Branch, commitsSince, freeName, isCheckedOut, listBranches } from './branch-refs.js';
 import { gitForBranch, type TreeRequest, writeResultTree } from './branch-tree.js';
 import { type Git, GitFailure } from './run-git.js';
@@ -81,17 +81,17 @@ async function chooseAddition(
   const last = earlier && (await git.answer(['rev-parse', '--verify', `${earlier.commit}^{commit}`]));
   const kept = branches.find(({ name, commit, isLocal }) => isLocal && name === earlier?.name && commit === last);
   if (kept && (await hasTree(kept.commit))) {
-    return `the same change is already on ${branchLine(kept, source)}`;
+    return `${alreadyOn} ${branchLine(kept, source)}`;
   }
   if (kept && !(await isCheckedOut(git, kept.name))) {
     return { name: kept.name, parent: kept.commit, from: kept.commit };
   }
   if (await hasTree(base)) {
-    return 'git sees no change, so no branch was made';
+    return noChange;
   }
   const same = isReadable && (await commitsSince(git, base)).find((commit) => commit.tree === tree);
   if (same) {
-    return `the same change is already on ${await whereIs(git, request, same)}`;
+    return `${alreadyOn} ${await whereIs(git, request, same)}`;
   }
   // On top of sal's last commit, the new branch merges with whatever became of the first.
   const parent = last && !(await hasTree(last)) ? last : base;
