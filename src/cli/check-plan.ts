@@ -4,7 +4,7 @@ import { limits } from '../base/limits.js';
 import type { StatePaths } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
 import { readSettings } from '../core/settings/settings-file.js';
-import { resolveScope } from '../drafts/binding.js';
+import { resolveScope } from '../drafts/scope.js';
 import { type Plan, plan } from '../protocol/plan.js';
 
 /** Applies the daemon's own rules, with no daemon. */

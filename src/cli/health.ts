@@ -5,6 +5,7 @@ import { freeBytes } from '../storage/durable.js';
 import { hasLedger, readLedger } from '../storage/read-ledger.js';
 import { readFacts } from '../upkeep/health/facts.js';
 import { type Health, metricsOf } from '../upkeep/health/metrics.js';
+import { outdatedByFile } from '../upkeep/health/outdated.js';
 import { ledgerProblems, type Problem, spaceProblems } from '../upkeep/health/problems.js';
 import type { Context } from './context.js';
 
@@ -50,10 +51,13 @@ function readHealth(paths: StatePaths): Health {
     const disk = nearestExisting(paths.state);
     Object.assign(found, { freeBytes: freeBytes(disk), problems: spaceProblems(disk) });
     if (hasLedger(paths)) {
-      const facts = readLedger(paths, readFacts);
+      const { facts, outdated } = readLedger(paths, (database) => ({
+        facts: readFacts(database),
+        outdated: outdatedByFile(database, paths.settings),
+      }));
       Object.assign(found, {
         schedules: facts.schedules,
-        problems: [...found.problems, ...ledgerProblems(facts, found.now)],
+        problems: [...found.problems, ...ledgerProblems(facts, found.now), ...outdated],
       });
     }
   } catch (error) {

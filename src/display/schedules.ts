@@ -39,7 +39,10 @@ export function definitionRow(definition: Definition & { plan_edited?: boolean }
   const last = recent.find(({ state }) => !['reserved', 'queued', 'running'].includes(state));
   return [
     name,
-    stateCell({ state: status, reason: plan_edited ? 'plan edited' : null }),
+    stateCell({
+      state: status,
+      reason: definition.scope_changed ? 'scope_changed' : plan_edited ? 'plan edited' : null,
+    }),
     damage ? 'damaged' : describeTiming(schedule),
     formatTime(next_slot),
     last && stateCell(last),
@@ -93,7 +96,7 @@ export function definitionFields({ definition, next_slots }: DefinitionRecords):
     Schedule: definition.id,
     Name: definition.name,
     Revision: definition.revision,
-    Status: stateCell({ state: definition.status }),
+    Status: stateCell({ state: definition.status, reason: definition.scope_changed ? 'scope_changed' : null }),
     Damage: definition.damage,
     When: describeTiming(schedule),
     'Clock changes': schedule && 'gap' in schedule ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,
@@ -124,8 +127,19 @@ export function definitionFields({ definition, next_slots }: DefinitionRecords):
   };
 }
 
-export function commandsForDefinition({ id, name, status, held_by, recent, damage }: Definition): string[] {
+export function commandsForDefinition({
+  id,
+  name,
+  status,
+  held_by,
+  recent,
+  damage,
+  scope_changed,
+}: Definition): string[] {
   const handle = name.startsWith('-') || status === 'cancelled' ? id : shellQuote(name);
+  if (scope_changed) {
+    return [`sal schedules replace ${handle}`, ...(held_by ? [`sal status ${held_by.id}`] : [])];
+  }
   if (held_by) {
     return [`sal status ${held_by.id}`];
   }

@@ -2,14 +2,10 @@ import { digestOf } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import type { Core } from '../core/core.js';
 import { writeFiles } from '../core/required-files.js';
-import type { Settings } from '../core/settings/schema.js';
 import { accountEnvironment, definingEnvironment } from '../executors/environment.js';
 import { pathTargets } from '../executors/search-path.js';
-import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
-import { connector as connectorSchema } from '../protocol/effects.js';
-import { executorProfile } from '../protocol/executor-profile.js';
 import type { BindingChoices } from '../protocol/jobs.js';
-import { hasAgentStep, hasSetup, layerPathsOf, type Plan } from '../protocol/plan.js';
+import { hasSetup, layerPathsOf, type Plan } from '../protocol/plan.js';
 import type { Binding, BoundWorkspace, Scope } from '../protocol/records.js';
 import { presentSecrets } from '../storage/secrets-file.js';
 import type { Origin } from '../workspace/captured.js';
@@ -21,30 +17,7 @@ import { withCommit } from './captured-commit.js';
 import { limitWarnings } from './limit-warnings.js';
 import { proveScope, secretsOf } from './prove-scope.js';
 import { requireRoles } from './roles.js';
-
-/** Resolves the names in a plan to the values that settings give them. */
-export function resolveScope(plan: Plan, settings: Settings): Scope {
-  const { agent = '', policy = 'default' } = plan;
-  return {
-    executor: { name: plan.executor, ...named('executor', settings.executors, plan.executor) },
-    ...(plan.connector && {
-      connector: { name: plan.connector, ...named('connector', settings.connectors, plan.connector) },
-    }),
-    ...(hasAgentStep(plan) && {
-      agent: { name: agent, ...named('agent', settings.agents, agent) },
-      policy: { name: policy, ...named('policy', settings.policies, policy) },
-    }),
-  };
-}
-
-function named<Value>(kind: string, entries: Record<string, Value>, name: string): Value {
-  const value = Object.hasOwn(entries, name) ? entries[name] : undefined;
-  if (value === undefined) {
-    const hint = `Settings have: ${Object.keys(entries).join(', ') || 'none'}.`;
-    throw new SalError('invalid_input', `There is no ${kind} named "${name}" in settings.`, hint);
-  }
-  return value;
-}
+import { describeScopeChanges, resolveScope, scopeChanges } from './scope.js';
 
 export interface CaptureRequest {
   source: string;
@@ -68,6 +41,8 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
     ...plan.workspace,
     exclude: leftOutOf(plan),
     protect: plan.protect.filter((pattern) => !layerPathsOf(plan).some((path) => isWithin(path, pattern))),
+    only: plan.only,
+    deliverables: plan.deliverables,
     keyFiles: plan.caches?.flatMap((cache) => cache.key_files),
     searchPath: hasSetup(plan) ? undefined : searchPathOf(plan, scope, environment),
     isMirrored: scope.executor.engine !== 'process',
@@ -139,52 +114,6 @@ export function bindingOf(
 
 function searchPathOf(plan: Plan, { executor }: Scope, environment: Record<string, string>): string | undefined {
   return plan.env.PATH ?? executor.env.PATH ?? environment.PATH;
-}
-
-/** How the present plan and settings differ from what was bound, field by field. Empty if they don't. */
-export function scopeChanges(binding: Scope & Pick<Binding, 'plan'>, plan: Plan, settings: Settings): string[] {
-  const changes = differences('plan', binding.plan, plan);
-  try {
-    return [...changes, ...differences('', boundScope(binding), resolveScope(binding.plan, settings))];
-  } catch (error) {
-    return [...changes, SalError.from(error).message];
-  }
-}
-
-/** Read through today's schemas, so that a field which a newer build adds is compared with its default. */
-function boundScope({ connector, executor, agent, policy }: Scope): Scope {
-  return {
-    executor: reread(executorProfile, executor),
-    connector: connector && reread(connectorSchema, connector),
-    agent: agent && reread(agentRoute, agent),
-    policy: policy && reread(agentPolicy, policy),
-  };
-}
-
-function reread<Entry>(schema: { parse(value: unknown): Entry }, { name, ...entry }: { name: string }) {
-  return { name, ...schema.parse(entry) };
-}
-
-/** Names each field that differs between two JSON values. */
-export function differences(path: string, bound: unknown, present: unknown): string[] {
-  if (isComposite(bound) && isComposite(present)) {
-    const fields = [...new Set([...Object.keys(bound), ...Object.keys(present)])];
-    return fields.flatMap((field) => differences(path ? `${path}.${field}` : field, bound[field], present[field]));
-  }
-  return (bound ?? null) === (present ?? null) ? [] : [`${path} was ${brief(bound)} and is now ${brief(present)}.`];
-}
-
-function isComposite(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null;
-}
-
-function brief(value: unknown): string {
-  const text = JSON.stringify(value) ?? 'unset';
-  return text.length > 80 ? `${text.slice(0, 79)}…` : text;
-}
-
-export function describeScopeChanges(changes: string[]): string {
-  return `The scope changed after it was reviewed: ${changes.slice(0, 8).join(' ')}`;
 }
 
 export function requireUnchangedScope(core: Core, binding: Binding, plan: Plan): void {

@@ -1,6 +1,6 @@
 import type { Core } from '../core/core.js';
-import { describeScopeChanges, scopeChanges } from '../drafts/binding.js';
 import { getJob } from '../drafts/jobs.js';
+import { describeScopeChanges, scopeChanges } from '../drafts/scope.js';
 import { getTask } from '../drafts/tasks.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';

@@ -74,6 +74,8 @@ export interface Definition {
   status: DefinitionStatus;
   /** Present if its record can't be read whole. It then stays paused, and what is damaged is shown as a default. */
   damage?: string;
+  /** Present if settings that it is bound to have changed, so that its next run will block. */
+  scope_changed?: true;
   /** The template's session, whose controller may change the definition. */
   session_id: string;
   cwd: string;

@@ -1,8 +1,8 @@
 import type { Core } from '../core/core.js';
 import { stored } from '../core/stored-json.js';
-import { scopeChanges } from '../drafts/binding.js';
 import { blankPlan } from '../drafts/blanks.js';
 import { getJobRow, type JobRow, jobOfTask } from '../drafts/jobs.js';
+import { scopeChanges } from '../drafts/scope.js';
 import { getTaskRow, limitsOf, readTask, type TaskRow } from '../drafts/tasks.js';
 import type { JobRecords } from '../protocol/jobs.js';
 import type { Job, Occurrence, RunRecords, Task } from '../protocol/records.js';

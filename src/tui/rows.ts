@@ -96,7 +96,7 @@ export function definitionRow(definition: Definition): Row {
     mark: glyph(isHeld ? 'blocked' : status),
     name,
     facts: [...outcomeStrip(definition), dim(` ${timingText(schedule)}`)],
-    time: () => (status !== 'active' ? status : isHeld ? 'held up' : next()),
+    time: () => (status !== 'active' ? status : isHeld ? 'held up' : definition.scope_changed ? 'will block' : next()),
     subject: { session_id, definition_id: id },
   };
 }

@@ -201,7 +201,7 @@ test("a route's secret reaches the agent alone, and nothing that is recorded", a
     { say: secret.slice(9) },
   ];
   const host = await startHostFor({ agent: scriptedAgent([turn], { secrets: ['KEY'] }) });
-  await host.ok('secrets', 'set', 'KEY', { input: secret });
+  expect((await host.sal('secrets', 'set', 'KEY', { input: secret })).stdout).toContain('--secret KEY');
   const { id } = await host.submit({ agent: 'agent', steps: [{ instruction: 'Go.' }] }, undefined, {
     allow: ['echo *'],
   });
@@ -226,6 +226,11 @@ test('routes are added, listed, tested and removed with no daemon', async () => 
   await host.ok('agents', 'add', 'expired', '--', ...scriptedAgent([expired]).route.command);
   const { stderr } = await host.sal('agents', 'add', 'gemini', '--env', 'GEMINI_API_KEY=typed-in');
   expect(stderr).toContain('--secret GEMINI_API_KEY');
+  await host.ok('config', 'set', 'agents.gemini.secrets', '["KEY"]');
+  expect(await host.sal('agents', 'add', 'gemini', '--model', 'flash')).toMatchObject({
+    stdout: expect.stringMatching(/^Replaced gemini\./),
+    stderr: expect.stringContaining('no longer has: --secret KEY, --env GEMINI_API_KEY.'),
+  });
 
   expect((await host.ok('agents', 'test', 'working')).test.message).toBe('scripted 1.0 answered: OK');
   expect(await host.json('agents', 'test', 'expired')).toMatchObject({ exitCode: 1, test: { reason: 'agent_login' } });

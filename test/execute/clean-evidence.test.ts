@@ -18,6 +18,8 @@ test('a patched dependency is in every summary, and fails a clean verification',
   });
   const [item] = (await host.client.query('inbox.list', { all: true })).items;
   expect(item.detail).toBe(summary);
+  expect((await host.ok('inbox')).items).toEqual([item]);
+  expect(await host.json('inbox', 'lsit')).toMatchObject({ exitCode: 2, error: { message: "unknown command 'lsit'" } });
   expect((await host.sal('status', item.occurrence_id)).stdout).toContain(summary);
 
   const { occurrence } = await host.json('run', '--cwd', source, '--verify', 'clean', ...patch);
@@ -26,6 +28,31 @@ test('a patched dependency is in every summary, and fails a clean verification',
     message: 'Check "check-1" exited with 1 in a clean root.',
   });
   expect(readdirSync(join(host.state, 'tmp')).filter((name) => name.startsWith('clean'))).toEqual([]);
+});
+
+test('only ignored files that changed after `setup` are told of, also across a restart', async () => {
+  const host = await startHost();
+  const source = host.workspace({ '.gitignore': 'deps\n', 'deps/old': '1\n', 'deps/stale': '' });
+  const setup = 'cd deps; touch kept patched gone; echo 2 > old; rm stale';
+  const run = async (plan) => (await host.run({ setup, ...oneStep('true'), ...plan }, source)).occurrence;
+  expect(await run({ when: 'false' })).toMatchObject({ state: 'skipped', result: { ignored_changed: 0 } });
+  expect(await run({ setup: `${setup}; false` })).toMatchObject({ state: 'failed', result: { ignored_changed: 0 } });
+
+  const flag = host.path('flag');
+  const patch = 'cd deps; echo x > patched; rm gone; echo 1 > old; touch stale';
+  const { id, result } = await run(oneStep(`test -e ${flag} || { touch ${flag}; exit 1; }; ${patch}`));
+  expect(result.ignored_changed).toBe(0);
+  await host.ok('prune', '--keep', 0);
+  const baselines = () => readdirSync(join(host.state, 'cache')).filter((name) => name.endsWith('.baseline'));
+  expect(baselines()).toEqual([`${id}.baseline`]);
+  await host.restart();
+  expect((await host.ok('continue', id)).occurrence.id).toBe(id);
+  expect((await host.wait(id)).occurrence.result.ignored_changes).toEqual([
+    { path: 'deps/gone', change: 'deleted' },
+    { path: 'deps/old', change: 'modified' },
+    { path: 'deps/patched', change: 'modified' },
+    { path: 'deps/stale', change: 'added' },
+  ]);
 });
 
 test.for([
@@ -159,11 +186,25 @@ test('`setup` and checks may fill a protected ignored directory, and steps may n
   expect((await run('rm deps/b')).reason).toBe('protected_changed');
 });
 
-test('a `protect` pattern that matches nothing is warned of', async () => {
+test('a `protect` or `only` pattern that matches nothing is warned of', async () => {
   const host = await startHost();
   const plan = { ...oneStep('true'), protect: ['a.txt', 'tests/**'] };
   const { warnings } = await host.client.mutate('jobs.submit', { cwd: host.workspace(), plan });
   expect(warnings).toEqual(['The `protect` pattern "tests/**" matches no path of the workspace.']);
+
+  const warningsFor = async (only, deliverables = []) =>
+    (
+      await host.client.mutate('jobs.submit', {
+        cwd: host.workspace(),
+        plan: { ...oneStep('true'), only, deliverables },
+      })
+    ).warnings;
+  const ofSource = ['The `only` pattern "src" matches no path of the workspace.'];
+  expect(await warningsFor(['src'])).toEqual(ofSource);
+  expect(await warningsFor(['src', 'a.txt'], ['a.txt'])).toEqual(ofSource);
+  expect(await warningsFor(['a.txt', 'NEWS.md'])).toEqual([]);
+  expect(await warningsFor(['out', 'site/*.html'], ['out/report.md', 'site'])).toEqual([]);
+  expect(await warningsFor([])).toEqual([]);
 });
 
 test("a check's file joins the result when a step writes it again, and otherwise no later round sees it", async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../dist/core/settings/schema.js';
-import { scopeChanges } from '../../dist/drafts/binding.js';
+import { scopeChanges } from '../../dist/drafts/scope.js';
 import { decide } from '../../dist/execute/agents/policy.js';
 import { coveringPatterns, whyDenied } from '../../dist/execute/agents/policy-advice.js';
 import { agentPolicy } from '../../dist/protocol/agent-settings.js';

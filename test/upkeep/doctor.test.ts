@@ -35,6 +35,23 @@ function overwrite(path, position, bytes) {
   closeSync(descriptor);
 }
 
+test('an addon that was built for another Node is named as the cause, with a way out', async () => {
+  // Node's own words, from loading a build for Node 20 under Node 24.
+  const preload = `process.dlopen = (_, path) => {
+    const message = "The module '" + path + "'\\nwas compiled against a different Node.js version using\\n" +
+      'NODE_MODULE_VERSION 115. This version of Node.js requires\\nNODE_MODULE_VERSION 137. Please try re-compiling';
+    throw Object.assign(new Error(message), { code: 'ERR_DLOPEN_FAILED' });
+  };`;
+  const host = createHost();
+  host.env.NODE_OPTIONS = `--require ${host.file(preload, '.cjs')}`;
+  const message = "sal was installed under Node 20, and its SQLite addon doesn't load under Node 24.";
+  expect((await host.json('daemon', 'start')).error).toMatchObject({
+    message,
+    hint: expect.stringContaining('npm rebuild'),
+  });
+  expect((await problems(host)).found).toContain(`error node: ${message}`);
+});
+
 test('a sound host passes every check, with the daemon up or down', async () => {
   const host = await startHost();
   await host.run(changing);

@@ -37,6 +37,23 @@ test('health starts no daemon, and answers when one hangs', async () => {
   expect(whileHung).toEqual(['down', 'held nightly']);
 });
 
+test('a change of settings names the schedules that it blocks, and they are flagged until rebound', async () => {
+  const host = await startHost({ settings: { agents: { bot: { command: ['true'] } } } });
+  await addSchedule(host, 'true', { name: 'plain' });
+  await addSchedule(host, 'true', { name: 'mend', plan: { agent: 'bot', steps: [{ instruction: 'Mend it.' }] } });
+  const { warnings } = await host.ok('agents', 'add', 'bot', '--model', 'small', '--', 'true');
+  expect(warnings).toEqual([expect.stringContaining('"mend" will block as scope_changed: agent.model was unset')]);
+  expect(await problemsOf(host)).toEqual(['scope_changed mend']);
+  expect(await host.sal('doctor')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('"mend" will block') });
+  expect((await host.sal('schedules', 'list')).stdout).toMatch(/^mend +active \(scope_changed\)/m);
+
+  await host.ok(.../`sal (.*)`/.exec(warnings[0])[1].split(' '));
+  expect(await problemsOf(host)).toEqual([]);
+  expect((await host.ok('config', 'set', 'executors.process.env.MODE', 'wide')).warnings).toHaveLength(2);
+  expect((await host.ok('config', 'reset', 'executors')).warnings).toEqual([]);
+  expect((await host.ok('agents', 'remove', 'bot')).warnings).toEqual([expect.stringContaining('Put that back')]);
+});
+
 test('a schedule that is held or failed last time fails health and doctor, until it succeeds or is paused', async () => {
   const host = await startHost();
   const [closing, holding] = [

@@ -11,7 +11,7 @@ import { presets } from '../../execute/agents/presets.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import { action, type Context } from '../context.js';
 import { mutating, paged, repeated, splitAtDashes, usageError } from '../options.js';
-import { tellDaemon } from './config.js';
+import { afterEdit } from './config.js';
 
 interface AddOptions {
   preset?: string;
@@ -62,8 +62,8 @@ export function addAgents(program: Command): void {
     .action(
       action(async (cli, name: string) => {
         const route = routeNamed(await routes(cli), name);
-        await save(cli, name, undefined);
-        cli.print({ agent: { name, ...route } }, () => `Removed ${printable(name)}.`);
+        const warnings = await save(cli, name, undefined);
+        cli.print({ agent: { name, ...route }, warnings }, () => `Removed ${printable(name)}.`);
       }),
     );
 }
@@ -76,7 +76,9 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
     throw usageError('Give one name, and a command after `--`.', `There are ready settings for ${presetNames}.`);
   }
   const [program = '', ...args] = commandLine.length > 0 ? commandLine : (preset?.command ?? []);
-  await save(cli, name, {
+  // Adding a route may be what mends invalid settings.
+  const before: Record<string, AgentRoute> = await routes(cli).catch(() => ({}));
+  const blocked = await save(cli, name, {
     // The agent starts in a root, where a path that is relative to here would mean something else.
     command: [program.includes('/') ? resolve(program) : program, ...args.map(anchored)],
     env: { ...preset?.env, ...Object.fromEntries((options.env ?? []).map(splitVariable)) },
@@ -93,12 +95,39 @@ async function add(cli: Context, name: string, operands: string[], options: AddO
   );
   const route = routeNamed(await routes(cli), name.trim());
   const { routeFaults } = await import('../../execute/agents/route-faults.js');
-  const warnings = routeFaults(name, route, process.env.PATH).map(({ message, remedy }) => `${message} ${remedy}`);
+  const earlier = Object.hasOwn(before, name.trim()) ? before[name.trim()] : undefined;
+  const lost = earlier ? lostFrom(earlier, route) : [];
+  const warnings = [
+    ...routeFaults(name, route, process.env.PATH).map(({ message, remedy }) => `${message} ${remedy}`),
+    ...(lost.length > 0
+      ? [
+          `The route no longer has: ${lost.join(', ')}. Give all its options each time, or change one with \`sal config set\`.`,
+        ]
+      : []),
+  ];
   cli.warn(warnings);
   const install = preset ? ` Its command comes from the npm package ${preset.package}.` : '';
-  cli.print({ agent: { name, ...route }, warnings }, () =>
-    sections(printable(`Added ${name}.${install}`), nextCommands([commandText(['sal', 'agents', 'test', name])])),
+  cli.print({ agent: { name, ...route }, replaced: earlier !== undefined, warnings: [...blocked, ...warnings] }, () =>
+    sections(
+      printable(`${earlier ? 'Replaced' : 'Added'} ${name}.${install}`),
+      nextCommands([commandText(['sal', 'agents', 'test', name])]),
+    ),
   );
+}
+
+/** What a replacement drops, or puts back to its default. A variable's value may be a key, so it is not shown. */
+function lostFrom({ command, env, secrets, mode, model, ...tuning }: AgentRoute, route: AgentRoute): string[] {
+  const variables = Object.keys(env).filter((variable) => !Object.hasOwn(route.env, variable));
+  return [
+    ...(commandText(command) === commandText(route.command) ? [] : [`the command \`${commandText(command)}\``]),
+    ...secrets.filter((secret) => !route.secrets.includes(secret)).map((secret) => `--secret ${secret}`),
+    ...variables.map((variable) => `--env ${variable}`),
+    ...(mode && !route.mode ? [`--mode ${mode}`] : []),
+    ...(model && !route.model ? [`--model ${model}`] : []),
+    ...Object.entries(tuning)
+      .filter(([field, value]) => value !== route[field as keyof typeof tuning])
+      .map(([field, value]) => `${field} ${value}`),
+  ];
 }
 
 async function test(cli: Context, name: string): Promise<void> {
@@ -143,8 +172,8 @@ async function routes(cli: Context): Promise<Record<string, AgentRoute>> {
   return readSettings(cli.ownPaths.settings).agents;
 }
 
-async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<void> {
+async function save(cli: Context, name: string, route: Partial<AgentRoute> | undefined): Promise<string[]> {
   const { setSetting } = await import('../../core/settings/edit-settings.js');
   setSetting(cli.ownPaths.settings, ['agents', name], route);
-  await tellDaemon(cli);
+  return afterEdit(cli);
 }

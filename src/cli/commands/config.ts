@@ -9,15 +9,17 @@ const editor = () => import('../../core/settings/edit-settings.js');
 export function addConfig(program: Command): void {
   const config = program.command('config').description('Settings. Needs no daemon');
 
-  config.command('get <key>').description('Print a setting').action(action(printSetting));
+  config
+    .command('get <key>')
+    .description('Print a setting')
+    .action(action((cli, key: string) => printSetting(cli, key)));
 
   mutating(config, 'set <key> <value>')
     .description('Change a setting. Give a list or a group as JSON')
     .action(
       action(async (cli, key: string, value: string) => {
         (await editor()).setTypedSetting(cli.ownPaths.settings, key, value);
-        await tellDaemon(cli);
-        await printSetting(cli, key);
+        await printSetting(cli, key, await afterEdit(cli));
       }),
     );
 
@@ -35,8 +37,8 @@ export function addConfig(program: Command): void {
         } else {
           resetSetting(cli.ownPaths.settings, key);
         }
-        await tellDaemon(cli);
-        cli.print({ reset: { key: key ?? null } }, () => `Reset ${printable(key ?? 'every setting')}.`);
+        const warnings = await afterEdit(cli);
+        cli.print({ reset: { key: key ?? null }, warnings }, () => `Reset ${printable(key ?? 'every setting')}.`);
       }),
     );
 
@@ -52,14 +54,13 @@ export function addConfig(program: Command): void {
     );
 }
 
-/** A daemon that is down reads the file when it starts. */
-export async function tellDaemon(cli: Context): Promise<void> {
-  await cli.query('daemon.reload', {}).catch(() => {});
+export async function afterEdit(cli: Context): Promise<string[]> {
+  return (await import('../settings-changed.js')).settingsChanged(cli);
 }
 
-async function printSetting(cli: Context, key: string): Promise<void> {
+async function printSetting(cli: Context, key: string, warnings?: string[]): Promise<void> {
   const value = (await editor()).getSetting(cli.ownPaths.settings, key);
-  cli.print({ setting: { key, value } }, () => printable(spell(value)));
+  cli.print({ setting: { key, value }, warnings }, () => printable(spell(value)));
 }
 
 function spell(value: unknown): string {

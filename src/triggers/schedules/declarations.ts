@@ -5,7 +5,7 @@ import { realPath } from '../../base/state-paths.js';
 import type { Core } from '../../core/core.js';
 import type { Call, Handlers } from '../../core/handlers.js';
 import { captureOptions } from '../../core/required-files.js';
-import { differences } from '../../drafts/binding.js';
+import { differences } from '../../drafts/scope.js';
 import { createSession, sourceDirectory } from '../../drafts/sessions.js';
 import type { Declaration, DeclaredChange, declarationMethods, Schedule } from '../../protocol/schedules.js';
 import { isStuck } from '../../runs/life/states.js';

@@ -1,11 +1,12 @@
 import { SalError } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
-import { bindingOf, differences, resolveScope } from '../../drafts/binding.js';
+import { bindingOf } from '../../drafts/binding.js';
 import { bindingWarnings } from '../../drafts/binding-warnings.js';
 import { publishesToBranch } from '../../drafts/captured-commit.js';
 import { limitWarnings } from '../../drafts/limit-warnings.js';
 import { proveScope } from '../../drafts/prove-scope.js';
 import { requireRoles } from '../../drafts/roles.js';
+import { differences, resolveScope } from '../../drafts/scope.js';
 import { definingEnvironment } from '../../executors/environment.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Plan } from '../../protocol/plan.js';

@@ -1,5 +1,6 @@
 import type { Core } from '../../core/core.js';
 import { stored as columns } from '../../core/stored-json.js';
+import { settingChanges } from '../../drafts/scope.js';
 import { getSession } from '../../drafts/sessions.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { Definition, DefinitionRecords, Outcome } from '../../protocol/schedules.js';
@@ -34,6 +35,7 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     revision,
     status: isNewlyDamaged ? 'paused' : status,
     damage,
+    scope_changed: isOutdated(core, stored) || undefined,
     session_id,
     cwd: template?.binding.workspace.source ?? getSession(core, session_id).cwd,
     source: template?.source ?? 'frozen',
@@ -56,6 +58,11 @@ export function definitionView(core: Core, stored: StoredDefinition): Definition
     created_at: stored.created_at,
     updated_at: stored.updated_at,
   };
+}
+
+function isOutdated(core: Core, { status, schedule, next_slot, template }: StoredDefinition): boolean {
+  const isOver = status === 'cancelled' || (status === 'active' && schedule?.kind === 'once' && next_slot === null);
+  return !isOver && template !== null && settingChanges(template.binding, core.settings.current).length > 0;
 }
 
 export function definitionRecords(core: Core, id: string): DefinitionRecords {

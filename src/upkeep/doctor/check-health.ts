@@ -1,12 +1,14 @@
 import type Database from 'better-sqlite3';
 import { editedRemedy, editedWarning, isEdited, type PlanFile } from '../../base/plan-file.js';
+import type { StatePaths } from '../../base/state-paths.js';
 import { latestSchema, schemaOf } from '../../storage/migrations.js';
 import { readFacts } from '../health/facts.js';
+import { outdatedByFile } from '../health/outdated.js';
 import { ledgerProblems } from '../health/problems.js';
 import { fault, fine, type Verdict, warning } from './finding.js';
 
 /** What `sal health` finds in the ledger, and plan files that have been edited since they were bound. */
-export function checkHealth(database: Database.Database): Verdict[] {
+export function checkHealth(paths: StatePaths, database: Database.Database): Verdict[] {
   if (schemaOf(database) !== latestSchema()) {
     return [];
   }
@@ -14,8 +16,9 @@ export function checkHealth(database: Database.Database): Verdict[] {
     `SELECT name, plan_file AS path, plan_file_hash AS sha256
      FROM lineages JOIN definitions ON lineage_id = lineages.id AND status <> 'cancelled' WHERE plan_file IS NOT NULL`,
   );
+  const problems = [...ledgerProblems(readFacts(database), Date.now()), ...outdatedByFile(database, paths.settings)];
   const verdicts = [
-    ...ledgerProblems(readFacts(database), Date.now()).map(({ message, remedy }) => fault(message, remedy)),
+    ...problems.map(({ message, remedy }) => fault(message, remedy)),
     ...planned
       .all()
       .filter(isEdited)

@@ -1,3 +1,4 @@
+import Database from 'better-sqlite3';
 import { messageOf, SalError } from '../../base/errors.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { readSettings } from '../../core/settings/settings-file.js';
@@ -16,12 +17,14 @@ import { type Finding, fault, fine, type Verdict, warning } from './finding.js';
 /** Everything that `sal doctor` looks at. It runs outside the daemon, and one check that fails hides no other. */
 export async function examine(paths: StatePaths, daemon: DaemonStatus): Promise<Finding[]> {
   const settings = await run('settings', () => checkSettings(paths));
+  const node = await run('node', checkNode);
   return [
+    ...node,
     ...(await run('daemon', () => checkDaemon(daemon))),
     ...settings,
     ...(await run('space', () => checkSpace(paths))),
     ...(await run('ownership', () => [checkOwnership(paths)])),
-    ...(await examineRecords(paths)),
+    ...(hasError(node) ? [] : await examineRecords(paths)),
     ...(await run('pins', () => [checkPins(paths)])),
     ...(await run('unit', () => [checkUnit(paths)])),
     ...(hasError(settings) ? [] : await examineExecutors(paths)),
@@ -43,6 +46,12 @@ async function run(check: string, look: () => Verdict[] | Promise<Verdict[]>): P
 
 function hasError(findings: Finding[]): boolean {
   return findings.some(({ severity }) => severity === 'error');
+}
+
+/** It has a finding only if SQLite doesn't load. */
+function checkNode(): Verdict[] {
+  new Database(':memory:').close();
+  return [];
 }
 
 function checkDaemon({ ready, reason, pid, schema }: DaemonStatus): Verdict[] {
@@ -85,7 +94,7 @@ async function examineRecords(paths: StatePaths): Promise<Finding[]> {
     ...ledger,
     ...(await run('artifacts', () => readLedger(paths, (database) => checkArtifacts(paths, database)))),
     ...(await run('roots', () => readLedger(paths, (database) => checkRoots(paths, database)))),
-    ...(await run('health', () => readLedger(paths, checkHealth))),
+    ...(await run('health', () => readLedger(paths, (database) => checkHealth(paths, database)))),
   ];
 }
 

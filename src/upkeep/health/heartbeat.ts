@@ -3,6 +3,7 @@ import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
 import { runHook } from '../notify/hook.js';
 import { readFacts } from './facts.js';
+import { outdatedSchedules } from './outdated.js';
 import { ledgerProblems, spaceProblems } from './problems.js';
 
 /** Runs `heartbeat.command` at intervals while the host is healthy, so that its silence is the alarm. */
@@ -41,7 +42,11 @@ export class Heartbeat implements Duty {
   async #beat(): Promise<void> {
     const { readiness, paths, ledger, clock, settings } = this.core;
     const { command, timeoutMs } = settings.current.heartbeat;
-    const problems = () => [...spaceProblems(paths.state), ...ledgerProblems(readFacts(ledger.database), clock.now())];
+    const problems = () => [
+      ...spaceProblems(paths.state),
+      ...ledgerProblems(readFacts(ledger.database), clock.now()),
+      ...outdatedSchedules(ledger.database, settings.current),
+    ];
     if (command !== undefined && readiness.ready && problems().length === 0) {
       const { succeeded, message } = await runHook(this.core, { command, timeoutMs }, this.#stop.signal);
       if (!succeeded && !this.#stop.signal.aborted) {

@@ -12,6 +12,7 @@ export interface Problem {
     | 'notifications'
     | 'backups'
     | 'stopped'
+    | 'scope_changed'
     | 'held'
     | 'failed'
     | 'overdue';

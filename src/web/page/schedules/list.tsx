@@ -38,9 +38,17 @@ export function SchedulesScreen() {
   );
 }
 
-export function ScheduleState({ of: { status, held_by } }: { of: Definition }) {
+export function ScheduleState({ of: { status, held_by, scope_changed } }: { of: Definition }) {
   const isHeldUp = status === 'active' && held_by && isStuck(held_by);
-  return <State of={isHeldUp ? { state: 'blocked', reason: 'held up' } : { state: status }} />;
+  return (
+    <State
+      of={
+        isHeldUp
+          ? { state: 'blocked', reason: 'held up' }
+          : { state: status, reason: scope_changed ? 'scope_changed' : null }
+      }
+    />
+  );
 }
 
 function Row({ definition }: { definition: Definition }) {
