@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.js';
 import type { StatePaths } from '../base/state-paths.js';
@@ -62,6 +62,8 @@ export function saveBaseline(paths: StatePaths, owner: string, ofSetup: IgnoredC
     return undefined;
   }
   const text = JSON.stringify(ofSetup);
+  // People empty a directory of that name.
+  mkdirSync(paths.cache, { recursive: true, mode: 0o700 });
   writeDurably(baselinePath(paths, owner), text);
   return { owner, digest: sha256(text) };
 }
