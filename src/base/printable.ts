@@ -18,7 +18,9 @@ export function printableLines(text: string): string {
 }
 
 /** The JSON of a value, with escapes for the control characters that `JSON.stringify` leaves as they are. */
-export function printableJson(value: unknown): string {
+export function printableJson(value: unknown, indent?: number): string {
   const asEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value).replace(unprintable, asEscape);
+  return JSON.stringify(value, null, indent).replace(unprintable, (found) =>
+    found === '\n' ? found : asEscape(found),
+  );
 }

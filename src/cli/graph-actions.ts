@@ -9,7 +9,7 @@ import { changesBetween, saveScan } from '../audit/graph/saved-scan.js';
 import { scanProject } from '../audit/graph/scan.js';
 import type { Graph, Issue, Link, Node } from '../audit/plugins/api.js';
 import { messageOf } from '../base/errors.js';
-import { printable, printableLines } from '../base/printable.js';
+import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { typedPath } from '../base/state-paths.js';
 import { describeReport } from '../display/entries.js';
@@ -139,7 +139,7 @@ export async function exportGraph(cli: Context, options: Filtered & { format?: s
   const project = await openProject(cli, cwd);
   const document = format === 'json' ? await withReports(cli, project, filter) : undefined;
   if (output === undefined) {
-    return cli.print(document, () => printableLines(JSON.stringify(document, null, 2)));
+    return cli.print(document, () => printableJson(document, 2));
   }
   const text = document ? `${JSON.stringify(document, null, 2)}\n` : (await renderGraph(project, format, filter)).text;
   const path = typedPath(output);

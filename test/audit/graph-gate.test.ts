@@ -1,10 +1,12 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runAudit } from '../../dist/audit/graph/audit.js';
 import { disablePlugin, enablePlugin } from '../../dist/audit/graph/manage-plugins.js';
 import { renderGraph } from '../../dist/audit/graph/render.js';
 import { scanProject } from '../../dist/audit/graph/scan.js';
+import { Registry } from '../../dist/audit/plugins/registry.js';
+import { pluginEnvironment } from '../../dist/audit/plugins/run-plugins.js';
 import { projectRoot, scratchDirectory, writeTree } from '../support/files.ts';
 import { createHost, salPath, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
@@ -36,6 +38,35 @@ test("in a run, the source's plugins judge as they were captured", async () => {
   expect(await checked(host, cwd, `touch agents/bad.md; ${neuter('.')}; ${neuter(cwd)}`)).toMatch(
     /^check_failed.*A bad agent/s,
   );
+});
+
+test("a run may enable a plugin of its root, but can't shed the source's that way or through a link", async () => {
+  const [state, source, root] = [scratchDirectory(), scratchDirectory(), scratchDirectory()];
+  const messages = async (project) => {
+    const { SAL_PLUGINS } = pluginEnvironment({ state, source, root, capture: null });
+    const registry = await Registry.open({ state, project, timeoutMs: 30_000, run: JSON.parse(SAL_PLUGINS) });
+    return (await scanProject({ registry, rules: {} })).graph.issues.map(({ message }) => message);
+  };
+  writePlugin(source, 'strict', [forbid]);
+  await installPlugin(state, writeTree(root, { 'agents/bad.md': '' }), 'strict', [forbid]);
+  expect(await messages(root)).toEqual(['A bad agent.']);
+  await installPlugin(state, source, 'strict', [forbid]);
+  expect(await messages(root)).toEqual([expect.stringMatching(/strict is disabled.*check is incomplete/)]);
+
+  await installPlugin(state, join(source, 'sub'), 'inner', [forbid]);
+  symlinkSync('agents', join(root, 'sub'));
+  expect(await messages(join(root, 'agents'))).toEqual([
+    expect.stringMatching(/inner.*incomplete.*replaced by a link/),
+  ]);
+});
+
+test('a rule that is added to an enabled plugin is missed when it is lost', async () => {
+  const [state, project] = [scratchDirectory(), writeTree(scratchDirectory(), nodes)];
+  await installPlugin(state, project, 'mine', [extension('action', 'act')]);
+  writePlugin(project, 'mine', [forbid]);
+  await openProject(state, project);
+  writePlugin(project, 'mine', [forbid], { prelude: 'throw 1' });
+  expect((await scanProject(await openProject(state, project))).graph.issues).toMatchObject([{ severity: 'error' }]);
 });
 
 test('in a sandbox, a check that lacks an enabled plugin fails', async (context) => {
@@ -131,19 +162,21 @@ test('plugins new writes a plugin that works, and each kind of its extensions is
 
 test('graph export writes the filtered graph with its reports, and graph check annotates', async () => {
   const host = await startHost();
-  const cwd = host.workspace({ ...nodes, 'commands/c.md': '\n[x](gone.md)' });
+  const cwd = host.workspace({ ...nodes, 'commands/c.md': '\n[x](gone.md)', 'notes/\x7f.md': '' });
   await host.ok('plugins', 'new', 'mine', '--kind', 'action', { cwd });
   await enablePlugin({ state: host.state, project: cwd, timeoutMs: 30_000 }, 'mine');
   await host.client.mutate('queue.submit_all', { cwd, action: 'mine/action' });
   await host.sal('queue', 'run', '--all', { cwd });
   const file = host.path('graph.json');
-  const [printed, , drawn, unwritable, check] = await Promise.all([
+  const [printed, , drawn, unwritable, check, plain] = await Promise.all([
     host.ok('graph', 'export', '--filter', 'kind=agent', { cwd }),
     host.ok('graph', 'export', '--filter', 'kind=agent', '--output', file, { cwd }),
     host.sal('graph', 'export', '--format', 'dot', { cwd }),
     host.json('graph', 'export', '--output', join(file, 'under'), { cwd }),
     host.sal('graph', 'check', '--format', 'github', { cwd }),
+    host.sal('graph', 'export', { cwd }),
   ]);
+  expect(JSON.parse(plain.stdout).nodes.at(-1).path).toBe('notes/\x7f.md');
   expect(printed).toMatchObject({
     schemaVersion: 1,
     nodes: [{ path: 'agents/a.md' }],

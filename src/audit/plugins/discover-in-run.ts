@@ -36,10 +36,27 @@ export function discoverInRun(run: RunPlugins, project: string): Plugin[] {
   const isOfOtherProject = (folder: string) =>
     isWithin(run.source, folder) && dirname(folder).endsWith('/.sal/plugins') && !isOwn(folder);
   const hidden = run.judges.filter((folder) => !(folder in switches) && !isOfOtherProject(folder));
-  return [
+  const leadsHere = (folder: string) =>
+    realPath(join(run.root, relative(run.source, join(folder, '../../..')))) === project;
+  const displaced = run.judges.filter((folder) => isOfOtherProject(folder) && leadsHere(folder));
+  const ofSource = [
     ...plugins.filter(({ directory }) => !hidden.includes(directory)),
     ...hidden.map((folder) => lost(folder, 'the state directory is hidden from this command, as in a sandbox.')),
+    ...displaced.map((folder) => lost(folder, "its project's directory has been replaced by a link.")),
   ];
+  return home === project ? ofSource : withThoseOfRoot(run, project, ofSource);
+}
+
+/** A command of the run may enable a plugin of the root, which then judges too, but never in place of the source's. */
+function withThoseOfRoot({ state, root }: RunPlugins, project: string, ofSource: Plugin[]): Plugin[] {
+  const switches = readSwitches(state);
+  const added = discoverPlugins(state, project).filter(
+    ({ id, origin, directory }) =>
+      origin === 'project' &&
+      isWithin(root, directory) &&
+      ofSource.every((other) => other.id !== id || (other.status === 'disabled' && directory in switches)),
+  );
+  return [...ofSource.filter(({ id }) => !added.some((other) => other.id === id)), ...added];
 }
 
 function lost(directory: string, reason: string, { id = basename(directory), kinds = ['rule'] }: Partial<Plugin> = {}) {

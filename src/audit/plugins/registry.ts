@@ -11,7 +11,7 @@ import { pluginPlaces, storageFile } from './places.js';
 import { unknownPreconditions } from './preconditions.js';
 import { collisionOf, danglingReferenceOf } from './references.js';
 import type { RunPlugins } from './run-plugins.js';
-import { setSwitch } from './switches.js';
+import { noteKinds, setSwitch } from './switches.js';
 
 export interface RegistryOptions {
   state: string;
@@ -155,7 +155,7 @@ export class Registry {
     try {
       Object.assign(plugin, { status: 'enabled', reason: null });
       const loaded = await loadPlugin(plugin, this.options.timeoutMs, watch);
-      plugin.kinds = [...new Set(loaded.extensions.map(({ manifest }) => manifest.kind))];
+      this.#setKinds(plugin, [...new Set(loaded.extensions.map(({ manifest }) => manifest.kind))]);
       return loaded;
     } catch (error) {
       if (!(error instanceof PluginFailure)) {
@@ -163,6 +163,19 @@ export class Registry {
       }
       this.#disable(plugin, error.status, error.message);
       return undefined;
+    }
+  }
+
+  /** A check that can't load the plugin knows from the saved kinds whether it has lost a rule. */
+  #setKinds(plugin: Plugin, kinds: string[]): void {
+    const isOutdated = plugin.origin !== 'builtin' && !plugin.copiedFrom && String(kinds) !== String(plugin.kinds);
+    plugin.kinds = kinds;
+    try {
+      if (isOutdated) {
+        noteKinds(this.options.state, plugin.directory, kinds);
+      }
+    } catch {
+      // The plugin works all the same, and the next load tries again.
     }
   }
 

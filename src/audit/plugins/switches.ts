@@ -45,8 +45,19 @@ export function readSwitches(state: string): Record<string, Switch> {
 }
 
 export function setSwitch(state: string, directory: string, position: Switch): void {
-  rewriteFile(pluginPlaces(state).switches, () => {
-    const { [directory]: _earlier, ...others } = readSwitches(state);
-    return `${JSON.stringify({ version: 1, plugins: { ...others, [directory]: position } }, null, 2)}\n`;
-  });
+  rewriteSwitches(state, ({ [directory]: _earlier, ...others }) => ({ ...others, [directory]: position }));
+}
+
+/** For a plugin that has been edited since it was enabled. It keeps its place in the order of loading. */
+export function noteKinds(state: string, directory: string, kinds: string[]): void {
+  rewriteSwitches(state, (all) =>
+    all[directory]?.status === 'enabled' ? { ...all, [directory]: { ...all[directory], kinds } } : all,
+  );
+}
+
+function rewriteSwitches(state: string, change: (all: Record<string, Switch>) => Record<string, Switch>): void {
+  rewriteFile(
+    pluginPlaces(state).switches,
+    () => `${JSON.stringify({ version: 1, plugins: change(readSwitches(state)) }, null, 2)}\n`,
+  );
 }
