@@ -227,7 +227,7 @@ test('the keys of an entry are the flags of `schedules add`, and an export gives
     '--at 2099-01-31T09:00 --tz Asia/Tokyo --source live --executor other --secret TOKEN --env MODE=007 --timeout none -- make',
     '--after n0 --source frozen --limit memory=1G --retry 3 --retry-delay 5s --lock db --priority 2 -- make',
     '--watch *.md --quiet 5s --source in-place -- make',
-    '--manual --source live --agent coder --prompt Fix --policy strict --allow fetch:* --daily-cap cost_usd=2.5 --compact --check true',
+    '--manual --source live --agent coder --model small --on-quota wait --report notes.md --prompt Fix --policy strict --allow fetch:* --daily-cap cost_usd=2.5 --compact --check true',
     `--schedule ${timing} plan.yaml`,
     '--cron @reboot --source in-place -- ./start',
   ];
