@@ -3,12 +3,14 @@ import { githubAnnotations } from '../audit/graph/annotations.js';
 import { runAudit } from '../audit/graph/audit.js';
 import { parseFilter } from '../audit/graph/filter.js';
 import { nodePath, noSuchNode } from '../audit/graph/find-node.js';
+import { undecidedPlugins } from '../audit/graph/manage-plugins.js';
 import { type Project, projectPath } from '../audit/graph/project.js';
 import { renderGraph } from '../audit/graph/render.js';
 import { changesBetween, saveScan } from '../audit/graph/saved-scan.js';
 import { scanProject } from '../audit/graph/scan.js';
 import type { Graph, Issue, Link, Node } from '../audit/plugins/api.js';
 import { messageOf } from '../base/errors.js';
+import { placedMessage } from '../base/placed-message.js';
 import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { typedPath } from '../base/state-paths.js';
@@ -113,10 +115,22 @@ function pathNamed({ nodes }: Graph, typed: string): string | undefined {
 }
 
 export async function check(cli: Context, options: Filtered & { strict?: boolean; format?: string }): Promise<void> {
-  const { nodes, issues } = await graphOf(cli, options);
+  const keep = parseFilter(options.filter ?? []);
+  const project = await openProject(cli, options.cwd);
+  const { nodes, issues } = keep((await scanProject(project)).graph);
   const passed = !issues.some(({ severity }) => severity === 'error' || (options.strict && severity === 'warn'));
+  const unused = undecidedPlugins(project.registry).map(
+    ({ id }) =>
+      `The project's plugin ${id} is not enabled here, so it took no part in this check. Run \`${suggested(`plugins enable ${id}`, options.cwd)}\`.`,
+  );
+  const remarks = unused.map(
+    (message): Issue => ({ rule_id: 'plugin-not-enabled', severity: 'warn', nodes: [], message }),
+  );
   const findings = () =>
-    options.format === 'github' ? githubAnnotations(projectPath(options.cwd), issues).join('\n') : issueTable(issues);
+    options.format === 'github'
+      ? githubAnnotations(projectPath(options.cwd), [...remarks, ...issues]).join('\n')
+      : issueTable(issues);
+  cli.warn(unused);
   cli.print({ passed, issues }, () => sections(findings(), `${formatCount(nodes.length, 'node')}; ${tally(issues)}.`));
   process.exitCode = passed ? 0 : 1;
 }
@@ -181,7 +195,7 @@ function issueTable(issues: Issue[]): string {
   const rows = issues.map((issue) => [
     { text: issue.severity, colour: severityColours[issue.severity] },
     issue.rule_id,
-    issue.message,
+    placedMessage(issue),
   ]);
   return issues.length > 0 ? table(['SEVERITY', 'RULE', 'ISSUE'], rows) : '';
 }

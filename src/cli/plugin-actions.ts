@@ -9,6 +9,7 @@ import {
   pluginRecord,
 } from '../audit/graph/manage-plugins.js';
 import { discoverPlugins } from '../audit/plugins/discover.js';
+import { mendAndEnable } from '../audit/plugins/failure.js';
 import { type ExtensionKind, extensionManifests } from '../audit/plugins/manifests.js';
 import { scaffoldPlugin } from '../audit/plugins/scaffold.js';
 import { fieldOf } from '../base/dotted-field.js';
@@ -26,6 +27,10 @@ const headings = ['PLUGIN', 'VERSION', 'FROM', 'STATUS', 'WHY'];
 
 function pluginRow({ id, version, origin, status, enabled, reason }: PluginRecord): Cell[] {
   return [id, version, origin, { text: status, colour: enabled ? 'green' : reason ? 'red' : 'dim' }, reason];
+}
+
+function remedyFor({ id, version, reason }: PluginRecord): string | false {
+  return reason !== null && version !== null && printable(`${id} stays disabled. ${mendAndEnable(id)}`);
 }
 
 export async function list(cli: Context, { cwd, offset }: Paged): Promise<void> {
@@ -50,7 +55,11 @@ export function disable(cli: Context, id: string, { cwd }: InProject): void {
 export async function doctor(cli: Context, { cwd }: InProject): Promise<void> {
   const findings = await examinePlugins(await openProject(cli, cwd));
   cli.print(findings, ({ items, warnings }) =>
-    sections(table(headings, items.map(pluginRow)), warnings.map((text) => `Warning: ${printable(text)}`).join('\n')),
+    sections(
+      table(headings, items.map(pluginRow)),
+      items.flatMap((plugin) => remedyFor(plugin) || []).join('\n'),
+      warnings.map((text) => `Warning: ${printable(text)}`).join('\n'),
+    ),
   );
   process.exitCode = findings.healthy ? 0 : 1;
 }
@@ -131,5 +140,6 @@ function describePlugin({ plugin }: { plugin: PluginRecord }): string {
       Storage: plugin.storage,
     }),
     extensions.length > 0 && table(['KIND', 'ID', 'VERSION', 'DESCRIPTION'], extensions),
+    remedyFor(plugin),
   );
 }

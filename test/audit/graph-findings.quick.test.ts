@@ -5,6 +5,7 @@ import { githubAnnotations } from '../../dist/audit/graph/annotations.js';
 import { isNearMiss } from '../../dist/audit/graph/near-miss.js';
 import { saveScan } from '../../dist/audit/graph/saved-scan.js';
 import { scanProject } from '../../dist/audit/graph/scan.js';
+import { placedMessage } from '../../dist/base/placed-message.js';
 import { scratchDirectory, writeTree } from '../support/files.ts';
 import { openProject } from '../support/plugins.ts';
 
@@ -44,6 +45,7 @@ describe('names', () => {
     'Anything under `/git:*`, /one:<name> or /one:{name}, and /elsewhere:thing.',
     'subagent_type: "general-purpose", subagent_type="Explore", subagent_type="agent-name"',
     `subagent_type=kind, subagent_type: string, subagent_type="one:$` + '{name}", subagent_type="<type>"',
+    '---\nrequires: [git, node (v16+), gh-cli@^2.0.0, "@scope/pkg", CI/CD access]\nrelated: [jq >= 1.6]\n---',
     'The subagent_type is needed. subagent_type: the kind of agent',
   ])('%j makes no link and no issue', async (text) => {
     expect(await judged(text)).toEqual([]);
@@ -68,6 +70,12 @@ describe('names', () => {
     ['Ask @agent-missing.', 'warn @agent-missing'],
     ['subagent_type: "one:missing"', 'error one:missing'],
     ['subagent_type: missing', 'error missing'],
+    ['subagent_type: reviewr', 'error reviewr Did you mean reviewer?'],
+    ['subagent_type: reviewers', 'error reviewers Did you mean reviewer?'],
+    ['---\nrequires: [git, reviewer]\n---', 'references .claude/agents/reviewer.md'],
+    ['---\nrequires: [reviwer]\n---', 'warn reviwer Did you mean reviewer?'],
+    ['---\nrequires: [agents/gone.md]\n---', 'error agents/gone.md'],
+    ['---\nmetadata: {requires: [gone, node (v16+)]}\n---', 'error gone'],
     ['subagent_type: "one:reviewer"', 'error one:reviewer Did you mean reviewer?'],
     ['subagent_type: "one:setup"', 'error one:setup'],
     ['subagent_type: "file-name" or subagent_type: "deploy"', 'error deploy'],
@@ -90,6 +98,7 @@ describe('names', () => {
   test.each([
     ['reveiwer', 'reviewer', true],
     ['reviewe', 'reviewer', true],
+    ['gsd-plannr', 'gsd-planner', true],
     ['revieqer', 'reviewer', true],
     ['state', 'stats', false],
     ['tests', 'test', false],
@@ -147,6 +156,10 @@ describe('paths', () => {
     ['[run](scripts/run.sh)', 'plugins/kit/scripts/run.sh'],
     [`[run](${variable('PLUGIN_ROOT')}/run.sh)`, `error ${variable('PLUGIN_ROOT')}/run.sh`],
     ['[gone](references/gone.md)', 'error references/gone.md'],
+    ['See "[gone](gone.md)", or "this" and [it](gone.md).', 'error gone.md'],
+    ['```markdown\nNotes:\n```\n[after](gone.md)', 'error gone.md'],
+    ['```md\nOutput:\n```\nok\n```\n```\n[after](gone.md)', 'error gone.md'],
+    ['```sh\nunclosed\n```sh\nmake\n```\n[after](gone.md)', 'error gone.md'],
     ['[slip](paterns.md)', `error paterns.md Did you mean ${skill}/references/patterns.md?`],
     ['[moved](../old/b.md)', `error ../old/b.md Did you mean ${skill}/references/b.md?`],
   ])('%j gives %j', async (text, expected) => {
@@ -156,6 +169,9 @@ describe('paths', () => {
   test.each([
     ['[text](url), [a](path/to/file.md), [b](/docs/hooks), [c](...), and @.planning/ROADMAP.md'],
     ['```markdown\n```sh\nmake\n```\n[inside](gone.md)\n```'],
+    ['```markdown\nOutput:\n```\n[printed](gone.md)\n```\n```sh\nmake\n```\n[inside](gone.md)\n```'],
+    ['```\n```sh\nmake\n```\n[inside](gone.md)\n```'],
+    ['If it is there, write: "Please read our [code](CONDUCT.md)\nfirst."'],
     ['[licence](LICENSE.md)', 'templates/readme.md'],
   ])('%j is an example, and no issue', async (text, name) => {
     expect(await inSkill(text, name)).toEqual([]);
@@ -190,6 +206,32 @@ test.each([
   const { issues } = await graphOf({ 'commands/a.md': `---\n${yaml}\n---\n` });
   const message = expect.stringContaining('metadata.version');
   expect(issues).toMatchObject(severities.map((severity) => ({ severity, message, rule_id: 'frontmatter-invalid' })));
+});
+
+test.each([
+  ['name: a\ndescription: Use when: asked\n', /not valid YAML.* line 3/],
+  ['name: a\ntools:\u00a0Read\n', /line 3 has a no-break space/],
+  ['metadata:\n\u00a0\u00a0author: b\nname: a\n', /line 3 has a no-break space/],
+])('the fault of %j is named, at its line', async (yaml, message) => {
+  expect(await graphOf({ 'commands/c.md': `---\n${yaml}---\n` })).toMatchObject({
+    nodes: [{ name: 'a' }],
+    issues: [{ line: 3, message: expect.stringMatching(message) }],
+  });
+});
+
+test("a file's issues are in the order of its lines, and a no-break space in text is none", async () => {
+  const head = '---\ndescription: |\n  \u00a0Five\u00a0km\n---\n';
+  const { issues } = await graphOf({ 'commands/c.md': `${head}\n\n[x](z.md)${'\n'.repeat(10)}[x](a.md)` });
+  expect(issues.map(({ line }) => line)).toEqual([7, 17]);
+});
+
+test.each([
+  [{ nodes: ['a.md'], line: 4, message: 'Too long.' }, 'a.md:4: Too long.'],
+  [{ nodes: ['a.md', 'b.md'], message: 'Alike.' }, 'a.md, b.md: Alike.'],
+  [{ nodes: ['a.md'], line: 4, message: 'a.md:4 is wrong.' }, 'a.md:4 is wrong.'],
+  [{ nodes: [], message: 'Of no file.' }, 'Of no file.'],
+])('the issue %j is printed as %j', (issue, expected) => {
+  expect(placedMessage(issue)).toBe(expected);
 });
 
 test('annotations name files from the top of the repository, and text stays text', () => {

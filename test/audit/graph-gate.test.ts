@@ -103,6 +103,31 @@ test('a plugin whose rule is lost is an error until it is mended or disabled', a
   expect(await severities()).toEqual(['error']);
 });
 
+test('a fresh clone says which plugin is not enabled, and a mended one how to enable it again', async () => {
+  const host = createHost();
+  const cwd = host.workspace(nodes);
+  const house = (evaluate) =>
+    writePlugin(cwd, 'house', [extension('rule', 'house/size', { configurable: true, evaluate })]);
+  const check = (...args) => host.sal('graph', 'check', '--strict', ...args, { cwd });
+  house('() => process.exit(1)');
+  const fresh = await check('--format', 'github');
+  expect(fresh.stderr).toMatch(/house is not enabled.*`sal plugins enable house`/);
+  expect([fresh.exitCode, fresh.stdout]).toEqual([0, expect.stringMatching(/^::warning title=plugin-not-enabled/)]);
+  await enablePlugin({ state: host.state, project: cwd, timeoutMs: 30_000 }, 'house');
+  await scanProject(await openProject(host.state, cwd));
+  house(`(_, { config }) => [{ nodes: ['agents/a.md'], line: 1, message: 'Over ' + config.most }]`);
+  for (const { stdout } of await Promise.all([check(), host.sal('plugins', 'doctor', { cwd })])) {
+    expect(stdout).toContain('run `sal plugins enable house`');
+  }
+  await host.ok('plugins', 'enable', 'house', { cwd });
+  await host.ok('config', 'set', 'rules.house/size', '{"most": 200}');
+  expect(await check()).toMatchObject({
+    exitCode: 1,
+    stderr: '',
+    stdout: expect.stringContaining('agents/a.md:1: Over 200'),
+  });
+});
+
 test('every kind but the detector gets storage, and an adapter may take over a folder of notes', async () => {
   const [state, project] = [scratchDirectory(), writeTree(scratchDirectory(), { 'notes/a.md': '' })];
   const note = (kind, answer) => `async (_, { store }) => { await store.set('${kind}', 1); return ${answer}; }`;

@@ -9,7 +9,8 @@ export function frontMatterIssues(path: string, { frontmatter, problem }: ReadFr
     nodes: [path],
     message: `In ${path}, ${text}.`,
   });
-  const issues = problem ? [issue('warn', problem)] : [];
+  const line = Number(/\bline (\d+)/.exec(problem ?? '')?.[1]);
+  const issues = problem ? [{ ...issue('warn', problem), ...(line > 0 && { line }) }] : [];
   const version = (frontmatter.metadata as FrontMatter | null | undefined)?.version;
   if (version !== undefined && !(typeof version === 'string' && valid(version))) {
     const written = JSON.stringify(version).slice(0, 80);

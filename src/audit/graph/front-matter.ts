@@ -1,4 +1,5 @@
 import { messageOf } from '../../base/errors.js';
+import { oddSpace } from '../../base/typing-slips.js';
 import { parse } from '../../base/yaml.js';
 
 export type FrontMatter = Record<string, unknown>;
@@ -22,6 +23,10 @@ const proseFields = ['description', 'argument-hint', 'when_to_use', 'when-to-use
 /** Claude Code's own manual writes `argument-hint: [file] [format]`, so that is no mistake. */
 const bracketedHint = /^(argument-hint:[ \t]+)(\[.*)$/m;
 
+/** Where one is surely a mistake, and where it is one only if the YAML is broken, because it may be in a block of text. */
+const oddAtTop = new RegExp(String.raw`^([\w-]+:)?${oddSpace.pattern.source}`, 'u');
+const oddIndented = new RegExp(String.raw`^ *([\w-]+:|-)?${oddSpace.pattern.source}`, 'u');
+
 function quoteHint(line: string, field: string, hint: string): string {
   return hint.includes(']') && !mappingIfValid(line) ? field + JSON.stringify(hint.trim()) : line;
 }
@@ -34,6 +39,17 @@ export function parseFrontMatter(yaml: string): ReadFrontMatter {
   if (yaml.length > mostCharacters) {
     return unreadableFrontMatter('the front matter is larger than 64 KiB');
   }
+  const read = parseAsWritten(yaml);
+  const misplaced = read.problem ? oddIndented : oddAtTop;
+  const index = yaml.split('\n').findIndex((line) => misplaced.test(line));
+  if (index === -1) {
+    return read;
+  }
+  const problem = `line ${index + 2} has ${oddSpace.what} where YAML needs a plain one`;
+  return { ...parseAsWritten(yaml.split(oddSpace.pattern).join(' ')), problem };
+}
+
+function parseAsWritten(yaml: string): ReadFrontMatter {
   try {
     // The blank line stands for the opening fence, so that an error names the line of the file.
     const frontmatter = yaml === '' ? {} : mappingIn(`\n${yaml.replace(bracketedHint, quoteHint)}`);

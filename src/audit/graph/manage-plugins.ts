@@ -6,7 +6,7 @@ import { discoverPlugins, type Plugin } from '../plugins/discover.js';
 import type { Loaded } from '../plugins/load-plugin.js';
 import type { ExtensionKind } from '../plugins/manifests.js';
 import { Registry, type RegistryOptions } from '../plugins/registry.js';
-import { setSwitch } from '../plugins/switches.js';
+import { readSwitches, setSwitch } from '../plugins/switches.js';
 import { listMarkdown } from './files.js';
 import type { Project } from './project.js';
 import { evaluateRule } from './rules.js';
@@ -81,6 +81,14 @@ export function disablePlugin({ state, project }: RegistryOptions, id: string): 
   }
   setSwitch(state, plugin.directory, { status: 'disabled', reason: null, kinds: [] });
   return pluginRecord({ ...plugin, status: 'disabled', reason: null });
+}
+
+/** The project's plugins that nobody has enabled or disabled here, as in a fresh clone. */
+export function undecidedPlugins({ plugins, options }: Registry): Plugin[] {
+  const switches = readSwitches(options.state);
+  return plugins.filter(
+    ({ origin, status, directory }) => origin === 'project' && status === 'disabled' && !switches[directory],
+  );
 }
 
 /** Tries the enabled plugins on the project itself. */

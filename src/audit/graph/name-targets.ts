@@ -45,8 +45,11 @@ export class NameTargets {
     if (node) {
       return { resolved: 'node', target: node.path };
     }
-    const near = isProvidedByHost(target) ? undefined : this.#nearMiss(source, table, name);
-    const meant = near ?? namesake ?? (table === 'agent' ? this.#find(source, '@', name) : undefined);
+    const near = isProvidedByHost(target)
+      ? undefined
+      : this.#spelt(source, table, this.#spellings.nearMiss(table, name));
+    const byPlace = table === 'agent' ? this.#find(source, '@', name) : undefined;
+    const meant = near ?? namesake ?? byPlace ?? this.#spelt(source, table, this.#spellings.similar(table, name));
     return {
       resolved: null,
       suggestion: meant && sigil + (meant.triggers[0]?.slice(1) ?? meant.name),
@@ -94,8 +97,7 @@ export class NameTargets {
     return undefined;
   }
 
-  #nearMiss(source: string, table: Table, name: string): Node | undefined {
-    const real = this.#spellings.nearMiss(table, name);
+  #spelt(source: string, table: Table, real: string | undefined): Node | undefined {
     return real === undefined ? undefined : this.#find(source, table, real);
   }
 }

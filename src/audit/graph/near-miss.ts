@@ -5,7 +5,7 @@ import { distance } from 'fastest-levenshtein';
  * edit from it: `state` and `stats`, `test` and `tests`, `step-1` and `step-2`.
  */
 export function isNearMiss(written: string, real: string): boolean {
-  const stem = (word: string) => word.replace(/\d+/g, '').replace(/e?s$|e?[dr]$|e$/, '');
+  const stem = (word: string) => word.replace(/\d+/g, '').replace(/e?s$|e[dr]?$/, '');
   const edits = distance(written, real);
   if (edits === 0 || edits > 2 || real.length < 4) {
     return false;
@@ -33,18 +33,31 @@ export class Spellings {
   }
 
   nearMiss(group: string, written: string): string | undefined {
-    const key = `${group}\0${written}`;
+    return this.#search(group, written, isNearMiss);
+  }
+
+  /** Too loose to show that a word was meant as a link, but worth suggesting for one that surely was. */
+  similar(group: string, written: string): string | undefined {
+    return this.#search(group, written, isSimilar);
+  }
+
+  #search(group: string, written: string, isMatch: typeof isNearMiss): string | undefined {
+    const key = `${isMatch.name}\0${group}\0${written}`;
     if (!this.#found.has(key)) {
       const candidates = [0, 1, -1].flatMap((more) => [
         ...(this.#alike.get(keyOf(group, written, written.length + more)) ?? []),
       ]);
       this.#found.set(
         key,
-        candidates.find((real) => isNearMiss(written, real)),
+        candidates.find((real) => isMatch(written, real)),
       );
     }
     return this.#found.get(key);
   }
+}
+
+function isSimilar(written: string, real: string): boolean {
+  return real.length >= 4 && distance(written, real) <= (real.length < 10 ? 1 : 2);
 }
 
 /** A slip is seldom in the first letter, and names that differ in their digits are different names. */

@@ -51,6 +51,7 @@ export function sortIssues(issues: Issue[]): Issue[] {
     severity.options.indexOf(issue.severity),
     issue.rule_id,
     issue.nodes,
+    String(issue.line ?? 0).padStart(16),
     issue.message,
   ]);
 }

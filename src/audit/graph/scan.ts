@@ -1,4 +1,5 @@
 import type { Graph, Issue, NodeWithBody } from '../plugins/api.js';
+import { mendAndEnable } from '../plugins/failure.js';
 import { PluginDisabled, type Registry } from '../plugins/registry.js';
 import { isJudge } from '../plugins/switches.js';
 import { listMarkdown } from './files.js';
@@ -94,7 +95,11 @@ function pluginIssues({ plugins, warnings, options }: Registry, withRules: boole
       const isMissed = withRules && (options.run ? isJudge(plugin) : plugin.kinds.includes('rule'));
       const subject = `The plugin ${plugin.id} is disabled (${plugin.status})${isMissed ? ', so the check is incomplete' : ''}`;
       const severity = isMissed ? 'error' : 'warn';
-      return { rule_id: 'plugin-disabled', severity, nodes: [], message: `${subject}: ${plugin.reason}` };
+      // Without a manifest, the fault is found anew each time, or lies in the run and not in the plugin.
+      const fault = plugin.manifest
+        ? `${plugin.reason?.replace(/\.?$/, '.')} ${mendAndEnable(plugin.id)}`
+        : plugin.reason;
+      return { rule_id: 'plugin-disabled', severity, nodes: [], message: `${subject}: ${fault}` };
     });
   return [
     ...faults,

@@ -9,3 +9,8 @@ export class PluginFailure extends Error {
     super(message.slice(0, 2000));
   }
 }
+
+/** A fault is remembered, so mending the plugin is not enough. */
+export function mendAndEnable(id: string): string {
+  return `Mend it, then run \`sal plugins enable ${id}\`.`;
+}

@@ -3,7 +3,7 @@ import { messageOf, notFound, SalError } from '../../base/errors.js';
 import * as z from '../../base/zod.js';
 import { fileStamp } from '../../storage/file-stamp.js';
 import { discoverPlugins, type Plugin } from './discover.js';
-import { type FailureStatus, PluginFailure } from './failure.js';
+import { type FailureStatus, mendAndEnable, PluginFailure } from './failure.js';
 import { type Loaded, type LoadedPlugin, loadPlugin } from './load-plugin.js';
 import type { ExtensionKind } from './manifests.js';
 import type { StorageSpec } from './open-storage.js';
@@ -36,8 +36,7 @@ export class PluginDisabled extends SalError {
   }
 
   constructor({ id, reason }: Plugin) {
-    const hint = `Mend it, then run \`sal plugins enable ${id}\`.`;
-    super('invalid_input', `The plugin ${id} was disabled: ${reason}`, hint, { disabled_plugin: id });
+    super('invalid_input', `The plugin ${id} was disabled: ${reason}`, mendAndEnable(id), { disabled_plugin: id });
   }
 }
 

@@ -12,11 +12,13 @@ const notAFile = /^([a-z][a-z\d+.-]*:|\/\/|#|~)|[{}$*<>]/i;
 const standIn = /^[^./]*$|(^|\/)path\/to\/|\.{3}|…|[[\]]|(^|[/_-])(xxx|XXX|NNN|YYYY)|^\/[^.]*$|^www\./;
 /** The links of a template hold in the place where it is filled in. */
 const template = /(^|\/)(templates?|assets)\/|(^|[/._-])template\.md$/i;
+/** The end of the text before a link in a quoted sentence, which is wording for some other file. */
+const openQuotation = /(^|\s)["“]\p{L}[^"”]*$/u;
 
 export const markdownLink: Detector = {
   id: 'markdown-link',
   kind: 'detector',
-  version: '1.1.0',
+  version: '1.2.0',
   description: 'Markdown links to files, outside code.',
   emitsLinkKinds: ['references'],
   defaultConfidence: 'high',
@@ -25,15 +27,16 @@ export const markdownLink: Detector = {
     proseLines(body)
       .map(withoutCodeSpans)
       .flatMap((text, index) =>
-        [...text.matchAll(inlineLink), ...text.matchAll(linkDefinition)]
-          .map(([, bracketed, bare]) => bracketed ?? bare ?? '')
-          .filter((written) => !notAFile.test(written.replace(leadingVariable, '')))
-          .map(fileOf)
-          .filter((target) => target !== '')
-          .map((target): FoundLink => {
-            const tentative = standIn.test(target) || (kind === 'note' && template.test(path));
-            return { target, kind: 'references', line: index + 1, tentative };
-          }),
+        [...text.matchAll(inlineLink), ...text.matchAll(linkDefinition)].flatMap((match): FoundLink[] => {
+          const written = match[1] ?? match[2] ?? '';
+          const target = fileOf(written);
+          if (target === '' || notAFile.test(written.replace(leadingVariable, ''))) {
+            return [];
+          }
+          const isQuoted = openQuotation.test(text.slice(Math.max(0, match.index - 200), match.index));
+          const tentative = isQuoted || standIn.test(target) || (kind === 'note' && template.test(path));
+          return [{ target, kind: 'references', line: index + 1, tentative }];
+        }),
       ),
 };
 

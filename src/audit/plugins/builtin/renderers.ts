@@ -1,3 +1,4 @@
+import { placedMessage } from '../../../base/placed-message.js';
 import { printable } from '../../../base/printable.js';
 import type { Graph, Link, Renderer } from '../api.js';
 
@@ -11,7 +12,7 @@ function ascii({ nodes, links, issues }: Graph): string[] {
   for (const { source, kind, target, resolved } of links) {
     linesOf.get(source)?.push(`  --${kind}--> ${target}${resolved ? '' : ' (missing)'}`);
   }
-  const problems = issues.map(({ severity, rule_id, message }) => `${severity} ${rule_id}: ${message}`);
+  const problems = issues.map((issue) => `${issue.severity} ${issue.rule_id}: ${placedMessage(issue)}`);
   return [...[...linesOf.values()].flat(), ...(problems.length > 0 ? ['', ...problems] : [])].map(printable);
 }
 

@@ -2,6 +2,7 @@ import { AlertIcon, WorkflowIcon } from '@primer/octicons-react';
 import { useDeferredValue, useMemo, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { Issue } from '../../../audit/plugins/api.js';
+import { placedMessage } from '../../../base/placed-message.js';
 import { printable } from '../../../base/printable.js';
 import { formatCount } from '../../../base/quantities.js';
 import type { Gathered } from '../../wire.js';
@@ -122,7 +123,7 @@ function Explorer({ graph }: { graph: Exported }) {
           {issues.length === 0 && <p className="calm">The rules found nothing.</p>}
           <ul className="rows">
             {issues.slice(0, mostIssues).map((issue) => (
-              <IssueRow key={issue.rule_id + issue.message} issue={issue} onChoose={choose} />
+              <IssueRow key={issue.rule_id + placedMessage(issue)} issue={issue} onChoose={choose} />
             ))}
           </ul>
           {issues.length > mostIssues && <p className="calm">Choose a node to see its own.</p>}
@@ -133,7 +134,7 @@ function Explorer({ graph }: { graph: Exported }) {
 }
 
 function IssueRow({
-  issue: { severity, rule_id, message, nodes },
+  issue: { severity, rule_id, message, nodes, line },
   onChoose,
 }: {
   issue: Issue;
@@ -146,7 +147,7 @@ function IssueRow({
       </span>
       <button type="button" className="row-text plain" onClick={() => onChoose(nodes[0] ?? '')}>
         <strong>{printable(rule_id)}</strong>
-        <span className="muted">{printable(message)}</span>
+        <span className="muted">{printable(placedMessage({ message, nodes, line }))}</span>
       </button>
     </li>
   );
