@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { isMac, macTool } from './platform.js';
 
 export interface Clock {
   /** UTC milliseconds. */
@@ -13,10 +14,9 @@ let bootId: string | undefined;
 export const systemClock: Clock = {
   now: () => Date.now(),
   bootId() {
-    bootId ??=
-      process.platform === 'linux'
-        ? readFileSync('/proc/sys/kernel/random/boot_id', 'utf8')
-        : execFileSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' });
+    bootId ??= isMac
+      ? execFileSync(macTool('sysctl'), ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' })
+      : readFileSync('/proc/sys/kernel/random/boot_id', 'utf8');
     return bootId.trim();
   },
 };

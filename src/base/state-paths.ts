@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SalError } from './errors.js';
 import { limits } from './limits.js';
+import { isMac } from './platform.js';
 
 export type StatePaths = ReturnType<typeof statePaths>;
 
@@ -45,7 +46,7 @@ export function nearestExisting(path: string): string {
 }
 
 function defaultStateDirectory(): string {
-  if (process.platform === 'darwin') {
+  if (isMac) {
     return join(homedir(), 'Library', 'Application Support', 'sal');
   }
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'sal');
@@ -59,7 +60,18 @@ function socketPath(state: string): string {
 /** The stem of a path that stands for a state directory. TMPDIR is no use: a login shell's differs from a service's. */
 export function shortName(state: string): string {
   const { hash } = process.getBuiltinModule('node:crypto');
-  return `/tmp/sal-${process.getuid?.()}/${hash('sha256', state).slice(0, 32)}`;
+  return `${privateDirectory()}/${hash('sha256', state).slice(0, 32)}`;
+}
+
+/** For what needs a short path without spaces. */
+export function privateDirectory(): string {
+  return `/tmp/sal-${process.getuid?.()}`;
+}
+
+export function providePrivateDirectory(): string {
+  mkdirSync(privateDirectory(), { recursive: true, mode: 0o700 });
+  requirePrivateDirectory(privateDirectory());
+  return privateDirectory();
 }
 
 export function requirePrivateSocketDirectory({ state, socket }: StatePaths): void {

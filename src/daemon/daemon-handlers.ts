@@ -1,5 +1,6 @@
 import { protocolVersion, version } from '../base/installation.js';
 import { isolate } from '../base/isolate.js';
+import { isKeychainShut, withheldConsent } from '../base/mac-access.js';
 import type { Core } from '../core/core.js';
 import { readEvents } from '../core/events.js';
 import type { Handlers } from '../core/handlers.js';
@@ -54,6 +55,14 @@ export function daemonHandlers(core: Core, lifetime: Lifetime, claims: Claims): 
     'daemon.reload'() {
       core.signals.emit('settings');
       return { daemon: status() };
+    },
+
+    async 'daemon.access'({ directories, keychain }) {
+      const refusals = directories.map(async (directory) => {
+        const refusal = await withheldConsent(directory);
+        return refusal ? [{ directory, message: refusal.message, hint: refusal.hint ?? '' }] : [];
+      });
+      return { refused: (await Promise.all(refusals)).flat(), keychain_shut: keychain && (await isKeychainShut()) };
     },
 
     'requests.withdraw': ({ request_id }, call) => ({ under_way: call.withdraw(request_id) }),

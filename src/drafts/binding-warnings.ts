@@ -15,8 +15,8 @@ export function bindingWarnings(binding: Binding): string[] {
   const isUnchecked = plan.verify !== undefined && plan.acceptance.length === 0;
   return [
     ...(isUnchecked ? ['`verify: clean` has nothing to run, because the plan has no acceptance check.'] : []),
-    // A sandbox shows the root at the source's path.
-    ...(executor.engine === 'process' ? [...inPlan(binding, namesSource), ...inPython(binding, namesSource)] : []),
+    // bubblewrap shows the root at the source's path.
+    ...(executor.engine !== 'bubblewrap' ? [...inPlan(binding, namesSource), ...inPython(binding, namesSource)] : []),
   ];
 }
 

@@ -45,7 +45,7 @@ export async function captureWorkspace(core: Core, what: CaptureRequest, watchin
     deliverables: plan.deliverables,
     keyFiles: plan.caches?.flatMap((cache) => cache.key_files),
     searchPath: hasSetup(plan) ? undefined : searchPathOf(plan, scope, environment),
-    isMirrored: scope.executor.engine !== 'process',
+    isMirrored: scope.executor.engine === 'bubblewrap',
     environment,
     secrets: presentSecrets(core.paths.state, secretsOf(plan, scope)),
     limits: core.settings.current.workspace,

@@ -1,6 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { notFound, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
+import { requireConsent } from '../base/mac-access.js';
 import type { Core } from '../core/core.js';
 import { recordEvent } from '../core/events.js';
 import { readPage } from '../core/pages.js';
@@ -17,6 +18,7 @@ const selectSessions = `
 /** The real path of a directory that may be a session's source. */
 export async function sourceDirectory(core: Core, cwd: string): Promise<string> {
   const [source, stats] = await Promise.all([realpath(cwd).catch(() => undefined), stat(cwd).catch(() => undefined)]);
+  await requireConsent(source ?? cwd);
   if (!source || !stats?.isDirectory()) {
     throw new SalError('invalid_input', `${cwd} is not a directory.`);
   }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../base/errors.js';
-import type { Confinement } from '../executors/bubblewrap.js';
+import type { Confinement } from '../executors/confinement.js';
 import { confine, confinementOf, proveExecutor } from '../executors/engines.js';
 import { accountEnvironment } from '../executors/environment.js';
 import { argvOf, type Launch } from '../executors/run-process.js';

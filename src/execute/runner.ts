@@ -3,6 +3,7 @@ import { crashPoint } from '../base/crash-points.js';
 import type { Core } from '../core/core.js';
 import type { Duty } from '../core/handlers.js';
 import { reportFailure } from '../core/report.js';
+import { stayAwakeFor } from '../executors/stay-awake.js';
 import type { Occurrence } from '../protocol/records.js';
 import { admit, type Templates } from '../runs/claim/admit.js';
 import type { Claim } from '../runs/claim/claim.js';
@@ -137,6 +138,7 @@ export class Runner implements Duty {
       .catch((error) => reportFailure(`Settling ${occurrence.id}`, error))
       .then(() => this.#letGo(active, active.occurrence !== occurrence, performance.now() - began))
       .catch((error) => reportFailure(`Releasing ${occurrence.id}`, error));
+    stayAwakeFor(active.done);
   }
 
   #letGo({ occurrence, slot }: Active, hasMoved: boolean, tookMs: number): void {

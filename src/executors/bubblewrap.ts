@@ -4,23 +4,8 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { expandHome, realPath } from '../base/state-paths.js';
 import { isWithin } from '../workspace/file-names.js';
+import { type Confinement, listedPaths, present, type SandboxRules } from './confinement.js';
 import type { Launch } from './run-process.js';
-
-/** What an executor profile says about a sandbox. */
-export interface SandboxRules {
-  network?: boolean;
-  readable?: string[];
-  writable?: string[];
-}
-
-export interface Confinement {
-  /** The directory that the work may change. */
-  root: string;
-  /** Hidden besides the home directory: the state directory, the socket's directory and the source. */
-  hidden: string[];
-  /** Other paths at which the root appears, for files that name the source or a link to the root. */
-  mirrors?: string[];
-}
 
 /** `scratch` is empty, and what is written there goes when the command ends. */
 type Access = 'hidden' | 'mirror' | 'scratch' | 'readable' | 'writable';
@@ -80,7 +65,6 @@ function mountArguments(rules: SandboxRules, confinement: Confinement): string[]
 
 /** Where two rules name one path, the later wins. */
 function layoutOf(rules: SandboxRules, { root, hidden, mirrors = [] }: Confinement): Map<string, Access> {
-  const present = (paths: string[]) => paths.filter((path) => existsSync(path) && realPath(path) !== '/');
   const resolver = rules.network ? ['/etc/resolv.conf'] : [];
   const rulesInOrder: [Access, string[]][] = [
     ['hidden', present(hidden)],
@@ -96,10 +80,6 @@ function layoutOf(rules: SandboxRules, { root, hidden, mirrors = [] }: Confineme
     }
   }
   return existsSync(systemProfile) ? layout.set(systemProfile, 'readable') : layout;
-}
-
-function listedPaths({ readable = [], writable = [] }: SandboxRules): string[] {
-  return [...readable, ...writable].map((path) => resolve(expandHome(path)));
 }
 
 /** To show a listed file inside a mirror, bwrap would create an empty one in the root, which would count as a change. */

@@ -1,15 +1,32 @@
 import { readlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { messageOf, SalError } from '../base/errors.js';
+import { isMac } from '../base/platform.js';
 import type { StatePaths } from '../base/state-paths.js';
-import { type Confinement, inBubblewrap, type SandboxRules } from './bubblewrap.js';
+import { inBubblewrap } from './bubblewrap.js';
+import type { Confinement, SandboxRules } from './confinement.js';
 import type { Launch } from './run-process.js';
+import { inSeatbelt } from './seatbelt.js';
+import { probeSeatbelt } from './seatbelt-probe.js';
 
 export interface Engine extends SandboxRules {
-  engine: 'process' | 'bubblewrap';
+  engine: 'process' | 'bubblewrap' | 'seatbelt';
 }
 
 const proofTimeoutMs = 30_000;
+
+const sandboxes = {
+  bubblewrap: {
+    confine: inBubblewrap,
+    probe: probeBubblewrap,
+    needs: 'It needs Linux, the bubblewrap package, user namespaces, and every path that the profile lists.',
+  },
+  seatbelt: {
+    confine: inSeatbelt,
+    probe: probeSeatbelt,
+    needs: 'It needs macOS, a daemon that is in no sandbox itself, and every path that the profile lists.',
+  },
+};
 
 export function confinementOf(paths: Pick<StatePaths, 'state' | 'socket'>, root: string, source = root): Confinement {
   return { root, hidden: [paths.state, dirname(paths.socket), source] };
@@ -17,36 +34,37 @@ export function confinementOf(paths: Pick<StatePaths, 'state' | 'socket'>, root:
 
 /** A launch as its executor carries it out. Finish its environment first: nothing may be added afterwards. */
 export function confine(launch: Launch, profile: Engine, confinement: Confinement): Launch {
-  return profile.engine === 'process' ? launch : inBubblewrap(launch, profile, confinement);
+  return profile.engine === 'process' ? launch : sandboxes[profile.engine].confine(launch, profile, confinement);
 }
 
-/** Refuses unless a command really runs under this profile, in a process namespace of its own. */
+/** Refuses unless a command really runs under this profile, and is confined by it. */
 export async function proveExecutor(profile: Engine, confinement?: Confinement): Promise<void> {
   if (profile.engine === 'process') {
     return;
   }
   try {
-    await probeSandbox(profile, confinement ?? { root: '/dev/shm', hidden: [] });
+    await sandboxes[profile.engine].probe(profile, confinement, proofTimeoutMs);
   } catch (error) {
     const cause = (error as { stderr?: string }).stderr?.trim().slice(0, 500) || messageOf(error).slice(0, 500);
-    const hint = 'It needs Linux, the bubblewrap package, user namespaces, and every path that the profile lists.';
-    throw new SalError('invalid_input', `The bubblewrap engine does not work here: ${cause}`, hint);
+    const hint = sandboxes[profile.engine].needs;
+    throw new SalError('invalid_input', `The ${profile.engine} engine does not work here: ${cause}`, hint);
   }
 }
 
-async function probeSandbox(profile: Engine, confinement: Confinement): Promise<void> {
-  if (process.platform !== 'linux') {
-    throw new Error('it runs only on Linux.');
+async function probeBubblewrap(rules: SandboxRules, given: Confinement | undefined, timeout: number): Promise<void> {
+  if (isMac) {
+    throw new Error('it runs only on Linux. On a Mac, use "seatbelt".');
   }
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` };
-  const probe = confine({ argv: ['readlink', '/proc/self/ns/pid'], cwd: '/', env }, profile, confinement);
+  const confinement = given ?? { root: '/dev/shm', hidden: [] };
+  const probe = inBubblewrap({ argv: ['readlink', '/proc/self/ns/pid'], cwd: '/', env }, rules, confinement);
   const [program = '', ...args] = probe.argv;
   const { execa } = await import('execa');
   const { stdout } = await execa(program, args, {
     env,
     extendEnv: false,
     cleanup: false,
-    timeout: proofTimeoutMs,
+    timeout,
     killSignal: 'SIGKILL',
   });
   if (!stdout.startsWith('pid:') || stdout === readlinkSync('/proc/self/ns/pid')) {

@@ -1,15 +1,21 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, constants, openSync } from 'node:fs';
-import { Socket } from 'node:net';
+import { connect, createServer, Socket } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { newId } from '../base/ids.js';
+import { isMac } from '../base/platform.js';
+import { providePrivateDirectory } from '../base/state-paths.js';
 
 export interface OutputPipe {
-  path: string;
+  /** Where another process can open it, if it is a FIFO. */
+  path?: string;
   reader: Socket;
-  /** For the child. Close it once the child has it. */
-  writer: number;
+  /** For the child. */
+  writer: number | Socket;
+  /** Call it once the child has the writer. */
+  closeWriter(): void;
 }
 
 const madeAtOnce = 8;
@@ -24,10 +30,10 @@ export class OutputPipes {
 
   constructor(private readonly directory: string) {}
 
-  /** Undefined on macOS, where sockets serve, and when no FIFO can be made. */
+  /** Undefined when none can be made. */
   async open(): Promise<OutputPipe | undefined> {
-    if (process.platform !== 'linux') {
-      return undefined;
+    if (isMac) {
+      return socketPair().catch(() => undefined);
     }
     try {
       let path = this.#free.pop();
@@ -40,7 +46,10 @@ export class OutputPipes {
     }
   }
 
-  prepare(): Promise<void> {
+  async prepare(): Promise<void> {
+    if (isMac) {
+      return;
+    }
     this.#making ??= this.#make().finally(() => {
       this.#making = undefined;
     });
@@ -63,10 +72,24 @@ export class OutputPipes {
       const reader = new Socket({ fd: readEnd, readable: true, writable: false });
       // The end of the stream proves that no writer is left, so the next command can't get this one's output.
       reader.once('end', () => reader.once('close', () => this.#free.push(path)));
-      return { path, reader, writer };
+      return { path, reader, writer, closeWriter: () => closeSync(writer) };
     } catch (error) {
       closeSync(readEnd);
       throw error;
     }
+  }
+}
+
+/** One socket for both streams. macOS opens /dev/stderr on a socket, and its kqueue never reports the end of a FIFO. */
+async function socketPair(): Promise<OutputPipe> {
+  const path = join(providePrivateDirectory(), newId('pipe'));
+  const server = createServer();
+  try {
+    await once(server.listen(path), 'listening');
+    const writer = connect(path);
+    const [[reader]] = await Promise.all([once(server, 'connection'), once(writer, 'connect')]);
+    return { reader, writer, closeWriter: () => writer.destroy() };
+  } finally {
+    server.close();
   }
 }

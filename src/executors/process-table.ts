@@ -2,6 +2,8 @@ import { execFile, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { systemClock } from '../base/clock.js';
+import { isMac, macTool } from '../base/platform.js';
+import { taggedWith } from './process-tags.js';
 
 /** A process, told apart from any later one with the same pid. */
 export interface KnownProcess {
@@ -23,10 +25,10 @@ const psOptions = { env: { LC_ALL: 'C', TZ: 'UTC' }, encoding: 'latin1', maxBuff
 
 /** The boot and the start time of a live process, or null. */
 export function identityOf(pid: number): string | null {
-  if (process.platform === 'linux') {
+  if (!isMac) {
     return readStat(pid)?.identity ?? null;
   }
-  const { stdout } = spawnSync('/bin/ps', ['-o', psColumns, '-p', String(pid)], psOptions);
+  const { stdout } = spawnSync(macTool('ps'), ['-o', psColumns, '-p', String(pid)], psOptions);
   return parsePs(stdout ?? '', '')[0]?.identity ?? null;
 }
 
@@ -39,9 +41,13 @@ export function isAlive({ pid, identity }: KnownProcess): boolean {
  * With `bornSince`, a pid that was given out a moment ago, those that are older may be left out.
  */
 export async function listProcesses(marker: string, bornSince?: number): Promise<ProcessRow[]> {
-  if (process.platform !== 'linux') {
-    const { stdout } = await promisify(execFile)('/bin/ps', ['-axEww', '-o', `${psColumns},command=`], psOptions);
-    return parsePs(stdout, marker);
+  if (isMac) {
+    const { stdout } = await promisify(execFile)(macTool('ps'), ['-axEww', '-o', `${psColumns},command=`], psOptions);
+    const rows = parsePs(stdout, marker);
+    // One whose parent lives is found through that parent.
+    const orphans = rows.filter((row) => row.parent === 1);
+    const tagged = new Set(await taggedWith(marker, orphans));
+    return rows.map((row) => ({ ...row, isMarked: row.isMarked || tagged.has(row) }));
   }
   const read = (pids: number[]) => pids.flatMap((pid) => readRow(pid, marker) ?? []);
   let last = lastPid();

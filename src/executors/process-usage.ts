@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { isMac, macTool } from '../base/platform.js';
 import { readProc } from './process-table.js';
 
 export interface Usage {
@@ -13,7 +14,7 @@ const tickMs = 10;
 
 /** What some live processes hold now, and the processor time that they have had. Shared pages count for each. */
 export async function usageOf(pids: number[]): Promise<Usage> {
-  const rows = process.platform === 'linux' ? pids.map(fromProc) : await fromPs(pids);
+  const rows = isMac ? await fromPs(pids) : pids.map(fromProc);
   return rows.reduce((sum, row) => ({ memory: sum.memory + row.memory, cpuMs: sum.cpuMs + row.cpuMs }), {
     memory: 0,
     cpuMs: 0,
@@ -36,7 +37,9 @@ function fromProc(pid: number): Usage {
 
 async function fromPs(pids: number[]): Promise<Usage[]> {
   const args = ['-o', 'rss=,time=', '-p', pids.join(',')];
-  const { stdout } = await promisify(execFile)('/bin/ps', args, { env: { LC_ALL: 'C' } }).catch(() => ({ stdout: '' }));
+  const { stdout } = await promisify(execFile)(macTool('ps'), args, { env: { LC_ALL: 'C' } }).catch(() => ({
+    stdout: '',
+  }));
   return parseUsage(stdout);
 }
 

@@ -1,18 +1,28 @@
-import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
-import { closeSync, statSync } from 'node:fs';
+import type { ChildProcess } from 'node:child_process';
+import { statSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { codeOf, messageOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { LaunchedChild, type Launcher } from './launcher.js';
-import type { OutputPipes } from './output-pipes.js';
+import type { OutputPipe, OutputPipes } from './output-pipes.js';
 import { identityOf, type KnownProcess } from './process-table.js';
+import { clearAfter, startProcess } from './start-process.js';
 import { sweep } from './sweep.js';
 
 export interface Launch {
   argv: string[];
   cwd: string;
   env: Record<string, string>;
+  scratch?: Scratch;
+}
+
+/** A directory that is made before a command starts, with these in it, and removed when it has ended. */
+export interface Scratch {
+  path: string;
+  directories: string[];
+  /** The target of each link, by its path. */
+  links: Record<string, string>;
 }
 
 export interface ProcessOptions {
@@ -64,7 +74,7 @@ export async function runProcess(launch: Launch, options: ProcessOptions): Promi
   try {
     signal.throwIfAborted();
     child =
-      options.launcher && pipe && options.input === undefined
+      options.launcher && pipe?.path && options.input === undefined
         ? await options.launcher.start({ id, output: pipe.path, ...marked }, signal)
         : spawnHere(marked, pipe?.writer ?? 'pipe', options.input);
   } catch (error) {
@@ -73,9 +83,7 @@ export async function runProcess(launch: Launch, options: ProcessOptions): Promi
     const survivors = aborted ? await sweep({ marker, graceMs: killGraceMs }) : [];
     return { ...notStarted(launch, error), aborted, survivors };
   } finally {
-    if (pipe) {
-      closeSync(pipe.writer);
-    }
+    pipe?.closeWriter();
   }
   const outputs: (Readable | null)[] = pipe ? [pipe.reader] : 'stdout' in child ? [child.stdout, child.stderr] : [];
   const streams = outputs.filter((stream) => !!stream);
@@ -85,9 +93,8 @@ export async function runProcess(launch: Launch, options: ProcessOptions): Promi
   return exit;
 }
 
-function spawnHere({ argv, cwd, env }: Launch, output: number | 'pipe', input?: string): ChildProcess {
-  const stdio: StdioOptions = [input === undefined ? 'ignore' : 'pipe', output, output];
-  const child = spawn(argv[0] ?? '', argv.slice(1), { cwd, env, detached: true, stdio });
+function spawnHere(launch: Launch, output: OutputPipe['writer'] | 'pipe', input?: string): ChildProcess {
+  const child = startProcess(launch, [input === undefined ? 'ignore' : 'pipe', output, output]);
   child.stdin?.on('error', () => {}).end(input);
   return child;
 }
@@ -101,6 +108,7 @@ export async function superviseChild(
 ): Promise<Exit> {
   const { pid } = child;
   if (pid === undefined) {
+    void clearAfter(child);
     return notStarted(launch, await new Promise((resolve) => child.once('error', resolve)));
   }
   const started = performance.now();
@@ -117,6 +125,7 @@ export async function superviseChild(
   if (!survivors.includes(pid) && !(child instanceof LaunchedChild)) {
     await exited;
   }
+  await clearAfter(child);
   return { code: child.exitCode, signal: child.signalCode, aborted, survivors };
 }
 

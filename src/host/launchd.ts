@@ -5,7 +5,7 @@ import { type Installation, launchdLabel } from './installation.js';
 import { ask, order, type Service } from './service.js';
 
 /** A little more than the units' ExitTimeOut. */
-const unloadMs = 100_000;
+const unloadMs = 70_000;
 
 export function launchdService({ name, unit, account }: Installation): Service {
   const domain = account ? 'system' : `gui/${process.getuid?.()}`;

@@ -1,6 +1,7 @@
 import { homedir, userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
+import { isMac } from '../base/platform.js';
 import { printable } from '../base/printable.js';
 import { realPath, statePaths, typedPath } from '../base/state-paths.js';
 import {
@@ -34,7 +35,7 @@ export function choosePlacement(options: PlacementOptions): { wanted: Installati
   const prefix = choosePrefix(options);
   const found = installationAt(prefix);
   const existing = found && releaseOf(found, 'current') ? found : undefined;
-  const platform = options.platform ?? existing?.platform ?? (process.platform === 'darwin' ? 'launchd' : 'systemd');
+  const platform = options.platform ?? existing?.platform ?? (isMac ? 'launchd' : 'systemd');
   const name = options.name ?? existing?.name ?? 'sal';
   const account = options.user === undefined ? (existing?.account ?? null) : findAccount(options.user);
   const state = statePaths(options.state || existing?.state || (account ? systemState() : undefined)).state;
@@ -77,7 +78,7 @@ function choosePrefix({ prefix, state, system }: PlacementOptions): string {
 }
 
 function systemState(): string {
-  return process.platform === 'darwin' ? '/Library/Application Support/sal' : '/var/lib/sal';
+  return isMac ? '/Library/Application Support/sal' : '/var/lib/sal';
 }
 
 function unitDirectory(platform: Platform, isSystem: boolean): string {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { messageOf, SalError } from '../base/errors.js';
+import { nativeTarget } from '../base/platform.js';
 import { type Binary, readBinaries } from './binary-formats.js';
 
 /** What every host of a platform has, whatever its package managers do. */
@@ -23,7 +24,7 @@ export function parseTarget(text: string): string {
 
 export function presentTarget(): string {
   const own = binariesIn(process.execPath).find((binary) => binary.arch === process.arch);
-  return own ? targetOfBinary(own) : `${process.platform}-${process.arch}`;
+  return own ? targetOfBinary(own) : nativeTarget;
 }
 
 /** Refuses a runtime or addon that is for another target, or that a copy would not make independent of this host. */

@@ -1,5 +1,5 @@
 import * as z from '../base/zod.js';
-import { id, query, waitMs } from './method.js';
+import { id, query, text, waitMs } from './method.js';
 import type { DaemonStatus, LedgerEvent, Occurrence, OccurrenceState } from './records.js';
 import type { Definition } from './schedules.js';
 
@@ -35,6 +35,11 @@ export const daemonMethods = {
   'daemon.stop': query({ now: z.boolean().default(false) }).returns<{ daemon: DaemonStatus; running: number }>(),
   /** Has the daemon act on the settings file now, rather than when it next needs a setting. */
   'daemon.reload': query({}).returns<{ daemon: DaemonStatus }>(),
+  /** What macOS withholds from the daemon, of these directories and, if asked, the login keychain. */
+  'daemon.access': query({ directories: z.array(text).max(1000), keychain: z.boolean().default(false) }).returns<{
+    refused: { directory: string; message: string; hint: string }[];
+    keychain_shut: boolean;
+  }>(),
   /** Asks that a definition which is still capturing be dropped. The reply to that request says whether it was. */
   'requests.withdraw': query({ request_id: id }).returns<{ under_way: boolean }>(),
   /** Oldest first, after the cursor. Without one, the latest events. */

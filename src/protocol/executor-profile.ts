@@ -7,7 +7,7 @@ const hostPaths = z.array(text.regex(/^(\/|~\/|~$)/, 'must be an absolute path, 
 /** An entry under `executors` in settings. */
 export const executorProfile = z
   .strictObject({
-    engine: z.enum(['process', 'bubblewrap']).default('process'),
+    engine: z.enum(['process', 'bubblewrap', 'seatbelt']).default('process'),
     env: z.record(variableName, text).default({}),
     network: z.boolean().optional(),
     /** Paths that the sandbox shows although they would be hidden. */
@@ -17,7 +17,7 @@ export const executorProfile = z
   .refine(
     ({ engine, network, readable, writable }) =>
       engine !== 'process' || (network ?? readable ?? writable) === undefined,
-    '`network`, `readable` and `writable` need the engine "bubblewrap"; "process" isolates nothing',
+    '`network`, `readable` and `writable` need the engine "bubblewrap" or "seatbelt"; "process" isolates nothing',
   )
   .transform((profile) =>
     profile.engine === 'process' ? profile : { network: false, readable: [], writable: [], ...profile },

@@ -3,11 +3,22 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { codeOf } from '../base/errors.js';
+import { isMac, macTool } from '../base/platform.js';
 
 export { removeTree } from './removal.js';
 
 /** Up to here, an fsync for each file is cheaper than flushing what other programs have written too. */
-const mostSyncedOneByOne = 64;
+const mostSyncedOneByOne = isMac ? 4 : 64;
+
+const syncFailed = 74;
+
+/** A plain fsync of each path on standard input. Node has no such call on macOS, and the system's Perl has. */
+const plainSyncs = `use Fcntl; use IO::Handle; $/ = "\\0";
+while (my $path = <STDIN>) {
+  chomp $path;
+  sysopen(my $file, $path, O_RDONLY | O_NONBLOCK) or exit 1;
+  $file->sync or do { print STDERR "$path: $!"; exit ${syncFailed} };
+}`;
 
 /** Flushes a file or directory to the medium. On macOS, Node's fsync is F_FULLFSYNC. */
 export function syncPath(path: fs.PathLike): void {
@@ -21,7 +32,7 @@ export function syncPath(path: fs.PathLike): void {
 
 /** Flushes `paths`, which are files and directories on the filesystem of `top`. */
 export function syncAll(top: string, paths: fs.PathLike[]): void {
-  if (paths.length > mostSyncedOneByOne && syncFilesystem(top)) {
+  if (paths.length > mostSyncedOneByOne && (isMac ? syncThenFlushDrive(top, paths) : syncFilesystem(top))) {
     return;
   }
   for (const path of paths) {
@@ -29,10 +40,26 @@ export function syncAll(top: string, paths: fs.PathLike[]): void {
   }
 }
 
-/** False where there is no trustworthy way: `syncfs` is Linux's alone, and reports write errors only from 5.8. */
+/**
+ * One F_FULLFSYNC persists all that was given to the same drive by fsync before it, as fcntl(2) promises. `sync` is no
+ * substitute: it may return early, and reports no error. False if Perl is missing or could not open a path.
+ */
+export function syncThenFlushDrive(top: string, paths: fs.PathLike[]): boolean {
+  const input = Buffer.concat(paths.flatMap((path) => [Buffer.from(path as string | Buffer), Buffer.of(0)]));
+  const { status, stderr } = spawnSync(macTool('perl'), ['-e', plainSyncs], { input, encoding: 'utf8', env: {} });
+  if (status === syncFailed) {
+    throw Object.assign(new Error(`Can't flush ${stderr.trim()}`), { code: 'EIO' });
+  }
+  if (status === 0) {
+    syncPath(top);
+  }
+  return status === 0;
+}
+
+/** False where there is no trustworthy way: `syncfs` reports write errors only from Linux 5.8. */
 function syncFilesystem(path: string): boolean {
   const [major = 0, minor = 0] = process.getBuiltinModule('node:os').release().split('.').map(Number);
-  if (process.platform !== 'linux' || major * 1000 + minor < 5008) {
+  if (major * 1000 + minor < 5008) {
     return false;
   }
   const flushed = spawnSync('/bin/sync', ['-f', path], { encoding: 'utf8', env: {} });

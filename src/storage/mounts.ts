@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
+import { isMac, macTool } from '../base/platform.js';
 import { shellQuote } from '../base/shell-words.js';
 import { realPath } from '../base/state-paths.js';
 
@@ -25,10 +26,10 @@ export function parseMountOutput(table: string): string[] {
 }
 
 function mountPoints(): string[] {
-  if (process.platform === 'linux') {
+  if (!isMac) {
     return parseMountInfo(readFileSync('/proc/self/mountinfo', 'latin1'));
   }
-  return parseMountOutput(spawnSync('/sbin/mount', { encoding: 'latin1', env: {} }).stdout ?? '');
+  return parseMountOutput(spawnSync(macTool('mount'), { encoding: 'latin1', env: {} }).stdout ?? '');
 }
 
 /** The mount points at or under `top`, each spelt as `top` and the rest of its path. A link at `top` has none. */

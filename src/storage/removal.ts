@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import { codeOf } from '../base/errors.js';
 import { newId } from '../base/ids.js';
+import { isMac, longestPath } from '../base/platform.js';
 import { holdsMounts, requireNoMounts } from './mounts.js';
 
 /** Any name can be added to a path of this length without passing PATH_MAX, which is 1,024 on macOS. */
-export const longestSafePath = (process.platform === 'linux' ? 4096 : 1024) - 257;
+export const longestSafePath = longestPath - 257;
 
 export function childOf(directory: Buffer, name: Buffer): Buffer {
   return Buffer.concat([directory, Buffer.from('/'), name]);
@@ -54,7 +55,7 @@ function removeDirectory(top: string, device: number): void {
   for (let directory = waiting.pop(); directory; directory = waiting.pop()) {
     const { mode, dev } = fs.lstatSync(directory);
     // On Linux the table of mounts is exact, and a btrfs subvolume has a device number of its own.
-    if (dev !== device && process.platform !== 'linux') {
+    if (dev !== device && isMac) {
       throw holdsMounts(top, [directory]);
     }
     if ((mode & 0o700) !== 0o700) {

@@ -60,8 +60,12 @@ export class DaemonLife {
     this.#send({ type: 'stop', now });
     // A daemon that is starting may be deaf, and has nothing to wind down.
     if (!this.hasListened && now) {
-      this.#child.kill('SIGKILL');
+      this.kill();
     }
+  }
+
+  kill(): void {
+    this.#child.kill('SIGKILL');
   }
 
   /** Returns how the daemon ended. */
@@ -117,7 +121,7 @@ export class DaemonLife {
       this.#hang ??= this.#watch.tickStarting(processorTimeOf(this.process.pid));
     }
     if (this.#hang) {
-      this.#child.kill('SIGKILL');
+      this.kill();
     }
   }
 

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { isMac, macTool } from '../base/platform.js';
 
 /* Time is counted in ticks of a timer, never read from a clock, so a laptop that slept for hours has missed one tick. */
 const silentTicksWhenHung = 10;
@@ -35,8 +36,8 @@ export class HangWatch {
 
 /** Text that changes whenever a process has computed. Empty once the process has gone. */
 export function processorTimeOf(pid: number): string {
-  if (process.platform !== 'linux') {
-    return spawnSync('/bin/ps', ['-o', 'time=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
+  if (isMac) {
+    return spawnSync(macTool('ps'), ['-o', 'time=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
   }
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');

@@ -25,6 +25,8 @@ const quickDeathMs = 5000;
 const quickDeathsInCrashLoop = 8;
 const firstBackoffMs = 25;
 const orphanGraceMs = 5000;
+/** How long after its SIGTERM the service manager kills, if it can't be asked to wait. */
+const stopLimitMs = Number(process.env.SAL_STOP_SECONDS) * 1000;
 
 /** Keeps a daemon running until it is asked to stop. SIGTERM and SIGINT let steps finish; a second one doesn't. */
 export async function supervise(paths: StatePaths, hooks: SupervisorHooks = {}): Promise<void> {
@@ -133,6 +135,11 @@ class Supervisor {
   #requestStop(now: boolean): void {
     this.#stopRequest.abort();
     this.#life?.stop(now);
+    if (stopLimitMs > 0) {
+      // Of launchd's 60 s, steps get 40 to finish, the daemon 10 to end them, and the sweep after it the rest.
+      setTimeout(() => this.#life?.stop(true), (stopLimitMs * 4) / 6).unref();
+      setTimeout(() => this.#life?.kill(), (stopLimitMs * 5) / 6).unref();
+    }
   }
 
   #hear(message: DaemonMessage): void {

@@ -1,5 +1,6 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { codeOf, SalError } from '../base/errors.js';
+import { consentRemedy, guardedFolderOf } from '../base/mac-access.js';
 import { holdsMounts, mountsIn } from '../storage/mounts.js';
 import { byPath, type Entry } from './entries.js';
 import { bytesOf, linkTarget, namesIn, onDisk } from './file-names.js';
@@ -115,7 +116,10 @@ export function readable<T>(location: string, read: () => T): T {
       throw new SalError('invalid_input', message, 'Remove them, or leave them out with .salignore.');
     }
     if (/^E[A-Z]+$/.test(code)) {
-      const hint = 'Make it readable, or leave it out with `workspace.exclude` or .salignore.';
+      const guarded = code === 'EPERM' && guardedFolderOf(location);
+      const hint = guarded
+        ? `macOS guards that folder. ${consentRemedy(guarded)}`
+        : 'Make it readable, or leave it out with `workspace.exclude` or .salignore.';
       throw new SalError('invalid_input', `Can't read ${JSON.stringify(location)}: ${code}.`, hint);
     }
     throw error;

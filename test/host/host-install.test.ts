@@ -2,6 +2,7 @@ import { appendFileSync, chmodSync, existsSync, readdirSync, readFileSync, rmSyn
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createLaunchdHost } from '../rigs/launchd.ts';
+import { macTools } from '../rigs/mac.ts';
 import { commandIn, copyBuild } from '../support/builds.ts';
 import { writeTree } from '../support/files.ts';
 import { createHost } from '../support/host.ts';
@@ -149,13 +150,14 @@ test('a reviewed plan runs as it was saved, and each difference from it is named
   expect(JSON.parse(readFileSync(join(host.state, 'supervisor.json'), 'utf8')).state).toBe('running');
 });
 
-test('the selftest passes under the stand-in for launchd, and leaves nothing', async (context) => {
-  const host = createLaunchdHost(context);
+test('the selftest passes under the stand-ins for a Mac, and leaves nothing', async (context) => {
+  const host = createLaunchdHost(context, { env: { ...macTools(context).env, SAL_STOP_SECONDS: '3' } });
   host.env.TMPDIR = writeTree(host.path('tmp'), {});
 
   const { selftest } = await host.runCopy(commandIn(host.build), ['host', 'selftest', '--platform', 'launchd']);
 
-  expect(selftest.checks.map(({ detail }) => detail)).toEqual(Array(6).fill(null));
+  expect(selftest.checks.map(({ detail }) => detail)).toEqual(Array(13).fill(null));
+  expect(selftest).toMatchObject({ ok: true, host: expect.stringContaining('macOS 15.0'), log: null });
   expect([...readdirSync(host.env.TMPDIR), ...readdirSync(join(host.plist, '..'))]).toEqual([]);
 });
 

@@ -180,5 +180,7 @@ test('the system unit starts, feeds its watchdog, and shows a full disk without 
   await root.ok('rm', `${disk}/ballast`);
   expect((await commandOf(root, '/opt/sal')('host', 'restart')).daemon.ready).toBe(true);
   expect((await run()).occurrence.state).toBe('succeeded');
-  expect(await tester.ok('/opt/sal/bin/sal', 'host', 'selftest')).toMatch(/^(ok .*\n){5}ok uninstall$/);
+  expect(await tester.ok('/opt/sal/bin/sal', 'host', 'selftest')).toMatch(
+    /^sal .*, Linux, .*\n(ok .*\n){5}ok uninstall$/,
+  );
 });

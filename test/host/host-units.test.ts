@@ -24,13 +24,13 @@ test.for([
   expect(parsePlist(stdout)).toEqual({
     Label: 'local.sal',
     ProgramArguments: [`${prefix}/bin/sal`, 'host', 'run', '--manifest', `${prefix}/manifest.json`],
-    EnvironmentVariables: { SAL_SERVICE: 'launchd' },
+    EnvironmentVariables: { SAL_SERVICE: 'launchd', SAL_STOP_SECONDS: '60' },
     WorkingDirectory: '/',
     ProcessType: 'Interactive',
     RunAtLoad: true,
     KeepAlive: { SuccessfulExit: false },
     ThrottleInterval: 10,
-    ExitTimeOut: 90,
+    ExitTimeOut: 60,
     ...more,
   });
 });

@@ -20,6 +20,8 @@ def job_file(target, suffix):
 def keep_alive(target):
     job = plistlib.loads(job_file(target, "loaded").read_bytes())
     environment = {"HOME": str(home), "PATH": "/no/node/here", **job["EnvironmentVariables"]}
+    # A test may give the job the Mac's tools, and less time to stop in.
+    environment |= {name: os.environ[name] for name in ("SAL_MAC_TOOLS", "SAL_STOP_SECONDS") if name in os.environ}
     while job_file(target, "loaded").exists():
         process = subprocess.Popen(job["ProgramArguments"], env=environment, cwd=job["WorkingDirectory"])
         job_file(target, "pid").write_text(str(process.pid))

@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { messageOf } from '../../base/errors.js';
 import { realPath, statePaths } from '../../base/state-paths.js';
+import { removeTree } from '../../storage/removal.js';
 import { Artifact } from '../../workspace/artifacts.js';
 import { isWithin } from '../../workspace/file-names.js';
 import { unpackEntry } from '../../workspace/unpack.js';
@@ -74,7 +75,7 @@ function fromCapture({ state, source, capture }: RunPlugins, folder: string, hom
       return undefined;
     }
     const top = realPath(mkdtempSync(join(tmpdir(), 'sal-plugin-')));
-    process.once('exit', () => rmSync(top, { recursive: true, force: true }));
+    process.once('exit', () => removeTree(top));
     // The packages that it imports are the source's, which no step has touched.
     symlinkSync(join(home, 'node_modules'), join(top, 'node_modules'));
     const copy = join(top, basename(folder));

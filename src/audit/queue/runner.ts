@@ -4,6 +4,7 @@ import { Stopwatch } from '../../base/stopwatch.js';
 import type { Core } from '../../core/core.js';
 import type { Duty } from '../../core/handlers.js';
 import { reportFailure } from '../../core/report.js';
+import { stayAwakeFor } from '../../executors/stay-awake.js';
 import { sweep } from '../../executors/sweep.js';
 import type { Entry } from '../../protocol/queue.js';
 import type { ActionThread } from './action-thread.js';
@@ -85,6 +86,7 @@ export class EntryRunner implements Duty {
           this.core.wakeups.announce(entry.id);
         });
       this.#running.set(entry.id, { ending, done });
+      stayAwakeFor(done);
     });
     return entry;
   }

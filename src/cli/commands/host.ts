@@ -126,14 +126,15 @@ function addRunning(host: Command): void {
     .addOption(platformOption())
     .action(
       action(async (cli, { platform }: { platform?: Platform }) => {
-        const { selftest } = await import('../../host/selftest.js');
-        const report = await selftest(platform, ({ name, detail }) => {
-          const line = detail
-            ? `${paint('FAILED', 'red')} ${name}: ${printable(detail)}`
-            : `${paint('ok', 'green')} ${name}`;
-          process.stdout.write(cli.json ? '' : `${line}\n`);
+        const { describeHost, selftest } = await import('../../host/selftest/selftest.js');
+        const say = (line: string) => process.stdout.write(cli.json ? '' : `${line}\n`);
+        const host = await describeHost();
+        say(printable(host));
+        const report = await selftest(platform, ({ name, ok, detail, note }) => {
+          const more = detail ?? note;
+          say(`${ok ? paint('ok', 'green') : paint('FAILED', 'red')} ${name}${more ? `: ${printable(more)}` : ''}`);
         });
-        cli.print({ selftest: report }, () => '');
+        cli.print({ selftest: { host, ...report } }, () => (report.log ? `\nThe end of its log:\n${report.log}` : ''));
         process.exitCode = report.ok ? 0 : 1;
       }),
     );

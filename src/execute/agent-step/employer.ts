@@ -1,3 +1,5 @@
+import { keychainRemedy } from '../../base/mac-access.js';
+import { isMac } from '../../base/platform.js';
 import type { Core } from '../../core/core.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import type { Scope } from '../../protocol/records.js';
@@ -45,7 +47,9 @@ export function hostOf(employer: Employer, permits: AgentPermits): AgentHost {
 export function describeFailure(secrets: RunSecrets, executor: Scope['executor'], failure: AgentFailure): string {
   // Masked before it is cut, so that no part of a secret stays.
   const message = secrets.mask(failure.message).slice(0, longestMessage).toWellFormed();
-  return `${message} ${sandboxAdvice(executor, failure)}`.trim();
+  const keychainAdvice =
+    isMac && failure.reason === 'agent_login' ? `A login in a locked keychain can't be read. ${keychainRemedy}` : '';
+  return [message, sandboxAdvice(executor, failure), keychainAdvice].filter(Boolean).join(' ').trim();
 }
 
 /** An agent that works in a terminal often fails in a sandbox, for a cause that it can't know. */

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { finished } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
@@ -7,6 +7,7 @@ import { newId } from '../../base/ids.js';
 import { LineSplitter } from '../../base/lines.js';
 import type { KnownProcess } from '../../executors/process-table.js';
 import { describeExit, type Exit, type Launch, superviseChild } from '../../executors/run-process.js';
+import { startProcess } from '../../executors/start-process.js';
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
 import type { AgentHost, LogStream } from './host.js';
 import { UnansweredRequests } from './unanswered.js';
@@ -220,13 +221,13 @@ export class AgentProcess {
   }
 }
 
-function start({ argv: [program = '', ...args], cwd, env }: Launch): ChildProcessWithoutNullStreams {
+function start(launch: Launch): ChildProcessWithoutNullStreams {
   try {
-    const child = spawn(program, args, { cwd, env, detached: true }).on('error', () => {});
+    const child = startProcess(launch, ['pipe', 'pipe', 'pipe']).on('error', () => {});
     if (!child.stdin) {
       throw new Error('too many files are open');
     }
-    return child;
+    return child as ChildProcessWithoutNullStreams;
   } catch (error) {
     throw new AgentFailure('agent_not_started', `The agent could not start: ${messageOf(error)}.`);
   }

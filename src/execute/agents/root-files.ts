@@ -2,6 +2,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { codeOf } from '../../base/errors.js';
+import { isMac } from '../../base/platform.js';
 
 const { O_CREAT, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const longestPath = 4096;
@@ -60,7 +61,7 @@ async function withFile<T>(root: string, located: string, flags: number, use: (f
         await mkdir(path).catch((error) => codeOf(error) === 'EEXIST' || Promise.reject(error));
       }
       const { fd } = await openExactly(path, O_RDONLY | O_DIRECTORY);
-      directory = process.platform === 'linux' ? `/proc/self/fd/${fd}` : path;
+      directory = isMac ? path : `/proc/self/fd/${fd}`;
     }
     const file = await openExactly(join(directory, basename(located)), flags);
     if (!(await file.stat()).isFile()) {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { newId } from '../../base/ids.js';
+import { requireConsent } from '../../base/mac-access.js';
 import type { Core } from '../../core/core.js';
 import { captureWorkspace } from '../../drafts/binding.js';
 import { accountEnvironment } from '../../executors/environment.js';
@@ -18,6 +19,7 @@ export interface SourceRequest {
 /** Captures a directory as it is now, or a clean checkout of one of its refs. */
 export async function captureSource(core: Core, request: SourceRequest, watching?: FileOptions) {
   const { mode, directory, plan, environment } = request;
+  await requireConsent(directory);
   if (!mode.startsWith('git:')) {
     return captureWorkspace(core, { source: directory, plan, environment }, watching);
   }

@@ -1,4 +1,5 @@
 import { SalError } from '../../base/errors.js';
+import { unattendedWarnings } from '../../base/mac-access.js';
 import type { Core } from '../../core/core.js';
 import { bindingOf } from '../../drafts/binding.js';
 import { bindingWarnings } from '../../drafts/binding-warnings.js';
@@ -43,7 +44,8 @@ export async function makeTemplate(core: Core, request: TemplateRequest, watchin
     choices,
   };
   const ofCopy = source === 'in-place' ? [] : bindingWarnings(template.binding);
-  return { template, warnings: [...limitWarnings(plan), ...ofCopy, ...warnings] };
+  const ofMac = await unattendedWarnings(source === 'frozen' ? undefined : cwd, scope.agent);
+  return { template, warnings: [...limitWarnings(plan), ...ofCopy, ...ofMac, ...warnings] };
 }
 
 function requireNoNeedOfCapture(core: Core, plan: Plan): void {

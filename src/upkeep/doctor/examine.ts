@@ -1,5 +1,6 @@
 import Database from 'better-sqlite3';
 import { messageOf, SalError } from '../../base/errors.js';
+import { isMac } from '../../base/platform.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { readSettings } from '../../core/settings/settings-file.js';
 import { routeFaults } from '../../execute/agents/route-faults.js';
@@ -7,6 +8,7 @@ import { proveExecutor } from '../../executors/engines.js';
 import type { DaemonStatus } from '../../protocol/records.js';
 import { hasLedger, isCorruption, ledgerRemedy, readLedger } from '../../storage/read-ledger.js';
 import { isSwapUnfinished } from '../../storage/swap.js';
+import { checkAccess } from './check-access.js';
 import { checkHealth } from './check-health.js';
 import { checkArtifacts, checkLedger, checkRoots } from './check-ledger.js';
 import { checkOwnership } from './check-ownership.js';
@@ -29,6 +31,7 @@ export async function examine(paths: StatePaths, daemon: DaemonStatus): Promise<
     ...(await run('unit', () => [checkUnit(paths)])),
     ...(hasError(settings) ? [] : await examineExecutors(paths)),
     ...(hasError(settings) ? [] : await run('agents', () => checkAgents(paths))),
+    ...(isMac && daemon.ready && !hasError(settings) ? await run('access', () => checkAccess(paths)) : []),
   ];
 }
 

@@ -1,7 +1,6 @@
-import { lstatSync, mkdirSync, symlinkSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { lstatSync, symlinkSync } from 'node:fs';
 import { codeOf } from '../../base/errors.js';
-import { requirePrivateDirectory, type StatePaths, shortName } from '../../base/state-paths.js';
+import { providePrivateDirectory, type StatePaths, shortName } from '../../base/state-paths.js';
 
 /** Leaves a root's name and a virtualenv's interpreter within the 255 bytes of a `#!` line. */
 const longestPlainState = 160;
@@ -20,8 +19,7 @@ export function providePlainNames(paths: StatePaths): void {
   if (link === paths.state) {
     return;
   }
-  mkdirSync(dirname(link), { recursive: true, mode: 0o700 });
-  requirePrivateDirectory(dirname(link));
+  providePrivateDirectory();
   try {
     symlinkSync(paths.state, link);
   } catch (error) {

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { isMac, macTool } from '../../base/platform.js';
 
 /**
  * Whether a process works in a tree, or has one of its files open or mapped. One that hid from the sweep, or a person's
@@ -7,11 +8,11 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
  */
 export function isInUse(top: string): boolean {
   const isInside = (text: string) => text.includes(`${top}/`) || text.split('\n').some((line) => line.endsWith(top));
-  if (process.platform === 'linux') {
+  if (!isMac) {
     return readdirSync('/proc').some((name) => /^\d+$/.test(name) && isInside(pathsHeldBy(`/proc/${name}`)));
   }
   const options = { encoding: 'utf8', env: { LC_ALL: 'en_US.UTF-8' }, maxBuffer: 2 ** 28, timeout: 10_000 } as const;
-  const { status, stdout } = spawnSync('/usr/sbin/lsof', ['-nPw', '-Fn', '-u', `${process.getuid?.()}`], options);
+  const { status, stdout } = spawnSync(macTool('lsof'), ['-nPw', '-Fn', '-u', `${process.getuid?.()}`], options);
   return status !== 0 || isInside(stdout);
 }
 

@@ -2,6 +2,7 @@ import { lstatSync, mkdirSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { crashPoint } from '../../base/crash-points.js';
 import { newId } from '../../base/ids.js';
+import { isMac } from '../../base/platform.js';
 import type { FileContext } from '../context.js';
 import { type Entry, indexByPath } from '../entries.js';
 import { remove, removeAll } from '../reclaim.js';
@@ -38,7 +39,7 @@ export function retireRoots(context: FileContext, { roots }: { roots: string[] }
   if (isShort) {
     dropSpares(context.paths);
   }
-  const isExact = process.platform !== 'linux' || exactFilesystems.includes(statfsSync(context.paths.state).type >>> 0);
+  const isExact = isMac || exactFilesystems.includes(statfsSync(context.paths.state).type >>> 0);
   if (!isShort && isExact && context.limits.spares > 0) {
     for (const root of roots) {
       keepSpare(context, root);
