@@ -115,3 +115,9 @@ test("a dead daemon's orphan is found by its tag, and a frozen daemon does not o
   expect([pid, orphan, Number(hold)].map(identityOf)).toEqual([null, null, null]);
   expect(JSON.parse(readFileSync(join(host.state, 'supervisor.json'), 'utf8')).state).toBe('stopped');
 });
+
+test('an agent that floods its output is ended, though the sweep waits for ps', async (context) => {
+  const host = await startHost({ env: macTools(context).env, settings: { agents: { flood: { command: ['yes'] } } } });
+  const { occurrence } = await host.run({ agent: 'flood', steps: [{ instruction: 'Hello' }] });
+  expect(occurrence.reason).toBe('agent_protocol');
+});

@@ -119,7 +119,9 @@ export class AgentProcess {
           }
         };
         const lines = new LineSplitter(messageBytes, receive, tooLong);
-        this.#child.stdout.on('data', (bytes) => lines.push(bytes)).on('end', () => lines.push(Buffer.from('\n')));
+        this.#child.stdout
+          .on('data', (bytes) => this.#hasViolated || lines.push(bytes))
+          .on('end', () => lines.push(Buffer.from('\n')));
       },
       pull: () => void this.#child.stdout.resume(),
       cancel: () => {
@@ -150,6 +152,8 @@ export class AgentProcess {
         this.#bannerTimer ??= setTimeout(() => this.#giveUpOnStray(), bannerMs);
       }
     } else {
+      // On a Mac, ending the agent takes some turns of the event loop, which a flood of lines to parse would hold up.
+      this.#hasViolated = true;
       this.#giveUpOnStray();
     }
     return message;
