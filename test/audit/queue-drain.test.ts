@@ -58,7 +58,7 @@ test("an entry has a run's policy, secrets and log, and bad terms cost no entry"
     { terminal: 'echo', args: ['allowed'] },
     { terminal: 'touch', args: ['asked'] },
     { say: 'The key is hunter2hunter2.\n' },
-    { say: JSON.stringify({ ...cleanReport, summary: 'hunter2hunter2' }) },
+    { say: JSON.stringify({ ...cleanReport, summary: 'hunter2hunter2 !' }).replace('!', 'hunt\\u0065r2'.repeat(2)) },
   ];
   const agent = scriptedAgent([turn], { secrets: ['KEY'] });
   const settings = { policies: { echoing: { allow: ['echo *'] } } };

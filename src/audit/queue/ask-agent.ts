@@ -56,7 +56,8 @@ export async function askAgent(core: Core, entry: Entry & { file: string }, work
     if (stopReason !== 'end_turn') {
       throw new Error(`The agent stopped early: ${stopReason}.`);
     }
-    return reportInReply(secrets.mask(reply));
+    // JSON has many ways to escape a secret, and only one of them is left once the report is written out again.
+    return reportInReply(secrets.mask(JSON.stringify(reportInReply(secrets.mask(reply)))));
   } catch (error) {
     throw await noteFailure(employer, entry, work, error);
   } finally {

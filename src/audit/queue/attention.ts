@@ -33,12 +33,18 @@ export function tellInbox(core: Core, entry: Entry, report: unknown): void {
   }
 }
 
-/** A clean report on the very content that was suspected settles nothing: the injection may have worked this time. */
+/**
+ * Settles the items of what was submitted before, on the same nodes. A clean report on the very content that was
+ * suspected settles nothing: the injection may have worked this time.
+ */
 function settleEarlier(core: Core, entry: Entry, isSuspicious: boolean): void {
   const earlier = core.ledger.all<{ source_key: string }>(
-    `SELECT source_key FROM queue_entries AS entry CROSS JOIN inbox ON source_key = 'entry:' || entry.id
-     WHERE project = :project AND node IS :node AND action = :action AND entry.state = 'completed'
-       AND (:isSuspicious OR content_hash <> :content_hash)`,
+    `SELECT source_key
+     FROM queue_entries AS later CROSS JOIN queue_entries AS entry
+          CROSS JOIN inbox ON source_key = 'entry:' || entry.id
+     WHERE later.id = :id AND entry.seq < later.seq AND entry.batch IS later.batch
+       AND entry.project = :project AND entry.node IS :node AND entry.action = :action AND entry.state = 'completed'
+       AND (:isSuspicious OR entry.content_hash <> :content_hash)`,
     { ...entry, isSuspicious: Number(isSuspicious) },
   );
   for (const { source_key } of earlier) {

@@ -8,7 +8,8 @@ import type { Settings } from '../../core/settings/schema.js';
 import type { Entry, FanOut, Submission } from '../../protocol/queue.js';
 import { jobFile } from '../plugins/places.js';
 import type { ActionThread } from './action-thread.js';
-import { countEntries, type EntryRow, entryColumns, hasEntry, recordEntryEvent, toEntry } from './entries.js';
+import { tellInbox } from './attention.js';
+import { countEntries, type EntryRow, entryColumns, getEntry, hasEntry, recordEntryEvent, toEntry } from './entries.js';
 import type { Draft, Prepared } from './prepare.js';
 import { resolvePriority, resolveTtl } from './terms.js';
 
@@ -76,6 +77,22 @@ function completedEntries({ ledger }: Core, { cwd, action }: Submission): Draft[
   return ledger.all<Draft>(sql, realPath(cwd), action);
 }
 
+/** Keeps the reports of present content from retention. A node that is back at suspected content is suspected again. */
+function confirmReports(core: Core, confirmed: Draft[]): void {
+  const ids = JSON.stringify(confirmed.map(({ id }) => id));
+  const isConfirmed = 'id IN (SELECT value FROM json_each(?))';
+  core.ledger.run(`UPDATE queue_entries SET confirmed_at = ? WHERE ${isConfirmed}`, core.clock.now(), ids);
+  const latestSuspicions = `
+    SELECT id, max(seq) FROM queue_entries
+    WHERE ${isConfirmed} AND json_valid(report)
+      AND (report ->> '$.safety.injectionDetected' OR report ->> '$.safety.contentQuality' = 'suspicious')
+    GROUP BY node`;
+  for (const { id } of core.ledger.all<{ id: string }>(latestSuspicions, ids)) {
+    const entry = getEntry(core, id);
+    tellInbox(core, entry, entry.report);
+  }
+}
+
 function insertAll(core: Core, prepared: Prepared, submission: Submission, jobs: Settings['jobs']): FanOut {
   const { project, action, schema, drafts, unchanged, warnings } = prepared;
   const terms = {
@@ -85,9 +102,7 @@ function insertAll(core: Core, prepared: Prepared, submission: Submission, jobs:
   const entries: Entry[] = [];
   const duplicates: FanOut['duplicates'] = [];
   core.ledger.run('INSERT OR IGNORE INTO queue_report_schemas (digest, schema) VALUES (:digest, :json)', schema);
-  for (const { id } of prepared.confirmed) {
-    core.ledger.run('UPDATE queue_entries SET confirmed_at = ? WHERE id = ?', core.clock.now(), id);
-  }
+  confirmReports(core, prepared.confirmed);
   for (const draft of drafts) {
     const work = { ...draft, ...terms, project, action: action.id, version: action.version, mode: action.mode };
     const twin = submission.force ? undefined : core.ledger.get<{ id: string }>(findTwin, work);
