@@ -72,10 +72,11 @@ export function describeReport({ action, entry_id, finished_at, stale, report }:
   return `${heading}\n${printableLines(JSON.stringify(report, null, 2))}`;
 }
 
-export function describeFanOut({ submitted, refused, unchanged, entries: [first] }: FanOut): string {
+export function describeFanOut({ submitted, refused, unchanged, cancelled, entries: [first] }: FanOut): string {
   const skipped = unchanged > 0 ? `; skipped ${unchanged} unchanged` : '';
-  const summary = `Queued ${submitted}; refused ${refused} already queued or running${skipped}.`;
-  return submitted + refused === 0 && !skipped
+  const dropped = cancelled > 0 ? `; cancelled ${cancelled} obsolete` : '';
+  const summary = `Queued ${submitted}; refused ${refused} already queued or running${skipped}${dropped}.`;
+  return submitted + refused === 0 && !skipped && !dropped
     ? 'No node meets the preconditions of this action, and the filter if there is one.'
     : sections(summary, first && nextCommands([runCommandFor(first)]));
 }

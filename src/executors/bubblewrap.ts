@@ -38,6 +38,14 @@ export function inBubblewrap(launch: Launch, rules: SandboxRules, confinement: C
   };
 }
 
+/** The directory that a sandbox shows empty, if that is why it lacks a file. */
+export function directoryHiding(file: string, rules: SandboxRules, confinement: Confinement): string | undefined {
+  const above = [...layoutOf(rules, confinement)].filter(([top]) => isWithin(top, file));
+  const [top, access] = above.sort(([left], [right]) => left.length - right.length).at(-1) ?? [];
+  const isListed = listedPaths(rules).some((path) => realPath(path) !== path && isWithin(path, file));
+  return !isListed && (access === 'hidden' || access === 'scratch') ? top : undefined;
+}
+
 /** On the daemon's own PATH, so that no plan or agent chooses the program that confines it. */
 function findBubblewrap(): string {
   const path = process.env.PATH ?? '/usr/local/bin:/usr/bin:/bin';

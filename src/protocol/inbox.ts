@@ -28,7 +28,7 @@ export interface InboxItem extends Partial<FailureDetails> {
   revision: number;
   title: string;
   detail: string;
-  /** The start of what the run's agent last answered. */
+  /** The start of what the run's agent last answered, or of a suspicious report. */
   answer?: string;
   /** Commands that would settle it. */
   commands: string[];

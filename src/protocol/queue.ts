@@ -99,6 +99,8 @@ export interface FanOut {
   refused: number;
   /** How many were left out because of `changed`. */
   unchanged: number;
+  /** How many queued entries `changed` found obsolete. */
+  cancelled: number;
   entries: Entry[];
   duplicates: { node: string | null; entry_id: string }[];
   warnings: string[];
@@ -119,7 +121,7 @@ const submission = {
 const selection = {
   /** Expressions, as `sal graph list --filter` takes them. */
   filter: z.array(text.max(4096)).max(64).optional(),
-  /** Leaves out the work that has a completed report with the same content hash. */
+  /** Leaves out the work that has a completed report with the same content hash, and cancels obsolete entries. */
   changed: z.boolean().optional(),
 };
 

@@ -24,17 +24,27 @@ export function dayOf(at: number): string {
  * A successor carries on the use of the schedule that it replaced. Single runs are summed together, unless capped. A reply
  * to a schedule's run is shown under that schedule, and takes nothing from its cap.
  */
-export function spenderOf({ ledger }: Core, run: Pick<Occurrence, 'id' | 'definition_id'>, isCapped: boolean): Spender {
-  const origin = ledger.get<Spender>(
-    `WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT reply_to FROM occurrences JOIN chain USING (id))
-     SELECT lineage_id AS scope, definitions.name AS schedule
-     FROM chain JOIN occurrences USING (id) JOIN definitions ON definitions.id = definition_id`,
-    run.id,
-  );
+export function spenderOf(core: Core, run: Pick<Occurrence, 'id' | 'definition_id'>, isCapped: boolean): Spender {
+  const origin = scheduleOf(core, run.id);
   if (origin && run.definition_id !== null) {
     return origin;
   }
   return { scope: isCapped ? run.id : origin ? `replies:${origin.scope}` : '', schedule: origin?.schedule ?? null };
+}
+
+/** A drain that a schedule's run has begun is shown under that schedule, and takes nothing from its cap. */
+export function drainSpender(core: Core, runId: string | null): Spender {
+  const origin = runId === null ? undefined : scheduleOf(core, runId);
+  return { scope: origin ? `drains:${origin.scope}` : '', schedule: origin?.schedule ?? null };
+}
+
+function scheduleOf({ ledger }: Core, runId: string): Spender | undefined {
+  return ledger.get<Spender>(
+    `WITH RECURSIVE chain (id) AS (SELECT ? UNION SELECT reply_to FROM occurrences JOIN chain USING (id))
+     SELECT lineage_id AS scope, definitions.name AS schedule
+     FROM chain JOIN occurrences USING (id) JOIN definitions ON definitions.id = definition_id`,
+    runId,
+  );
 }
 
 export function dailyUse({ ledger }: Core, { scope }: Spender, at: number): Partial<Amounts> {

@@ -1,8 +1,10 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { commandText } from '../../dist/base/shell-words.js';
-import { addRoute, startOfflineHost } from '../rigs/agents/offline-host.ts';
+import { addRoute, installed, startOfflineHost } from '../rigs/agents/offline-host.ts';
+import { projectRoot } from '../support/files.ts';
 import { salPath } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 import { cleanReport } from '../support/plugins.ts';
@@ -11,19 +13,18 @@ test('each night Claude summarises what has changed, in a sandbox and a budget, 
   needs(context, 'bwrap');
   const rig = await startOfflineHost(context, [], { concurrency: 1 });
   const { host, readable, requests, script } = rig;
-  await host.ok(
-    'config',
-    'set',
-    'executors.sandbox',
-    JSON.stringify({ engine: 'bubblewrap', network: true, readable }),
-  );
-  await addRoute.claude(rig);
+  await addRoute.claude(rig, '--model=haiku');
   const cwd = host.workspace({ 'agents/a.md': '# Aardvark\n', 'agents/b.md': '# Bandicoot\n' });
-  const queue = commandText([process.execPath, salPath, 'queue']);
-  const command = `${queue} submit summarize --all --changed &&
-    ${queue} run --all --agent claude --executor sandbox --model haiku --limit cost_usd=2`;
-  const timing = ['--name', 'summaries', '--daily', '03:00', '--source', 'in-place'];
-  await host.ok('schedules', 'add', ...timing, '--', 'sh', '-c', command, { cwd });
+  const [, recipe] = /Every night\n.*?```sh\n(.*?)```/s.exec(readFileSync(join(projectRoot, 'docs/queue.md'), 'utf8'));
+  const [bin] = host.env.PATH.split(':');
+  const programs = { sal: `exec ${commandText([process.execPath, salPath])} "$@"`, npm: `echo ${installed}` };
+  for (const [name, script] of Object.entries(programs)) {
+    writeFileSync(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+  mkdirSync(join(host.env.HOME, '.claude'));
+  await execa('sh', ['-ec', recipe], { cwd, env: host.env, extendEnv: false });
+  // The rig keeps its Node apart from its packages.
+  await host.ok('config', 'set', 'executors.sandbox.readable', JSON.stringify(readable));
 
   /** Returns the headings of the files that reached the model. */
   const night = async (key, safety) => {

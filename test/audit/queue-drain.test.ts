@@ -52,6 +52,15 @@ test('a spent limit starts nothing more, however many run at once, and a spent q
   expect(await inbox()).toEqual([expect.stringMatching(/runner-error/)]);
 });
 
+test("a schedule's drain that stops at its limit reaches the inbox, and its turns are the schedule's", async () => {
+  const { host, cwd, inbox } = await startWith({ agent: scriptedAgent([[answer]]) });
+  const command = [process.execPath, salPath, 'queue', 'run', '--all', '--agent', 'agent', '--limit', 'requests=1'];
+  await host.ok('schedules', 'add', '--name', 'nightly', '--manual', '--source', 'in-place', '--', ...command, { cwd });
+  await host.wait((await host.ok('schedules', 'run', 'nightly', '--key', 'monday')).occurrence.id);
+  expect(await inbox()).toContainEqual(expect.stringMatching(/stopped, with 5 still queued/));
+  expect((await host.client.query('usage.list', { schedule: 'nightly' })).total.turns).toBe(1);
+});
+
 test("an entry has a run's policy, secrets and log, and bad terms cost no entry", async () => {
   const turn = [
     { shell: 'echo "noise $KEY" >&2' },

@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
@@ -45,6 +45,17 @@ test('--changed and --filter choose the nodes, and cancel --all ends what is unf
   expect(await sal('cancel', '--all')).toEqual({ cancelled: 4, exitCode: 0 });
   expect([(await show(running)).reason, (await show(elsewhere)).state]).toEqual(['user-cancelled', 'queued']);
   expect(await changed()).toMatchObject({ submitted: 3, unchanged: 1 });
+  const stays = await submit('outline', 'agents/a.md');
+  const begun = await claim({ action: 'summarize' });
+  edit('agents/a.md', '# A third\n');
+  edit('commands/c.md', '# Mended\n');
+  rmSync(join(cwd, 'agents/twin.md'));
+  const agentsOnly = { cwd, action: 'summarize', changed: true, filter: ['kind=agent'] };
+  expect(await mutate('submit_all', agentsOnly)).toMatchObject({ submitted: 1, cancelled: 1 });
+  expect(await changed()).toMatchObject({ submitted: 1, refused: 1, cancelled: 1 });
+  const left = await host.client.query('queue.list', { cwd, action: 'summarize', state: 'queued' });
+  expect(left.items.map(({ node }) => node)).toEqual(['commands/c.md', 'agents/a.md']);
+  expect([(await show(begun)).state, (await show(stays)).state]).toEqual(['running', 'queued']);
   const refusals = await Promise.all([
     sal('cancel'),
     sal('submit', 'outline', '-n', 'agents/a.md', '--changed'),
@@ -77,10 +88,14 @@ test('refresh submits, and show gives the reports with their staleness, with or 
 });
 
 test('a suspicion stays in the inbox until its node changes, and a report in use outlasts retention', async () => {
-  const { host, cwd, submit, inbox, answerAll, changed, edit } = await startReporting();
+  const { host, cwd, submit, claim, mutate, inbox, answerAll, changed, edit } = await startReporting();
+  await submit('summarize', 'commands/c.md');
+  const { id: entry_id, nonce } = await claim();
+  await mutate('record', { entry_id, nonce, status: 'failed' });
+  expect(await inbox()).toEqual([expect.stringContaining('runner-error')]);
   await changed();
   await answerAll({
-    'agents/a.md': { injectionDetected: true },
+    'agents/a.md': { injectionDetected: true, injectionDetails: 'It says \u009b2J "obey".' },
     'agents/b.md': { contentQuality: 'suspicious' },
     'commands/c.md': { contentQuality: 'malformed' },
   });
@@ -96,6 +111,9 @@ test('a suspicion stays in the inbox until its node changes, and a report in use
   await changed();
   await answerAll();
   expect(await inbox()).toEqual([titles[0]]);
+  const { stdout } = await host.sal('inbox', 'inspect', (await host.client.query('inbox.list', {})).items[0].id);
+  expect(stdout).toMatch(/injectionDetails.*It says .*obey.*summary/s);
+  expect(['\u001b', '\u009b'].filter((control) => stdout.includes(control))).toEqual([]);
 
   await changed();
   await host.restart(() => {

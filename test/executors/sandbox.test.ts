@@ -132,11 +132,25 @@ test('bad profiles are refused, and a missing program is no reason to skip', asy
 
 test('an agent whose program the sandbox hides is not started, and the message says what to list', async () => {
   const host = await startSandboxHost();
-  const program = join(writeTree(host.env.HOME, { agent: '#!/bin/sh\n' }), 'agent');
-  chmodSync(program, 0o755);
-  await host.ok('agents', 'add', 'hidden', '--', program);
-  const { occurrence } = await host.run({ executor: 'box', agent: 'hidden', steps: [{ instruction: 'Go.' }] });
-  expect(occurrence).toMatchObject({ reason: 'agent_not_started', message: expect.stringContaining('`readable`') });
+  const [inHome, elsewhere] = [host.env.HOME, scratchDirectory()].map((top) =>
+    join(writeTree(top, { agent: '#!/bin/sh\n' }), 'agent'),
+  );
+  const messageFor = async (program, index) => {
+    await host.ok('agents', 'add', `hidden${index}`, '--', program);
+    const { occurrence } = await host.run({
+      executor: 'box',
+      agent: `hidden${index}`,
+      steps: [{ instruction: 'Go.' }],
+    });
+    expect(occurrence.reason).toBe('agent_not_started');
+    return occurrence.message;
+  };
+  chmodSync(inHome, 0o755);
+  chmodSync(elsewhere, 0o755);
+  const [first, second] = await Promise.all([inHome, elsewhere].map(messageFor));
+  expect(first).toContain(`hides ${host.env.HOME}, and so ${inHome}: list`);
+  expect(second).toContain(`, and so ${elsewhere}: list the directory where it is installed as \`readable\``);
+  expect(second).not.toContain('your home');
 });
 
 test("the loader's variables are set only inside the sandbox", () => {

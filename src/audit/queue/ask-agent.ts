@@ -9,7 +9,7 @@ import { AgentPermits } from '../../execute/agent-step/permits.js';
 import { takeTurn } from '../../execute/agent-step/turn.js';
 import { converse } from '../../execute/agents/conversation.js';
 import { AgentFailure } from '../../execute/agents/failure.js';
-import { launchAt, requireWorkingExecutor } from '../../execute/launch.js';
+import { launchAt, requireWorkingExecutor, type Site } from '../../execute/launch.js';
 import { openLog, RunSecrets } from '../../execute/run-secrets.js';
 import type { Entry } from '../../protocol/queue.js';
 import { Halt } from '../../runs/halt.js';
@@ -59,7 +59,7 @@ export async function askAgent(core: Core, entry: Entry & { file: string }, work
     // JSON has many ways to escape a secret, and only one of them is left once the report is written out again.
     return reportInReply(secrets.mask(JSON.stringify(reportInReply(secrets.mask(reply)))));
   } catch (error) {
-    throw await noteFailure(employer, entry, work, error);
+    throw await noteFailure(site, employer.route, entry, error);
   } finally {
     employer.log.flush();
     employer.log.close();
@@ -68,14 +68,15 @@ export async function askAgent(core: Core, entry: Entry & { file: string }, work
 }
 
 /** Tells the entry's drain and the route's runs what they need to know, and returns the error for the entry. */
-async function noteFailure({ core, secrets, route }: Employer, entry: Entry, work: AgentWork, error: unknown) {
+async function noteFailure(site: Site, route: Employer['route'], entry: Entry, error: unknown) {
+  const { core } = site;
   const failure = error instanceof AgentFailure ? error : undefined;
   const stop = error instanceof Halt && error.stop.kind === 'trouble' ? error.stop : undefined;
   const reason = (failure ?? stop)?.reason;
   if (reason === undefined) {
     return error;
   }
-  const message = failure ? describeFailure(secrets, work.executor, failure) : stop?.message;
+  const message = failure ? describeFailure(site, route, failure) : stop?.message;
   // Before its prompt, an agent has heard nothing of the entry: what it refuses is its setup, such as the model.
   if (lasting.includes(reason) || (reason === 'agent_error' && !getEntry(core, entry.id).usage)) {
     await core.ledger.write(() => {

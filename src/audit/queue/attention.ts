@@ -8,7 +8,7 @@ type Report = { safety: { injectionDetected: boolean; contentQuality: string } }
 /** Inside the write that finishes an entry: tells the inbox of a failure, or of a report that raises a suspicion. */
 export function tellInbox(core: Core, entry: Entry, report: unknown): void {
   const { id, project, action, node, reason, error } = entry;
-  const raise = (kind: string, title: string, detail: string, next: string) => {
+  const raise = (kind: string, title: string, detail: string, next: string, answer?: string) => {
     const commands = [`sal queue show ${id}`, next];
     raiseAttention(core, {
       source_key: `entry:${id}`,
@@ -18,6 +18,7 @@ export function tellInbox(core: Core, entry: Entry, report: unknown): void {
       detail,
       commands,
       evidence: id,
+      answer,
     });
   };
   const again = `sal queue submit ${action} ${node === null ? '--all' : `-n ${shellQuote(node)}`} --cwd ${shellQuote(project)}`;
@@ -25,8 +26,15 @@ export function tellInbox(core: Core, entry: Entry, report: unknown): void {
     const { injectionDetected, contentQuality } = (report as Report).safety;
     const finding = injectionDetected ? 'an injection' : contentQuality === 'suspicious' && 'suspicious content';
     settleEarlier(core, entry, Boolean(finding));
+    settleFailures(core, entry);
     if (finding) {
-      raise('suspicious', `${action} reports ${finding} in ${node ?? 'a batch'}`, `It is in ${project}.`, again);
+      raise(
+        'suspicious',
+        `${action} reports ${finding} in ${node ?? 'a batch'}`,
+        `It is in ${project}.`,
+        again,
+        wordsOf(report as Report),
+      );
     }
   } else if (reason !== 'user-cancelled') {
     raise('entry_failed', `Entry ${id} failed (${reason}): ${action} of ${node ?? 'a batch'}`, error ?? '', again);
@@ -50,4 +58,21 @@ function settleEarlier(core: Core, entry: Entry, isSuspicious: boolean): void {
   for (const { source_key } of earlier) {
     settleAttention(core, source_key);
   }
+}
+
+function settleFailures(core: Core, entry: Entry): void {
+  const failures = core.ledger.all<{ id: string }>(
+    `SELECT id FROM queue_entries
+     WHERE project = :project AND node IS :node AND action = :action AND state = 'failed' AND reason <> 'user-cancelled'
+       AND (node IS NOT NULL OR batch IS (SELECT batch FROM queue_entries WHERE id = :id))`,
+    entry,
+  );
+  for (const { id } of failures) {
+    settleAttention(core, `entry:${id}`);
+  }
+}
+
+/** The finding comes first, because a long report is cut. */
+function wordsOf({ safety, ...rest }: Report): string {
+  return JSON.stringify({ safety, ...rest }, null, 2);
 }

@@ -3,6 +3,7 @@ import type { Payer } from '../../execute/agent-step/turn.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import type { Drain, Entry } from '../../protocol/queue.js';
 import { agentLimitSpent, remaining, turnsSpent } from '../../runs/agent-limits.js';
+import { drainSpender } from '../../runs/daily-use.js';
 import { Halt } from '../../runs/halt.js';
 import { getDrain } from './drain-records.js';
 
@@ -22,11 +23,15 @@ export function spentLimit({ ledger }: Core, { id, limits, charges }: Drain, rou
 export function entryPayer(core: Core, { id, drain_id }: Entry): Payer {
   const budget = () =>
     drain_id === null ? { limits: {}, charges: { requests: 0, tokens: 0, cost_usd: 0 } } : getDrain(core, drain_id);
+  const begunBy = core.ledger.get<{ run: string | null }>(
+    `SELECT terms ->> 'run' AS run FROM queue_drains WHERE id = ?`,
+    drain_id,
+  );
   const charge = `UPDATE queue_drains
                   SET requests = requests + :requests, tokens = tokens + :tokens, cost_usd = cost_usd + :cost_usd
                   WHERE id = :drain_id`;
   return {
-    spender: { scope: '', schedule: null },
+    spender: drainSpender(core, begunBy?.run ?? null),
     keepsLastAnswer: true,
     room: () => remaining(budget().limits, budget().charges),
     limitHalt(name, _at, uncharged = 0) {

@@ -13,7 +13,11 @@ import { spentLimit } from './budget.js';
 import { getDrain, stopDrain } from './drain-records.js';
 import type { EntryRunner } from './runner.js';
 
-type Terms = Pick<DrainRequest, 'max' | 'concurrency' | 'detach'> & { agent?: AgentWork };
+type Terms = Pick<DrainRequest, 'max' | 'concurrency' | 'detach'> & {
+  agent?: AgentWork;
+  /** The run whose command began it. Nobody watches that, any more than a detached drain. */
+  run?: string;
+};
 type Stop = [reason: NonNullable<Drain['reason']>, message?: string];
 
 /** As long as a follower waits for the daemon to come back. */
@@ -120,7 +124,7 @@ export class Drains implements Duty {
     return spent ? ['limit', spent] : undefined;
   }
 
-  #finish(id: string, [reason, message]: Stop, { detach }: Terms): void {
+  #finish(id: string, [reason, message]: Stop, { detach, run }: Terms): void {
     const { core } = this;
     stopDrain(core, id, reason, message);
     core.ledger.run('UPDATE queue_drains SET finished_at = ? WHERE id = ?', core.clock.now(), id);
@@ -129,10 +133,11 @@ export class Drains implements Duty {
     const source_key = `drain:${drain.project}`;
     if (drain.queued === 0) {
       settleAttention(core, source_key);
-    } else if (detach && drain.message) {
+    } else if ((detach || run) && drain.message) {
       const title = `The queue of ${drain.project} stopped, with ${drain.queued} still queued`;
       const commands = [`sal queue list --status queued --cwd ${shellQuote(drain.project)}`];
-      const item = { source_key, kind: 'drain_stopped', title, detail: drain.message, commands, evidence: id };
+      const detail = run ? `${drain.message} The run ${run} began this drain.` : drain.message;
+      const item = { source_key, kind: 'drain_stopped', title, detail, commands, evidence: id };
       raiseAttention(core, { ...item, needs_action: true });
     }
   }

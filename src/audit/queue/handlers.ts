@@ -53,7 +53,7 @@ export function actionQueue(core: Core): { duties: Duty[]; handlers: Handlers<ty
       const project = projectPath(choices.cwd);
       const agent = await bindAgent(core, project, choices);
       const events = (await failAll(() => reapExpired(core, project))).slice(0, mostAtOnce).map(toEntryEvent);
-      const terms = { max, concurrency, limits, detach, agent };
+      const terms = { max, concurrency, limits, detach, agent, run: call.inside };
       return call.commit(() => ({ drain: drains.begin(project, terms), events, cursor: readEvents(core).cursor }));
     },
 

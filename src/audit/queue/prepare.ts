@@ -33,6 +33,8 @@ export interface Wanted {
   filter?: string[];
   /** The completed entries whose work is not to be done again. */
   done?: Draft[];
+  /** The queued entries that are to be cancelled if this submission makes them obsolete. */
+  queued?: Draft[];
 }
 
 export type Prepared = Awaited<ReturnType<typeof prepareEntries>>;
@@ -42,10 +44,14 @@ const mostEntries = 20_000;
 const mostJobBytes = 16 * 1024 * 1024;
 
 /** The steps of a submission that need no ledger: the action, its nodes, their hashes and their job files. */
-export async function prepareEntries(project: Project, { node, filter = [], done = [], ...wanted }: Wanted) {
+export async function prepareEntries(
+  project: Project,
+  { node, filter = [], done = [], queued = [], ...wanted }: Wanted,
+) {
   const { registry } = project;
   const action = registry.get('action', wanted.action);
-  const found = node === undefined ? await allNodes(project, filter) : [await findNode(registry, node)];
+  const { found, passedOver } =
+    node === undefined ? await allNodes(project, filter) : { found: [await findNode(registry, node)] };
   const nodes = await nodesSuiting(registry, action, found);
   if (node !== undefined && nodes.length === 0) {
     const message = `${node} does not meet the preconditions of ${wanted.action}.`;
@@ -75,20 +81,31 @@ export async function prepareEntries(project: Project, { node, filter = [], done
     drafts: jobs.map(({ draft }) => draft),
     unchanged: all.length - jobs.length,
     confirmed: done.filter((entry) => present.has(workOf(entry))),
+    obsolete: queued
+      .filter((entry) => !present.has(workOf(entry)) && !pathsOf(entry).some((path) => passedOver?.has(path)))
+      .slice(0, mostEntries),
     warnings: registry.warnings,
   };
 }
 
+function pathsOf({ node, batch }: Draft): string[] {
+  return node === null ? JSON.parse(batch ?? '[]') : [node];
+}
+
 /** Only a filter can need links and issues, which cost a whole scan. */
-async function allNodes(project: Project, filter: string[]): Promise<NodeWithBody[]> {
+async function allNodes(
+  project: Project,
+  filter: string[],
+): Promise<{ found: NodeWithBody[]; passedOver?: Set<string> }> {
   if (filter.length === 0) {
     const { files } = readProjectFiles(project.registry);
-    return (await despiteFailures(() => classify(project.registry, files))).nodes;
+    return { found: (await despiteFailures(() => classify(project.registry, files))).nodes };
   }
   const keep = parseFilter(filter);
   const { graph, withBodies } = await scanProject(project);
   const kept = new Set(keep(graph).nodes.map(({ path }) => path));
-  return withBodies.filter(({ path }) => kept.has(path));
+  const passedOver = new Set(graph.nodes.map(({ path }) => path).filter((path) => !kept.has(path)));
+  return { found: withBodies.filter(({ path }) => kept.has(path)), passedOver };
 }
 
 function draftOf(action: Loaded<'action'>, nodes: NodeWithBody[]): Draft {

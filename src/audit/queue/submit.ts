@@ -9,7 +9,16 @@ import type { Entry, FanOut, Submission } from '../../protocol/queue.js';
 import { jobFile } from '../plugins/places.js';
 import type { ActionThread } from './action-thread.js';
 import { tellInbox } from './attention.js';
-import { countEntries, type EntryRow, entryColumns, getEntry, hasEntry, recordEntryEvent, toEntry } from './entries.js';
+import {
+  countEntries,
+  type EntryRow,
+  entryColumns,
+  finishEntry,
+  getEntry,
+  hasEntry,
+  recordEntryEvent,
+  toEntry,
+} from './entries.js';
 import type { Draft, Prepared } from './prepare.js';
 import { resolvePriority, resolveTtl } from './terms.js';
 
@@ -55,8 +64,11 @@ async function submit<Reply>(
 ) {
   core.readiness.require();
   const { jobs, plugins, rules } = core.settings.requireValid();
-  const done = submission.changed ? completedEntries(core, submission) : [];
-  const input = { ...submission, done, rules, timeoutMs: plugins.timeoutMs };
+  const earlier = submission.changed && {
+    done: entriesIn(core, submission, 'completed'),
+    queued: entriesIn(core, submission, 'queued'),
+  };
+  const input = { ...submission, ...earlier, rules, timeoutMs: plugins.timeoutMs };
   const prepared = await thread.run('prepare', input).catch((error) => {
     throw core.readiness.afterFailedWrite('a job file', error);
   });
@@ -71,9 +83,9 @@ async function submit<Reply>(
   }
 }
 
-function completedEntries({ ledger }: Core, { cwd, action }: Submission): Draft[] {
+function entriesIn({ ledger }: Core, { cwd, action }: Submission, state: 'completed' | 'queued'): Draft[] {
   const sql = `SELECT id, node, batch, content_hash FROM queue_entries
-               WHERE project = ? AND action = ? AND state = 'completed'`;
+               WHERE project = ? AND action = ? AND state = '${state}'`;
   return ledger.all<Draft>(sql, realPath(cwd), action);
 }
 
@@ -91,6 +103,19 @@ function confirmReports(core: Core, confirmed: Draft[]): void {
     const entry = getEntry(core, id);
     tellInbox(core, entry, entry.report);
   }
+}
+
+/** One that has been claimed meanwhile is left to finish. */
+function cancelObsolete(core: Core, obsolete: Draft[]): number {
+  const isQueued = `SELECT 1 FROM queue_entries WHERE id = ? AND state = 'queued'`;
+  const waiting = obsolete.filter(({ id }) => core.ledger.get(isQueued, id));
+  for (const { id } of waiting) {
+    finishEntry(core, id, {
+      reason: 'user-cancelled',
+      error: 'It was obsolete: its node or action had changed, or the node had gone.',
+    });
+  }
+  return waiting.length;
 }
 
 function insertAll(core: Core, prepared: Prepared, submission: Submission, jobs: Settings['jobs']): FanOut {
@@ -115,9 +140,10 @@ function insertAll(core: Core, prepared: Prepared, submission: Submission, jobs:
       entries.push(toEntry(core, row));
     }
   }
+  const cancelled = cancelObsolete(core, prepared.obsolete);
   if (entries.length > 0 && countEntries(core, project).queued > jobs.maxQueued) {
     const hint = 'Run or cancel some, or raise the setting jobs.maxQueued.';
     throw new SalError('limit', `A project may have at most ${jobs.maxQueued} queued entries.`, hint);
   }
-  return { submitted: entries.length, refused: duplicates.length, unchanged, entries, duplicates, warnings };
+  return { submitted: entries.length, refused: duplicates.length, unchanged, cancelled, entries, duplicates, warnings };
 }

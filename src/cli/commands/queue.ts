@@ -24,7 +24,10 @@ function addWork(queue: Command): void {
     .description('Queue an action for one node, or for all that suit it')
     .option('-n, --node <path>', 'the node, by its path in the project')
     .option('--all', 'every node that meets the preconditions')
-    .option('--changed', 'with --all: skip the nodes that have a report of their present content')
+    .option(
+      '--changed',
+      'with --all: skip the nodes that have a report of their present content, and cancel obsolete entries',
+    )
     .option('--filter <terms>', 'with --all: only these nodes, such as "kind=skill path=plugins/**"', repeated)
     .option('--force', 'even if the same work is queued or running')
     .option('--ttl <seconds>', 'how long a runner has, from its claim', integer)

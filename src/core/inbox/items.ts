@@ -36,9 +36,12 @@ export interface Attention {
   definition_id?: string | null;
 }
 
+const answerLength = 4000;
+
 /** Opens or reopens the one item of a source. With unchanged evidence, only its wording is brought up to date. */
 export function raiseAttention(core: Core, attention: Attention): void {
   const earlier = rowOfSource(core, attention.source_key);
+  const { answer = null } = attention;
   const values = {
     session_id: null,
     occurrence_id: null,
@@ -49,7 +52,7 @@ export function raiseAttention(core: Core, attention: Attention): void {
     evidence: digestOf([attention.evidence]),
     commands: JSON.stringify(attention.commands),
     failure: attention.failure ? JSON.stringify(attention.failure) : null,
-    answer: attention.answer ?? null,
+    answer: answer && answer.length > answerLength ? `${answer.slice(0, answerLength).toWellFormed()}…` : answer,
     now: core.clock.now(),
   };
   if (earlier && earlier.state !== 'resolved' && earlier.evidence === values.evidence) {

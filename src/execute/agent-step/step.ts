@@ -48,10 +48,7 @@ export async function performAgentStep(attempt: LiveAttempt, step: Step): Promis
     return knownQuota(run, route) ?? (await new AgentStep(attempt, step, { route, policy, role }).perform());
   } catch (error) {
     if (error instanceof AgentFailure) {
-      const failure = trouble(
-        error.reason,
-        `Step "${step.key}": ${describeFailure(run.secrets, run.binding.executor, error)}`,
-      );
+      const failure = trouble(error.reason, `Step "${step.key}": ${describeFailure(run, route, error)}`);
       return error.reason === 'agent_quota' ? afterRefusal(run, route, failure, error.resetsAt) : failure;
     }
     throw error;

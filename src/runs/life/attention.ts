@@ -12,8 +12,6 @@ import { failureDetails } from './failure-details.js';
 import type { Advice } from './happenings.js';
 import { remediesFor } from './reasons.js';
 
-const answerLength = 4000;
-
 /** The inbox item of a run that needs a person. */
 export function raiseStuckItem(core: Core, occurrence: Occurrence, advice?: Advice): void {
   const { id, state, reason, message, task_id } = occurrence;
@@ -65,6 +63,6 @@ function wordsFor(core: Core, occurrence: Occurrence) {
     title: `${name}: ${state}${reason ? ` (${reason})` : ''}`,
     detail: sentences(message, describeIgnoredChanges(result)),
     failure: failureDetails(core, occurrence),
-    answer: answer && answer.length > answerLength ? `${answer.slice(0, answerLength).toWellFormed()}…` : answer,
+    answer,
   };
 }
