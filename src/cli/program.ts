@@ -32,6 +32,7 @@ import { addSession } from './commands/session.js';
 import { addStatus } from './commands/status.js';
 import { addStorageCommands } from './commands/storage.js';
 import { addTasks } from './commands/tasks.js';
+import { addTemporal } from './commands/temporal.js';
 import { addUi } from './commands/ui.js';
 import { addUsage } from './commands/usage.js';
 import { addWeb } from './commands/web.js';
@@ -92,6 +93,7 @@ const sections: Record<string, Adder[]> = {
   'Connect from elsewhere:': [
     [['remote', 'bridge'], addRemote],
     [['acp'], addAcp],
+    [['temporal'], addTemporal],
     [['outbox'], addOutbox],
   ],
 };

@@ -66,6 +66,13 @@ test('installed from `npm pack`, the command runs a job, the page works, and the
   await runsAJob(host, join(program, 'node_modules/.bin/sal'));
   await expectPageWorks(context, host, [join(program, 'node_modules/.bin/sal')]);
 
+  expect(existsSync(join(program, 'node_modules/@temporalio'))).toBe(false);
+  const worker = await execa(join(program, 'node_modules/.bin/sal'), ['temporal', 'worker'], {
+    env: host.env,
+    reject: false,
+  });
+  expect([worker.exitCode, worker.stderr]).toEqual([5, expect.stringMatching(/npm install .*@temporalio\/worker/)]);
+
   const types = ['--types', 'node', '--typeRoots', join(projectRoot, 'node_modules/@types')];
   const options = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023', ...types];
   await execa(join(projectRoot, 'node_modules/.bin/tsc'), [...options, 'use.ts'], { cwd: program });

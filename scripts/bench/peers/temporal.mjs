@@ -1,17 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { devServer } from '../../../test/rigs/temporal/dev-server.mjs';
 import { scratch } from '../support/host.mjs';
 import { findProgram, startServer } from './programs.mjs';
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 /** Temporal's single-process server on a synced SQLite file, with one worker that runs two commands at a time. */
 export async function startTemporal() {
@@ -20,15 +11,7 @@ export async function startTemporal() {
   if (!program || !sdk) {
     return undefined;
   }
-  const [home, port] = [scratch(), await freePort()];
-  const address = `127.0.0.1:${port}`;
-  const args = [
-    ...['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)],
-    ...['--db-filename', join(home, 'temporal.db')],
-    ...['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=FULL'],
-    ...['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
-  ];
-  const env = { HOME: home, TEMPORAL_VERSION_CHECK_DISABLED: '1' };
+  const { address, args, env } = await devServer(scratch());
   const server = await startServer(program, args, env, () => sdk.Connection.connect({ address, connectTimeout: 1000 }));
   const { workflow } = new sdk.Client({ connection: server.probed });
   const execute = (command) =>

@@ -1,0 +1,39 @@
+import { Fleet, hasSdk } from '../../test/rigs/temporal/fleet.mjs';
+import { findProgram } from './peers/programs.mjs';
+import { afterBenchmark } from './support/host.mjs';
+import { compare, timeMs } from './support/measure.mjs';
+
+const concurrency = 2;
+const runsPerSlot = 10;
+/** Long enough that the hosts and the server, which share this machine's cores, are not what is measured. */
+const command = 'sleep 3';
+const work = (hosts) => `Workflows of \`${command}\` on ${hosts} hosts, two slots each`;
+
+async function perSecond(fleet, count, step) {
+  const runOne = async () => {
+    const { occurrence } = await (await fleet.run(step)).result();
+    if (occurrence.state !== 'succeeded') {
+      throw new Error(occurrence.message);
+    }
+  };
+  return count / ((await timeMs(() => Promise.all(Array.from({ length: count }, runOne)))) / 1000);
+}
+
+export default async function () {
+  const program = findProgram('temporal');
+  const rates = {};
+  if (program && hasSdk) {
+    const fleet = new Fleet();
+    afterBenchmark(() => fleet.stop());
+    await fleet.start(program);
+    for (const hosts of [1, 2, 4]) {
+      await Promise.all(Array.from({ length: hosts - fleet.hosts.length }, () => fleet.addHost({ concurrency })));
+      // A new worker's first workflow and a new daemon's first run are slow.
+      await perSecond(fleet, hosts * concurrency * 2, 'sleep 0.5');
+      rates[hosts] = await perSecond(fleet, hosts * concurrency * runsPerSlot, command);
+    }
+  }
+  return [2, 4].map((hosts) =>
+    compare(work(hosts), '/s', rates[hosts], 'one host', rates[1], { atLeast: 0.9 * hosts }),
+  );
+}
