@@ -63,7 +63,7 @@ export async function runTrial(fleet, { workflows, faults: names, seed = 1, lost
     }
   };
 
-  const starts = endings.map(async (ending) => {
+  const start = async (ending) => {
     const note = (event) => `echo ${event} ${ending.workflow} $SAL_OCCURRENCE_ID >> ${shellQuote(witness)}`;
     const command = `${note('began')}; sleep ${(300 + random.below(1200)) / 1000}; ${note('ended')}`;
     const handle = await fleet.run(command, { workflowId: ending.workflow, options: { lostAfterMs } });
@@ -72,14 +72,15 @@ export async function runTrial(fleet, { workflows, faults: names, seed = 1, lost
       ended++;
       news.dispatchEvent(new Event('ended'));
     });
-  });
+  };
   try {
-    await Promise.all(starts);
     for (const [index, name] of names.entries()) {
-      // From what is left, because the other hosts work on while a fault lasts.
-      await untilEnded(ended + (workflows - ended) / (names.length - index + 3));
+      // Each fault has a wave of its own, or the other hosts would use up the work while an earlier one lasts.
+      const [from, to] = [index, index + 1].map((wave) => Math.floor((wave * workflows) / names.length));
+      await Promise.all(endings.slice(from, to).map(start));
+      await untilEnded(Math.min(ended + 1, to));
       await delay(random.below(300));
-      report(`${ended} of ${workflows} have ended. Killing a ${name}.`);
+      report(`${to} have started and ${ended} ended. Killing a ${name}.`);
       await faults[name]({ fleet, host: random.pick(hosts), lostHosts, lostAfterMs });
     }
     await untilEnded(workflows);

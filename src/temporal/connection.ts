@@ -49,6 +49,12 @@ export async function connectToTemporal(flags: ConnectionFlags) {
     const connection = await NativeConnection.connect(connectionOptions);
     return { connection, address, namespace: (namespace || 'default') as string };
   } catch (error) {
-    throw new SalError('unreachable', `Can't connect to Temporal at ${address}: ${messageOf(error)}`, where);
+    throw temporalError(`Can't connect to Temporal at ${address}`, error);
   }
+}
+
+/** Without the bytes and headers that Temporal prints after a server's own words. */
+export function temporalError(operation: string, error: unknown): SalError {
+  const cause = messageOf(error).replace(/, (details|metadata): .*/s, ' }');
+  return new SalError('unreachable', `${operation}: ${cause}`, where);
 }

@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { messageOf, SalError } from '../base/errors.js';
+import { SalError } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { realPath, type StatePaths, typedPath } from '../base/state-paths.js';
 import type { SalClient } from '../client/client.js';
 import { readSettings } from '../core/settings/settings-file.js';
 import { tryLock } from '../storage/lock.js';
 import { choose, type Host } from './choose.js';
-import { type ConnectionFlags, connectToTemporal } from './connection.js';
+import { type ConnectionFlags, connectToTemporal, temporalError } from './connection.js';
 import type { SalActivities } from './contract.js';
 import { hostId } from './host-id.js';
 import { cancelOnHost, runOnHost } from './on-host.js';
@@ -61,7 +61,7 @@ export async function serveTemporal(flags: WorkerFlags, { paths, client, ensureD
   const slots = new Slots(client, () => readSettings(paths.settings).concurrency);
   const host = { id, state: paths.state, taskQueue: `sal@${id}`, top, client, slots };
   const workers = await createWorkers(host, flags.taskQueue, connection, namespace).catch((error) => {
-    throw new SalError('unreachable', `Can't join the namespace ${namespace} at ${address}: ${messageOf(error)}`);
+    throw temporalError(`Can't join the namespace ${namespace} at ${address}`, error);
   });
   const running = Promise.all(workers.map((worker) => worker.run()));
   onJoined({ host: id, address, namespace, task_queue: flags.taskQueue, host_queue: host.taskQueue, cwd: top });

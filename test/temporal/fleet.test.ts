@@ -217,7 +217,7 @@ test('a worker that cannot serve says why, and one that can keeps its key from t
     [throughGateway('another key'), 'unreachable', /wrong key/],
     [{ ...secure, flags: secure.flags.slice(4) }, 'unreachable', /Can't connect/],
     [{ flags: ['--tls-ca-path', 'missing.pem'] }, 'invalid_input', /missing\.pem/],
-    [{ flags: ['--cwd', 'missing'] }, 'invalid_input', /not a directory/],
+    [{ flags: ['--namespace', 'missing'] }, 'unreachable', /missing is not found/],
     [{ flags: ['--state', fleet.hosts[0].state] }, 'already_running', /already serves/],
   ];
   const errors = await Promise.all(

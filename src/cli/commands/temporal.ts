@@ -36,9 +36,14 @@ export function addTemporal(program: Command): void {
           client: cli.client,
           ensureDaemon: () => ensureDaemon(cli),
           onJoined: (worker) => cli.print({ worker }, () => describe(worker)),
-        });
+        }).finally(exitSoon);
       }),
     );
+}
+
+/** After a failure, what is left of Temporal's workers and its connection would keep the process alive, and deaf to signals. */
+function exitSoon(): void {
+  setTimeout(() => process.exit(), 500).unref();
 }
 
 function describe({ host, task_queue, namespace, address, cwd }: Joined): string {

@@ -89,9 +89,10 @@ export class Fleet {
     child.stderr.on('data', (text) => {
       complaints = (complaints + text).slice(-4000);
     });
-    const ended = once(child, 'close').then(() => Promise.reject(new Error(complaints)));
+    const closed = once(child, 'close');
+    const ended = closed.then(() => Promise.reject(new Error(complaints)));
     const [line] = await Promise.race([once(child.stdout, 'data'), ended]);
-    return { child, ...JSON.parse(line) };
+    return { child, closed, ...JSON.parse(line) };
   }
 
   /** A host with no daemon or worker yet. */
@@ -140,6 +141,7 @@ class FleetHost {
     const command = [join(fleet.installation, 'dist/cli/sal.cjs'), 'temporal', 'worker', '--json', '--state', state];
     const started = await fleet.startNode([...command, '--address', address, '--cwd', fleet.work, ...flags], env);
     if (started.error) {
+      await started.closed;
       throw Object.assign(new Error(), started.error);
     }
     this.#worker = started.child;
