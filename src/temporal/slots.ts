@@ -98,7 +98,8 @@ export function slotSupplier(slots: Slots) {
     async reserveSlot(_context: unknown, signal: AbortSignal) {
       for (;;) {
         while (isOut) {
-          await once(permits, 'returned', { signal });
+          // Temporal logs an error unless it gets the signal's own reason back.
+          await once(permits, 'returned', { signal }).catch(() => signal.throwIfAborted());
         }
         await slots.untilFree(signal);
         signal.throwIfAborted();

@@ -47,7 +47,8 @@ export async function serveTemporal(flags: WorkerFlags, { paths, client, ensureD
   if (flags.taskQueue.trim() === '') {
     throw new SalError('invalid_input', '--task-queue is empty.', 'Name a queue, or leave the option out.');
   }
-  Runtime.install({ logger: new DefaultLogger('WARN') });
+  // Its warnings would repeat each refusal, which the workflow's caller is told of. Network trouble is logged apart.
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
   const { connection, address, namespace } = await connectToTemporal(flags);
   // A daemon that starts from here would otherwise have the credentials for any plan to ask for.
   for (const name of Object.keys(process.env).filter((name) => name.startsWith('TEMPORAL_'))) {
