@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { SalError } from '../base/errors.js';
+import { messageOf, SalError } from '../base/errors.js';
 import { packageRoot } from '../base/installation.js';
 import { realPath, type StatePaths, typedPath } from '../base/state-paths.js';
 import type { SalClient } from '../client/client.js';
@@ -33,13 +33,15 @@ interface Surroundings {
   client: SalClient;
   ensureDaemon(): Promise<unknown>;
   onJoined(joined: Joined): void;
+  note(text: string): void;
 }
 
 /** For a worker that is still stopping. */
 const lockWaitMs = 1000;
 
 /** Serves until a signal stops it. The host's runs go on without it. */
-export async function serveTemporal(flags: WorkerFlags, { paths, client, ensureDaemon, onJoined }: Surroundings) {
+export async function serveTemporal(flags: WorkerFlags, surroundings: Surroundings) {
+  const { paths, client, ensureDaemon, onJoined, note } = surroundings;
   const top = realPath(typedPath(flags.cwd ?? '.'));
   if (!statSync(top, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SalError('invalid_input', `${top} is not a directory.`, 'Give --cwd the directory to run plans under.');
@@ -47,8 +49,7 @@ export async function serveTemporal(flags: WorkerFlags, { paths, client, ensureD
   if (flags.taskQueue.trim() === '') {
     throw new SalError('invalid_input', '--task-queue is empty.', 'Name a queue, or leave the option out.');
   }
-  // Its warnings would repeat each refusal, which the workflow's caller is told of. Network trouble is logged apart.
-  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  logTo(note);
   const { connection, address, namespace } = await connectToTemporal(flags);
   // A daemon that starts from here would otherwise have the credentials for any plan to ask for.
   for (const name of Object.keys(process.env).filter((name) => name.startsWith('TEMPORAL_'))) {
@@ -68,6 +69,17 @@ export async function serveTemporal(flags: WorkerFlags, { paths, client, ensureD
   onJoined({ host: id, address, namespace, task_queue: flags.taskQueue, host_queue: host.taskQueue, cwd: top });
   await running;
   await connection.close();
+}
+
+/** Unless its log is forwarded, Temporal's native part writes to standard output, where `--json` prints. */
+function logTo(note: (text: string) => void): void {
+  const logger = new DefaultLogger('WARN', ({ message, meta }: { message: string; meta?: { error?: unknown } }) => {
+    // The host's own queue is meant to have none.
+    if (!message.startsWith('No workflows registered')) {
+      note(`[temporal] ${message}${meta?.error ? `: ${messageOf(meta.error)}` : ''}`);
+    }
+  });
+  Runtime.install({ logger, telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } } });
 }
 
 type Connection = Awaited<ReturnType<typeof connectToTemporal>>['connection'];

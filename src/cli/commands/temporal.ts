@@ -35,6 +35,7 @@ export function addTemporal(program: Command): void {
           paths: cli.ownPaths,
           client: cli.client,
           ensureDaemon: () => ensureDaemon(cli),
+          note: (text) => cli.note(text),
           onJoined: (worker) => cli.print({ worker }, () => describe(worker)),
         }).finally(exitSoon);
       }),
