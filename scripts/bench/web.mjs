@@ -4,7 +4,7 @@ import { waitForOccurrence } from '../../dist/client/index.js';
 import { launchChromium, startWeb } from './support/browser.mjs';
 import { fillHistory } from './support/fill-history.mjs';
 import { afterBenchmark, salPath } from './support/host.mjs';
-import { compare, medians, timeMs } from './support/measure.mjs';
+import { compare, median, medians, timeMs } from './support/measure.mjs';
 
 const settings = { retention: { maxCount: 100_000 } };
 
@@ -37,11 +37,23 @@ async function busyState({ startHost, scratch }) {
   return state;
 }
 
+/** Gives the CPU time that a page's main thread has used, which other work on the machine hardly changes. */
+async function cpuClock(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Performance.enable');
+  return async () => {
+    const { metrics } = await session.send('Performance.getMetrics');
+    return 1000 * metrics.find(({ name }) => name === 'ThreadTime').value;
+  };
+}
+
 /** From the start of the navigation, with nothing cached, to the frame that has the timeline. */
-async function openingMs(browser, { url }, selector) {
+async function openingMs(browser, { url }, selector, cpuTimes = []) {
   const page = await browser.newPage();
+  const cpuMs = await cpuClock(page);
   await page.goto(url, { waitUntil: 'commit' });
   const drawnAt = await page.waitForFunction((wanted) => document.querySelector(wanted) && performance.now(), selector);
+  cpuTimes.push(await cpuMs());
   return drawnAt.jsonValue().finally(() => page.close());
 }
 
@@ -66,20 +78,23 @@ export default async function (bench) {
   const [busy, idle] = [await served(bench, await busyState(bench)), await served(bench)];
   const browser = await launchChromium();
   afterBenchmark(() => browser.close());
+  const cpuTimes = [];
   const { full, empty } = await medians(7, {
-    full: () => openingMs(browser, busy, '.lane .mark'),
+    full: () => openingMs(browser, busy, '.lane .mark', cpuTimes),
     empty: () => openingMs(browser, idle, '.empty'),
   });
   const work = 'The overview, with 10,000 runs and 200 schedules';
   const rows = [
     { work, ours: full, unit: 'ms', atMost: 1000 },
     compare('The same', 'ms', full, 'an empty host', empty),
+    { work: 'The same, CPU time', ours: median(cpuTimes), unit: 'ms' },
   ];
 
   const submitted = idle.client.mutate('jobs.submit', { cwd: bench.scratch(), plan: { steps: [{ command: large }] } });
   const { id } = await finished(idle.client, submitted);
   const page = await browser.newPage();
   await page.goto(idle.url);
+  const cpuMs = await cpuClock(page);
   for (const [what, tab, selector] of [
     ['A 16 MiB log', 'log', '.log[aria-busy=false]'],
     ['A diff of 1,000 files', 'diff', '.patch:has(.diff-row)'],
@@ -88,12 +103,10 @@ export default async function (bench) {
       page.goto(`${idle.origin}/runs/${id}/${tab}`).then(() => page.waitForSelector(selector)),
     );
     rows.push({ work: `${what}, opened`, ours, unit: 'ms' });
-    rows.push({
-      work: `${what}, a slow frame of scrolling`,
-      ours: await slowFrameMs(page.locator(selector)),
-      unit: 'ms',
-      atMost: 34,
-    });
+    const before = await cpuMs();
+    const slowMs = await slowFrameMs(page.locator(selector));
+    rows.push({ work: `${what}, a slow frame of scrolling`, ours: slowMs, unit: 'ms', atMost: 34 });
+    rows.push({ work: `${what}, CPU time of a frame`, ours: ((await cpuMs()) - before) / 300, unit: 'ms' });
   }
   return rows;
 }
