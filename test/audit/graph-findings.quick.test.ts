@@ -90,6 +90,16 @@ describe('names', () => {
     expect(issues).toMatchObject([{ severity: 'warn', nodes: ['.claude/commands/a.md'] }]);
   });
 
+  test('a file answers to the name that an installer gives it, but one that is set aside does not', async () => {
+    const { issues } = await graphOf({
+      '.claude/agents-zh-CN/solver.md': '',
+      '.claude/agents-old/retired.md': '',
+      '.claude/commands/menu.template.md': '',
+      '.claude/commands-en/a.md': 'Run /menu. subagent_type: "solver", subagent_type: "retired"',
+    });
+    expect(issues.map(brief)).toEqual(['error retired']);
+  });
+
   test('an agent is delegated to by the name that it declares', async () => {
     const files = { 'agents/old.md': '---\nname: fresh\n---\n', 'commands/c.md': 'subagent_type: "old"' };
     expect((await graphOf(files)).issues.map(brief)).toEqual(['error old Did you mean fresh?']);

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { ancestorsOf } from '../../workspace/file-names.js';
 import type { FoundLink, Node } from '../plugins/api.js';
 import { isProvidedByHost } from '../plugins/builtin/host-names.js';
-import { scopeOf } from '../plugins/builtin/layout.js';
+import { installedPath, kindOf, scopeOf } from '../plugins/builtin/layout.js';
 import { Spellings } from './near-miss.js';
 import type { Resolution } from './resolution.js';
-import { nameFromPath, normalizeName, within } from './triggers.js';
+import { nameFromPath, normalizeName, triggersOf, within } from './triggers.js';
 
 /** Where a name is looked up: among commands and skills, agents, agents by their declared names alone, or all nodes. */
 type Table = '/' | '@' | 'agent' | '';
@@ -30,6 +30,17 @@ export class NameTargets {
     for (const { node, scope } of ordered) {
       const placed = normalizeName(nameFromPath(node.path, node.kind));
       this.#index(node, scope, [placed, lastPartOf(placed)], false);
+    }
+    for (const { node, scope } of ordered) {
+      const installed = asInstalled(node);
+      if (installed) {
+        this.#index(
+          installed,
+          scope,
+          installed.triggers.map((trigger) => trigger.slice(1)),
+          true,
+        );
+      }
     }
   }
 
@@ -100,6 +111,17 @@ export class NameTargets {
   #spelt(source: string, table: Table, real: string | undefined): Node | undefined {
     return real === undefined ? undefined : this.#find(source, table, real);
   }
+}
+
+/** The node with the kind and triggers that it has once an installer has renamed it, if it looks like one that will be. */
+function asInstalled(node: Node): Node | undefined {
+  const path = installedPath(node.path);
+  const kind = path === node.path ? null : kindOf({ ...node, path, body: '' });
+  if (kind === null) {
+    return undefined;
+  }
+  const name = node.frontmatter.name ? node.name : nameFromPath(path, kind);
+  return { ...node, kind, triggers: triggersOf({ ...node, path, kind, name }) };
 }
 
 function lastPartOf(name: string): string {

@@ -34,6 +34,11 @@ export function isGuess(path: string): boolean {
   return !layouts.some(([pattern]) => pattern.test(path));
 }
 
+/** Collections ship `agents-en/a.md` and `commands/b.template.md`, which their installers copy to the plain names. */
+export function installedPath(path: string): string {
+  return path.replace(/(?<=(^|\/)(agents|commands|skills))-[a-z]{2}(-[A-Z]{2})?(?=\/)|\.template(?=\.md$)/g, '');
+}
+
 const inNamedHome = /^((?:.*\/)?(?:\.claude|[\w-]*plugins\/[^/]+))\/(?:agents|commands|skills|hooks|notes)\//;
 const inAnyHome = /^(?:(.*?)\/)??(?:agents|commands|skills|hooks)\//;
 
