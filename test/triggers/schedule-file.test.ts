@@ -262,7 +262,7 @@ test('the keys of an entry are the flags of `schedules add`, and an export gives
 
 test("the manual's file passes `sal check` without a daemon, and the published JSON Schema, which is current", async () => {
   const host = createHost();
-  const [, sample] = /```yaml\n(.*?)```/s.exec(readFileSync(join(projectRoot, 'docs/schedule-files.md'), 'utf8'));
+  const [, sample] = /```yaml\n(.*?)```/s.exec(readFileSync(join(projectRoot, 'docs/schedules.md'), 'utf8'));
   const cwd = host.workspace({ 'sal.yaml': sample, 'repair.yaml': 'steps: [{command: make}]\n' });
   const { schedules } = await host.ok('check', join(cwd, 'sal.yaml'));
   expect(schedules).toMatchObject([

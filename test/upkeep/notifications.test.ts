@@ -121,7 +121,7 @@ test('the recipes of the manual give their programs the item', async () => {
   const bin = writeTree(scratchDirectory(), Object.fromEntries(programs.map((name) => [name, recording])));
   const host = await startHost({ env: { PATH: `${bin}:${process.env.PATH}` } });
   writeTree(host.env.HOME, { '.sal-webhook': 'http://127.0.0.1/hook\n' });
-  const manual = readFileSync(join(projectRoot, 'docs/notifications.md'), 'utf8').split('## Recipes')[1];
+  const manual = readFileSync(join(projectRoot, 'docs/inbox.md'), 'utf8').split('## Recipes')[1];
   const recipes = Array.from(manual.matchAll(/```sh\n(.*?)```/gs), ([, commands]) => commands);
   const sal = `sal() { ${shellQuote(process.execPath)} ${shellQuote(salPath)} "$@"; }`;
   const received = [];
