@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { requestOptions } from '../dist/cli/help.js';
 import { buildProgram } from '../dist/cli/program.js';
+import { runArgumentHelp } from '../dist/cli/run-argument.js';
 
 export const referencePath = join(import.meta.dirname, '../docs/commands.md');
 
@@ -33,9 +35,11 @@ function table(headings, rows) {
 function optionTable(command) {
   const help = command.createHelp();
   const rows = [
-    ...command.registeredArguments.map((argument) => [`\`${argument.name()}\``, help.argumentDescription(argument)]),
+    ...command.registeredArguments
+      .filter((argument) => argument.name() !== 'run')
+      .map((argument) => [`\`${argument.name()}\``, help.argumentDescription(argument)]),
     ...command.options
-      .filter((option) => !option.hidden)
+      .filter((option) => !option.hidden && option.helpGroupHeading !== requestOptions)
       .map((option) => [
         `\`${option.flags}\``,
         help.optionDescription(option) + (option.mandatory ? ' (required)' : ''),
@@ -71,6 +75,7 @@ export function commandReference() {
     ...table(['Command', 'Purpose'], contents),
     'Every command takes these options.',
     ...optionTable(program),
+    `Those that change a record also take [\`--request-id\` and \`--takeover\`](protocol.md#repeating-a-request). A \`run\` is ${runArgumentHelp}.`,
     ...commands.flatMap((command) => sectionsOf(command, 2)),
   ];
   return `${parts.join('\n\n')}\n`;
