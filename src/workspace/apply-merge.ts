@@ -74,7 +74,8 @@ export class Merger {
     }
     const location = join(this.#directory, String(this.#made.size));
     fs.writeFileSync(location, outcome.bytes);
-    const mode = present.mode === before?.mode ? after.mode : present.mode;
+    const bitsOfRun = before ? before.mode ^ after.mode : 0;
+    const mode = (present.mode & ~bitsOfRun) | (after.mode & bitsOfRun);
     const isDone = mode === present.mode && outcome.bytes.equals(ours);
     return {
       copy: (_entry, write) => write(fs.readFileSync(location)),
@@ -93,10 +94,14 @@ export class Merger {
       return undefined;
     }
     // An apply that is repeated must not put markers around its own.
-    if (ours.includes(`\n>>>>>>> ${this.request.label}`)) {
+    if (this.#hasMarkers(ours)) {
       return { bytes: ours, hasConflicts: true };
     }
     return this.#askGit({ ours, base, theirs });
+  }
+
+  #hasMarkers(bytes: Buffer): boolean {
+    return bytes.includes(`\n>>>>>>> ${this.request.label}`);
   }
 
   #askGit(sides: Record<'ours' | 'base' | 'theirs', Buffer>) {
@@ -109,10 +114,12 @@ export class Merger {
       env: { PATH: this.request.searchPath ?? process.env.PATH, HOME: process.env.HOME },
       timeout: patienceMs,
     });
-    if (status === null || status > mostConflicts) {
+    const bytes = fs.readFileSync(join(this.#directory, 'ours'));
+    // A stand-in for git that fails, as on a Mac without its developer tools, exits as if it had counted conflicts.
+    if (status === null || status > mostConflicts || (status > 0 && !this.#hasMarkers(bytes))) {
       const message = `git could not make the merge: ${error?.message ?? String(stderr).trim()}. Nothing was written.`;
       throw new SalError('conflict', message, 'See that git is installed, or merge by hand from `sal diff`.');
     }
-    return { bytes: fs.readFileSync(join(this.#directory, 'ours')), hasConflicts: status > 0 };
+    return { bytes, hasConflicts: status > 0 };
   }
 }

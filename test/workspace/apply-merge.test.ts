@@ -27,6 +27,7 @@ test('--merge keeps the changes of both sides, byte for byte, and can be repeate
     { text: lines(1, 'me'), '-dos': latin1(lines('é', 'ü', '\r\n')), image: '\0mine' },
     'chmod 755 image',
   );
+  fs.chmodSync(join(source, 'image'), 0o664);
   fs.chmodSync(join(source, 'text'), 0o600);
   expect((await host.json('apply', id)).error.hint).toContain('--merge');
 
@@ -41,7 +42,7 @@ test('--merge keeps the changes of both sides, byte for byte, and can be repeate
     '\0mine',
     'new',
   ]);
-  expect(['text', 'image'].map((path) => fs.statSync(join(source, path)).mode & 0o777)).toEqual([0o600, 0o755]);
+  expect(['text', 'image'].map((path) => fs.statSync(join(source, path)).mode & 0o777)).toEqual([0o600, 0o775]);
   expect(await host.ok('apply', id, '--merge')).toMatchObject({ applied: 0 });
   expect(fs.readdirSync(source)).toHaveLength(4);
 });
@@ -73,6 +74,18 @@ test('a conflict writes nothing, unless markers are asked for and can show it', 
     });
     expect([read('text'), read('plain')]).toEqual([lines(`<<<<<<< source\nme\n=======\nrun\n>>>>>>> ${id}`, 6), 'new']);
   }
+});
+
+test('a git that fails is not taken for one that found conflicts', async () => {
+  const host = await startHost();
+  const bin = writeTree(host.path('bin'), { git: '#!/bin/sh\necho no developer tools >&2; exit 1\n' });
+  fs.chmodSync(join(bin, 'git'), 0o755);
+  const cwd = host.workspace({ text: 'old\n' });
+  const env = { PATH: `${bin}:${process.env.PATH}` };
+  const { occurrence } = await host.ok('run', '--', 'sh', '-c', 'echo run | tee text added', { cwd, env });
+  const before = describeTree(writeTree(cwd, { text: 'mine\n' }));
+  expect((await host.json('apply', occurrence.id, '--markers')).error.message).toContain('no developer tools');
+  expect(describeTree(cwd)).toEqual(before);
 });
 
 test('a diff on a terminal is in colour, and what the files hold stays text', async (context) => {
