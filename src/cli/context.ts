@@ -153,7 +153,7 @@ export function action<Args extends unknown[]>(
       }
       await handler(cli, ...(args as Args));
     } catch (error) {
-      throw args[0] === typed ? error : withRunNamed(error, String(args[0]));
+      throw withRunNamed(error, typed, args[0]);
     } finally {
       cli.end();
     }

@@ -24,10 +24,14 @@ export async function resolveRun(client: SalClient, run: string): Promise<string
 }
 
 /** By the time that a request is repeated, `last` or a schedule's name may mean another run. */
-export function withRunNamed(error: unknown, id: string): unknown {
-  if (!(error instanceof SalError) || error.code !== 'acceptance_unknown') {
+export function withRunNamed(error: unknown, typed: unknown, id: unknown): unknown {
+  if (!(error instanceof SalError) || typed === id) {
     return error;
   }
-  const hint = `${error.hint} Name the run as ${id} then.`;
-  return new SalError(error.code, error.message, hint, { ...error.details, occurrence_id: id });
+  const hints: Partial<Record<string, string>> = {
+    acceptance_unknown: `${error.hint} Name the run as ${id} then.`,
+    request_conflict: `The first request was accepted, and ${JSON.stringify(typed)} now means ${id}. To repeat it, name the run that it meant by its id: see \`sal runs\`.`,
+  };
+  const hint = hints[error.code];
+  return hint ? new SalError(error.code, error.message, hint, { ...error.details, occurrence_id: id }) : error;
 }

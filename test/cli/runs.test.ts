@@ -147,6 +147,20 @@ test('cancel takes several runs or a filter, and the inbox is marked as seen at 
   expect([await unresolved(), witness.count()]).toEqual([0, 0]);
 });
 
+test('a repeated request never reaches a run that the first did not mean', async () => {
+  const host = await startHost();
+  const cwd = host.workspace();
+  const { id } = (await host.run(oneStep('false'), cwd)).occurrence;
+  const repeatable = (...args) => host.json(...args, '--request-id', 'once', { cwd });
+  const { occurrence: second } = await repeatable('retry', 'last', '--detach');
+  expect((await repeatable('retry', 'last', '--detach')).error.hint).toContain(`"last" now means ${second.id}`);
+  expect((await repeatable('retry', id, '--detach')).occurrence.id).toBe(second.id);
+  for (const runs of [['--all'], [id, 'last']]) {
+    expect((await repeatable('cancel', ...runs)).exitCode).toBe(2);
+  }
+  expect((await host.wait(second.id)).occurrence.state).toBe('failed');
+});
+
 test('a run in a subdirectory of a repository says what its copy lacks', async () => {
   const host = await startHost();
   const top = host.workspace({ 'package.json': '{}', 'api/a.txt': 'a', '.gitignore': 'scratch\n', 'scratch/b': 'b' });

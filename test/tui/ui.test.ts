@@ -195,7 +195,7 @@ test('without a terminal it says so', async () => {
 });
 
 test("an agent's result is accepted, merged into a source that has moved on, and replied to", async (context) => {
-  const agent = scriptedAgent([[{ shell: 'echo agent >> a.txt' }], [{ say: 'Done.' }]]);
+  const agent = scriptedAgent([[{ shell: 'echo agent >> a.txt' }], [{ say: 'Again.' }], [{ say: 'Done.' }]]);
   const host = await startHostFor({ agent });
   const file = join(host.workspace({ 'a.txt': '1\n2\n3\n' }), 'a.txt');
   const { occurrence } = await host.run({ agent: 'agent', steps: [{ instruction: 'Add a line.' }] }, dirname(file));
@@ -203,6 +203,14 @@ test("an agent's result is accepted, merged into a source that has moved on, and
   const ui = await openUi(context, host);
   await ui.press('3');
   await ui.see(/A apply +R reply +y accept/);
+  await ui.type('y');
+  await ui.see('Nothing is applied');
+  await host.ok('continue', occurrence.id, '--text', 'Look again.', '--detach');
+  await host.wait(occurrence.id);
+  await ui.type('\r');
+  await ui.see(/is at revision/);
+  await ui.press('Escape');
+  await ui.see('y accept');
   await ui.type('y\r');
   await host.event('occurrence.succeeded_with_exception');
 
@@ -217,5 +225,5 @@ test("an agent's result is accepted, merged into a source that has moved on, and
   await ui.type('ROne more.\r');
   const { occurrence_id } = await host.event('occurrence.running', (event) => event.occurrence_id !== occurrence.id);
   expect((await host.wait(occurrence_id)).occurrence.reply_to).toBe(occurrence.id);
-  expect(agent.prompts()[1]).toContain('One more.');
+  expect(agent.prompts()[2]).toContain('One more.');
 });

@@ -11,7 +11,7 @@ import type { RunFilter } from '../../protocol/run-listing.js';
 import { action, type Context } from '../context.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, usageError } from '../options.js';
-import { resolveRun } from '../run-argument.js';
+import { resolveRun, withRunNamed } from '../run-argument.js';
 import { type FilterOptions, filterFrom, isFiltered, withFilterOptions } from '../run-filter.js';
 
 interface CancelOptions extends FilterOptions {
@@ -39,8 +39,13 @@ export function addCancel(program: Command): void {
         // All are resolved first, so that a slip in one name cancels nothing.
         const named = await Promise.all(typed.map((run) => resolveRun(cli.client, run)));
         if (named.length === 1) {
-          await cancelOne(cli, named[0] as string, options);
+          const id = named[0] as string;
+          await cancelOne(cli, id, options).catch((error) => Promise.reject(withRunNamed(error, typed[0], id)));
         } else {
+          if (options.requestId !== undefined && (typed.length === 0 || typed.some((run) => !named.includes(run)))) {
+            const message = 'With --request-id, name several runs by their whole ids: a repeat could mean other runs.';
+            throw usageError(message, '`sal runs --unresolved` takes the same filters, and lists the ids.');
+          }
           await cancelSeveral(cli, [...new Set(named.length > 0 ? named : await matching(cli, filter))], options);
         }
       }),

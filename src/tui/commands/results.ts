@@ -28,13 +28,13 @@ export const resultCommands = [
     shortcut: ['A', 'apply'],
     choices: sources.Runs,
     target: (focus) => Boolean(focus.occurrence?.result?.artifact) && withResult(focus),
-    run: (ui, { occurrence, session, result }) =>
+    run: (ui, { occurrence, task, session, result }) =>
       ask(ui, {
         title: `Apply ${formatCount(result.changed, 'change')} of ${occurrence.name}`,
         body: [...runLines(occurrence), labelled('Writes to', session.cwd), [], ...changeLines(result)],
         fields: { way: { label: 'If changed', hint: 'where you changed a file too', options: Object.keys(ways) } },
         async submit({ way }) {
-          const params = { occurrence_id: occurrence.id, ...ways[way as keyof typeof ways] };
+          const params = { occurrence_id: occurrence.id, revision: task.revision, ...ways[way as keyof typeof ways] };
           const action = { label: `Apply ${occurrence.name}`, params, session_id: session.id };
           const reply = await ui.send({ ...action, method: 'occurrences.apply' });
           const cautions = cautionsOf(reply);
@@ -48,7 +48,7 @@ export const resultCommands = [
     shortcut: ['R', 'reply'],
     choices: sources.Runs,
     target: (focus) => Boolean(focus.task?.plan.agent) && withResult(focus),
-    run: (ui, { occurrence, session }) =>
+    run: (ui, { occurrence, task, session }) =>
       ask(ui, {
         title: `Reply to ${occurrence.name}`,
         body: runLines(occurrence),
@@ -57,7 +57,7 @@ export const resultCommands = [
           ui.send({
             label: `Reply to ${occurrence.name}`,
             method: 'occurrences.reply',
-            params: { occurrence_id: occurrence.id, text },
+            params: { occurrence_id: occurrence.id, revision: task.revision, text },
             session_id: session.id,
           }),
       }),
@@ -68,8 +68,9 @@ export const resultCommands = [
     shortcut: ['y', 'accept'],
     choices: unresolvedRuns,
     target: (focus) => focus.occurrence?.reason === 'review' && withResult(focus),
-    run(ui, { occurrence, session, result }) {
-      const action = { label: `Accept ${occurrence.name}`, params: { occurrence_id: occurrence.id } };
+    run(ui, { occurrence, task, session, result }) {
+      const params = { occurrence_id: occurrence.id, revision: task.revision };
+      const action = { label: `Accept ${occurrence.name}`, params };
       confirm(ui, { ...action, method: 'occurrences.accept', session_id: session.id }, [
         ...runLines(occurrence),
         labelled('Ends as', 'succeeded_with_exception. Nothing is applied.'),
