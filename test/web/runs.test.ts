@@ -128,7 +128,9 @@ test('a stale dialog and a double click do no harm, and the page outlives the da
   await tab.sees(/try +2/, tab.card('Log'));
   await host.restart(() => tab.sees('is down'));
   await tab.page.getByText('is down').waitFor({ state: 'detached' });
-  await tab.button('Continue').click();
+  await tab.button('Continue').press('Enter');
+  await tab.dialog.waitFor();
+  expect(await tab.page.locator(':focus').textContent()).toBe('Back');
   // Twice in one turn, before the button can be disabled.
   await tab.dialog.locator('form').evaluate((form) => [1, 2].map(() => form.requestSubmit()));
   await tab.sees(/try +3/, tab.card('Log'));
@@ -148,12 +150,12 @@ test('a stale dialog and a double click do no harm, and the page outlives the da
 
 test("an agent's request is approved or denied, its answer read, and its work replied to and accepted", async (context) => {
   const long = `echo ${'x'.repeat(3000)} > ran #\u202eend`;
-  const answer = `## Done\n\n**Bold** ${markup} ![pixel](http://127.0.0.1:1/b.png) [link](javascript:alert(1))`;
+  const answer = `## Done\n\n**Bold** ${markup} ![pixel](http://127.0.0.1:1/b.png) [link](javascript:alert(1)) a&#x202E;b`;
   const cost = { sessionUpdate: 'usage_update', used: 1, size: 9, cost: { amount: 0.25, currency: 'USD' } };
   const asks = [long, 'make deploy'].map((command) => ({ ask: { kind: 'execute', command } }));
   const agent = scriptedAgent([
     [...asks, { printError: 'a mutter\n' }, { write: 'b.txt', content: 'b\n' }, { say: answer }, { update: cost }],
-    [{ say: 'Also done.' }],
+    [{ say: `${'>'.repeat(6000)} Also done.` }],
   ]);
   const host = await startHostFor({ agent });
   const { id } = await host.submit({ agent: 'agent', steps: [{ instruction: 'Work.' }] }, undefined, { name: 'work' });
@@ -175,6 +177,7 @@ test("an agent's request is approved or denied, its answer read, and its work re
   const said = tab.card("The agent's answer");
   await said.getByRole('heading', { name: 'Done' }).waitFor();
   await tab.sees(markup, said);
+  await tab.sees('a\\u202eb', said);
   expect(await said.locator('img, a').count()).toBe(0);
   await tab.sees('$0.25', tab.card('Details'));
   await tab.expectAccessible();
@@ -184,7 +187,7 @@ test("an agent's request is approved or denied, its answer read, and its work re
   await tab.sees('a mutter', tab.card('Log'));
 
   await tab.act('Reply', { Instruction: 'And the tests.' });
-  await tab.sees('Also done.');
+  await tab.sees('>>> Also done.', said);
   expect(agent.prompts().at(-1)).toContain('And the tests.');
   await tab.follow('The run it replies to');
   await said.getByRole('heading', { name: 'Done' }).waitFor();

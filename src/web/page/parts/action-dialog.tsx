@@ -87,7 +87,14 @@ function Dialog({ asked, onDone, onClose }: { asked: Asked; onDone(text: string)
   const dialog = useRef<HTMLDialogElement>(null);
   const [error, setError] = useState(asked.error);
   const [isBusy, setBusy] = useState(false);
-  useEffect(() => dialog.current?.showModal(), []);
+  const back = useRef<HTMLButtonElement>(null);
+  useEffect(() => {
+    dialog.current?.showModal();
+    // Enter in an input submits its form, so a second press of the key that opened the dialog would confirm it.
+    if (document.activeElement instanceof HTMLInputElement) {
+      back.current?.focus();
+    }
+  }, []);
   const submit = async (event: SubmitEvent<HTMLFormElement>) => {
     event.preventDefault();
     setBusy(true);
@@ -114,7 +121,7 @@ function Dialog({ asked, onDone, onClose }: { asked: Asked; onDone(text: string)
           </label>
         )}
         <div className="actions">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" ref={back} onClick={() => dialog.current?.close()}>
             Back
           </button>
           <button

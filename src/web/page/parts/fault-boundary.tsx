@@ -1,9 +1,9 @@
-import { Component, type PropsWithChildren } from 'react';
+import { Component, type PropsWithChildren, type ReactNode } from 'react';
 import { messageOf } from '../../../base/errors.js';
 import { Notice } from './messages.js';
 
 /** Keeps the menu when a screen can't be drawn, as after an upgrade that has replaced the page's files. */
-export class FaultBoundary extends Component<PropsWithChildren, { fault?: string }> {
+export class FaultBoundary extends Component<PropsWithChildren<{ instead?: ReactNode }>, { fault?: string }> {
   override state: { fault?: string } = {};
 
   static getDerivedStateFromError(error: unknown) {
@@ -12,12 +12,15 @@ export class FaultBoundary extends Component<PropsWithChildren, { fault?: string
 
   override render() {
     const { fault } = this.state;
-    return fault === undefined ? (
-      this.props.children
-    ) : (
-      <Notice tone="red" title="This screen can't be shown">
-        {`Reload the page. If sal was upgraded, restart \`sal web\` and the daemon.\n${fault}`}
-      </Notice>
+    if (fault === undefined) {
+      return this.props.children;
+    }
+    return (
+      this.props.instead ?? (
+        <Notice tone="red" title="This screen can't be shown">
+          {`Reload the page. If sal was upgraded, restart \`sal web\` and the daemon.\n${fault}`}
+        </Notice>
+      )
     );
   }
 }
