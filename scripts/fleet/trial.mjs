@@ -10,9 +10,16 @@ import { audit } from './audit.mjs';
 const stallMs = 180_000;
 
 const faults = {
-  async worker({ host }) {
+  async worker({ host, lostHosts, lostAfterMs, report }) {
+    const killedAt = performance.now();
     await host.killWorker();
     await host.startWorker();
+    const awayMs = performance.now() - killedAt;
+    // On a starved machine a mere restart can take that long.
+    if (awayMs > lostAfterMs) {
+      report(`It was away for ${Math.round(awayMs / 1000)} s, so its host counts as lost.`);
+      lostHosts.push(host.id);
+    }
   },
   daemon: ({ host }) => host.killDaemon(),
   async server({ fleet }) {
@@ -49,7 +56,10 @@ function readWitness(path) {
 }
 
 /** Runs workflows on a fleet through the faults that are named, which are spread evenly over the work. */
-export async function runTrial(fleet, { workflows, faults: names, seed = 1, lostAfterMs, report = () => {} }) {
+export async function runTrial(
+  fleet,
+  { workflows, faults: names, seed = 1, lostAfterMs = 120_000, report = () => {} },
+) {
   const random = seededRandom(seed, 0);
   const hosts = fleet.hosts.filter(({ id }) => id);
   const witness = join(fleet.directory, 'witness');
@@ -81,7 +91,7 @@ export async function runTrial(fleet, { workflows, faults: names, seed = 1, lost
       await untilEnded(Math.min(ended + 1, to));
       await delay(random.below(300));
       report(`${to} have started and ${ended} ended. Killing a ${name}.`);
-      await faults[name]({ fleet, host: random.pick(hosts), lostHosts, lostAfterMs });
+      await faults[name]({ fleet, host: random.pick(hosts), lostHosts, lostAfterMs, report });
     }
     await untilEnded(workflows);
   } catch (error) {
