@@ -149,7 +149,7 @@ export function action<Args extends unknown[]>(
     try {
       await prepare?.(cli);
       if (command.registeredArguments[0]?.name() === 'run' && typeof typed === 'string') {
-        args[0] = await resolveRun(cli.client, typed);
+        args[0] = await resolveRun(cli, typed, command.name());
       }
       await handler(cli, ...(args as Args));
     } catch (error) {

@@ -1,18 +1,23 @@
 import { codeOf, SalError } from '../base/errors.js';
-import type { SalClient } from '../client/client.js';
+import type { Context } from './context.js';
 
 export const runArgumentHelp = "an id or the start of one, a schedule's name, or `last`: the latest of this directory";
 
 const wholeId = /^[a-z]{3}_[0-9a-z]{12}$/;
 
 /** The id of the run that a word of the command line stands for. A whole id costs no request, and needs no daemon. */
-export async function resolveRun(client: SalClient, run: string): Promise<string> {
+export async function resolveRun(cli: Context, run: string, command?: string): Promise<string> {
   if (run.startsWith('occ_') && wholeId.test(run)) {
     return run;
   }
   try {
     const cwd = run === 'last' ? process.cwd() : undefined;
-    return (await client.query('occurrences.resolve', { run, cwd })).occurrence_id;
+    const purpose = command === 'apply' || command === 'accept' ? command : undefined;
+    const { occurrence_id, note } = await cli.client.query('occurrences.resolve', { run, cwd, purpose });
+    if (note !== undefined) {
+      cli.note(note);
+    }
+    return occurrence_id;
   } catch (error) {
     // The command itself may know an id of another kind. So may a daemon of an earlier release.
     const isUnknown = codeOf(error) === 'not_found' && wholeId.test(run) && !run.startsWith('def_');

@@ -26,6 +26,17 @@ export type RunFilter = z.input<z.ZodObject<typeof runFilter>>;
 
 export type ListedRun = Occurrence & { cwd: string };
 
+/** What a run is named for, where that bears on which runs a name may mean. */
+export const runPurposes = ['apply', 'accept'] as const;
+
+export type RunPurpose = (typeof runPurposes)[number];
+
+export interface NamedRun {
+  occurrence_id: string;
+  /** For a person who may have meant another run. */
+  note?: string;
+}
+
 export const runListingMethods = {
   /** Newest first. */
   'occurrences.list': query({
@@ -34,5 +45,9 @@ export const runListingMethods = {
     ...runFilter,
   }).returns<Page<ListedRun>>(),
   /** The run that a person means by an id, the start of one, a schedule's name, or `last` typed in `cwd`. */
-  'occurrences.resolve': query({ run: id, cwd: absolutePath.optional() }).returns<{ occurrence_id: string }>(),
+  'occurrences.resolve': query({
+    run: id,
+    cwd: absolutePath.optional(),
+    purpose: z.enum(runPurposes).optional(),
+  }).returns<NamedRun>(),
 };

@@ -1,9 +1,9 @@
-import { notFound } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import type { Core } from '../core/core.js';
 import { readPage } from '../core/pages.js';
 import type { Page } from '../protocol/method.js';
 import type { ListedRun, RunFilter } from '../protocol/run-listing.js';
+import { unknownSchedule } from './meant-name.js';
 import { type OccurrenceRow, occurrenceColumns, ofLineage, toOccurrence } from './store.js';
 
 type Condition = [sql: string, ...parameters: unknown[]];
@@ -59,7 +59,7 @@ export function findLineage({ ledger }: Core, idOrName: string): string | undefi
 function requireLineage(core: Core, idOrName: string): string {
   const lineage = findLineage(core, idOrName);
   if (lineage === undefined) {
-    throw notFound('schedule', idOrName, 'See `sal schedules list`.');
+    throw unknownSchedule(core, idOrName);
   }
   return lineage;
 }

@@ -38,12 +38,12 @@ export function getOccurrence(core: Core, id: string): Occurrence {
 }
 
 /** What was given is often the id of a job or a task, and the hint allows for that. */
-export function unknownOccurrence(given: string): SalError {
+export function unknownOccurrence(given: string, suggestion?: string): SalError {
   const group = { job_: 'jobs', tsk_: 'tasks', inb_: 'inbox' }[given.slice(0, 4)];
   const hint = group
     ? `An occurrence's id begins with occ_. \`sal ${group} inspect\` shows the one that goes with this id.`
     : "A run is named by its id or the start of it, by its schedule's name, or as `last`. See `sal runs`.";
-  return notFound('occurrence', given, hint);
+  return notFound('occurrence', given, suggestion ?? hint);
 }
 
 /** The run that `sal retry` made of this one. */

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildProgram } from '../../dist/cli/program.js';
@@ -80,6 +80,11 @@ test('a run is named by its id, the start of it, its schedule, or `last`', async
   expect(await resolve(first.id.slice(4, 11))).toBe(first.id);
   expect(await resolve(first.id.slice(4, 6))).toMatchObject({ code: 'not_found' });
   expect(await resolve('nightly')).toBe(nightly.id);
+  expect(await resolve('nighlty')).toMatchObject({ code: 'not_found', hint: 'Did you mean "nightly"?' });
+  expect((await resolve('weekly')).hint).toContain('sal runs');
+  await expect(host.client.query('schedules.inspect', { definition_id: 'Nightly' })).rejects.toMatchObject({
+    hint: 'Did you mean "nightly"?',
+  });
   expect(await resolve('last')).toBe(latest.id);
   expect(await resolve('last', there)).toBe(nightly.id);
   mkdirSync(join(here, 'below'));
@@ -97,6 +102,19 @@ test('a run is named by its id, the start of it, its schedule, or `last`', async
   expect(await host.json('retry', 'occ_')).toMatchObject({ exitCode: 2 });
   const offered = (await host.sal('complete', '--', 'cancel', 'last', '')).stdout.match(/^\S+/gm);
   expect(offered.slice(0, 3)).toEqual(['last', 'nightly', nightly.id]);
+
+  const byHand = (await host.run(oneStep('true'), there)).occurrence;
+  const unmet = { ...oneStep('touch b.txt'), acceptance: [{ command: 'false' }] };
+  const broken = await (await addSchedule(host, unmet, { name: 'lint', cwd: there })).run();
+  const note = `\`last\` is ${broken.id}, a run of the schedule "lint". The latest run started by hand here is ${byHand.id}.`;
+  expect((await host.sal('diff', 'last', { cwd: there })).stderr).toBe(`${note}\n`);
+  expect(await host.json('apply', 'last', { cwd: there })).toMatchObject({
+    exitCode: 3,
+    error: { message: expect.stringContaining(broken.id), hint: expect.stringContaining(note) },
+  });
+  expect((await host.json('apply', 'lint')).exitCode).toBe(3);
+  expect(existsSync(join(there, 'b.txt'))).toBe(false);
+  expect((await host.ok('apply', broken.id.slice(0, 12))).applied).toBe(1);
 
   const namesake = await (await addSchedule(host, 'true', { name: 'last' })).run();
   expect((await resolve('last')).details.candidates).toEqual([latest.id, namesake.id]);

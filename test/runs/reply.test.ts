@@ -96,7 +96,9 @@ test('a reply outlives the run that it answers, and is retried from the same sta
 test('accept ends a run that waits for review, and no other; a run under way takes no reply', async () => {
   const agent = scriptedAgent([[{ shell: 'echo fixed > a.txt' }], [{ say: 'thinking\n' }, { hang: true }]]);
   const host = await startHostFor({ agent });
-  const { id } = (await host.run(instructed)).occurrence;
+  const cwd = host.workspace();
+  const { id } = (await host.run(instructed, cwd)).occurrence;
+  expect((await host.ok('apply', 'last', { cwd })).applied).toBe(1);
   expect((await host.json('reply', id, ' ')).exitCode).toBe(2);
   const { occurrence, warnings } = await host.ok('reply', id, 'More.', '--detach');
   expect(warnings).toEqual([expect.stringContaining(`sal accept ${id}`)]);
@@ -104,7 +106,7 @@ test('accept ends a run that waits for review, and no other; a run under way tak
   expect((await host.json('reply', occurrence.id, 'More.')).exitCode).toBe(3);
   expect((await host.json('accept', occurrence.id)).exitCode).toBe(3);
 
-  const accepted = await host.ok('accept', id, '--request-id', 'once');
+  const accepted = await host.ok('accept', 'last', '--request-id', 'once', { cwd });
   expect(accepted.occurrence).toMatchObject({ state: 'succeeded_with_exception', exception: { reason: 'reviewed' } });
   expect(await host.ok('accept', id, '--request-id', 'once')).toEqual(accepted);
   expect((await host.json('accept', id)).exitCode).toBe(3);

@@ -37,7 +37,7 @@ export function addCancel(program: Command): void {
           throw usageError('Either name the runs to cancel, or give a filter or --all.', hint);
         }
         // All are resolved first, so that a slip in one name cancels nothing.
-        const named = await Promise.all(typed.map((run) => resolveRun(cli.client, run)));
+        const named = await Promise.all(typed.map((run) => resolveRun(cli, run)));
         if (named.length === 1) {
           const id = named[0] as string;
           await cancelOne(cli, id, options).catch((error) => Promise.reject(withRunNamed(error, typed[0], id)));

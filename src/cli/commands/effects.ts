@@ -65,7 +65,7 @@ export function addEffects(program: Command): void {
 }
 
 async function effectOrRun(cli: Context, typed: string): Promise<string> {
-  return typed.startsWith('eff_') ? typed : resolveRun(cli.client, typed);
+  return typed.startsWith('eff_') ? typed : resolveRun(cli, typed);
 }
 
 function describeEffect({ effect, occurrence }: EffectRecords): string {

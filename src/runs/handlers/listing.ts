@@ -14,7 +14,7 @@ export function listingHandlers(core: Core, claims: Claims): Handlers<typeof run
       return { ...page, items: page.items.map((run) => ({ ...run, ...claims.explain(run) })) };
     },
 
-    'occurrences.resolve': async ({ run, cwd }) => ({ occurrence_id: namedRun(core, run, await asRecorded(cwd)) }),
+    'occurrences.resolve': async ({ run, cwd, purpose }) => namedRun(core, run, await asRecorded(cwd), purpose),
   };
 }
 

@@ -10,6 +10,7 @@ import { signalAfterCommit } from '../../core/signals.js';
 import type { BindingChoices } from '../../protocol/jobs.js';
 import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
+import { unknownSchedule } from '../../runs/meant-name.js';
 import { damageRefusal, definitionColumns, type JsonField, raiseDamageItem } from './damage.js';
 import { changeLineage, followStatus } from './lineages.js';
 import { slotsOf } from './slots.js';
@@ -128,12 +129,13 @@ export function recordDefinitionEvent(core: Core, type: string, definition: Stor
 }
 
 /** By id, or else the newest of that name. */
-export function getDefinition({ ledger }: Core, idOrName: string): StoredDefinition {
+export function getDefinition(core: Core, idOrName: string): StoredDefinition {
+  const { ledger } = core;
   const row =
     ledger.get<DefinitionRow>('SELECT * FROM definitions WHERE id = ?', idOrName) ??
     ledger.get<DefinitionRow>('SELECT * FROM definitions WHERE name = ? ORDER BY seq DESC LIMIT 1', idOrName);
   if (!row) {
-    throw notFound('schedule', idOrName, 'See `sal schedules list`.');
+    throw unknownSchedule(core, idOrName);
   }
   return withTimingProved(toDefinition(row));
 }
