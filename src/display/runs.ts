@@ -10,13 +10,23 @@ import type { ListedRun } from '../protocol/run-listing.js';
 import { remediesFor } from '../runs/life/reasons.js';
 import { isStuck, wakesItself } from '../runs/life/states.js';
 import { type Cell, fields, formatTime, nextCommands, sections, stateCell, table } from './format.js';
-import { describeAnswer, resourceFields, usageFields } from './usage.js';
+import { describeAnswer, quoted, resourceFields, usageFields } from './usage.js';
 
 export const occurrenceHeadings = ['OCCURRENCE', 'STATE', 'CREATED', 'TOOK', 'NAME'];
 
+/** Without its waits. A daemon of an earlier release tells only when a run started and ended. */
+export function runningTime({
+  runtime_ms,
+  started_at,
+  ended_at,
+}: Pick<Occurrence, 'runtime_ms' | 'started_at' | 'ended_at'>): number | null {
+  return started_at === null ? null : (runtime_ms ?? (ended_at && Math.max(0, ended_at - started_at)));
+}
+
 export function occurrenceRow(occurrence: Occurrence): Cell[] {
-  const { id, created_at, started_at, ended_at, name } = occurrence;
-  const took = started_at && ended_at ? formatDuration(Math.max(0, ended_at - started_at)) : null;
+  const { id, state, created_at, name } = occurrence;
+  const spent = state === 'running' ? null : runningTime(occurrence);
+  const took = spent === null ? null : formatDuration(spent);
   return [id, stateCell(occurrence), formatTime(created_at), took, name];
 }
 
@@ -30,11 +40,11 @@ export function listedRunRow(run: ListedRun): Cell[] {
 
 /** What a person would most likely type next. `pastLimit` is the command that gets past the limit that blocks it. */
 export function commandsFor(occurrence: Occurrence, pastLimit?: string): string[] {
-  const { id, state, reason, result, resolved_at } = occurrence;
+  const { id, state, reason, result, resolved_at, applied_at } = occurrence;
   const kept = occurrence.outputs?.artifact ? [`sal get ${id}`] : [];
   const changes = [...kept, ...(result?.artifact ? [`sal diff ${id}`] : [])];
   if (resolved_at !== null) {
-    return state.startsWith('succeeded') && result?.artifact ? [...changes, `sal apply ${id}`] : changes;
+    return state.startsWith('succeeded') && result?.artifact && !applied_at ? [...changes, `sal apply ${id}`] : changes;
   }
   const remedies = remediesFor(reason, occurrence);
   if (reason === 'outcome_unknown') {
@@ -64,7 +74,7 @@ export function describeOutcome(occurrence: Occurrence, pastLimit?: string): str
   return [summary, ...unkept, nextCommands(commandsFor(occurrence, pastLimit))].filter(Boolean).join('\n');
 }
 
-export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string): string {
+export function describeRun({ occurrence, task, reply_text }: RunRecords, pastLimit?: string): string {
   const { result, exception } = occurrence;
   return sections(
     fields({
@@ -89,8 +99,10 @@ export function describeRun({ occurrence, task }: RunRecords, pastLimit?: string
       Root: occurrence.root,
       Created: formatTime(occurrence.created_at),
       Resolved: occurrence.resolved_at && formatTime(occurrence.resolved_at),
+      Applied: occurrence.applied_at && formatTime(occurrence.applied_at),
     }),
     task && describeProgress(task),
+    quoted('Your reply', reply_text),
     describeAnswer(task?.answer),
     result?.changes.length
       ? table(

@@ -24,9 +24,13 @@ export function spellCost(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }
 
-/** Indented, so that none of an agent's lines can pass for sal's own. */
 export function describeAnswer(answer?: string | null): string {
-  return answer ? `The agent's answer:\n${printableLines(answer.trim()).replace(/^(?=.)/gm, '  ')}` : '';
+  return quoted("The agent's answer", answer);
+}
+
+/** Indented, so that none of its lines can pass for sal's own. */
+export function quoted(heading: string, text?: string | null): string {
+  return text ? `${heading}:\n${printableLines(text.trim()).replace(/^(?=.)/gm, '  ')}` : '';
 }
 
 function describe(parts: AgentUsage['tokens'], limit: number | undefined, spell: (amount: number) => string): string {

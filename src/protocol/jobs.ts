@@ -1,6 +1,7 @@
 import { limits } from '../base/limits.js';
 import * as z from '../base/zod.js';
 import { dailyCap, policyPatterns } from './agent-settings.js';
+import type { FailureDetails } from './inbox.js';
 import {
   absolutePath,
   type Chunk,
@@ -92,6 +93,8 @@ const seenRun = { occurrence_id: id, revision: revision.optional() };
 
 export const occurrenceMethods = {
   'occurrences.inspect': query({ occurrence_id: id }).returns<RunRecords>(),
+  /** Where a run that has failed or is blocked came to grief, with the end of that output. */
+  'occurrences.failure': query({ occurrence_id: id }).returns<{ failure: FailureDetails | null }>(),
   /** Replies when the occurrence has stopped, or with `stopped: false` after `wait_ms`. */
   'occurrences.wait': query({ occurrence_id: id, wait_ms: waitMs }).returns<RunRecords & { stopped: boolean }>(),
   'occurrences.log': query({

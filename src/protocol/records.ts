@@ -156,6 +156,10 @@ export interface Occurrence {
   exception: { reason: string; missing: string[] } | null;
   /** Of a cancelled run: why it had failed or was blocked. */
   failure: { reason: string; message: string | null } | null;
+  /** The running time of its attempts, without waits. While it runs, this is a few seconds behind. */
+  runtime_ms: number;
+  /** When its present result was last applied. */
+  applied_at: number | null;
   created_at: number;
   started_at: number | null;
   ended_at: number | null;
@@ -268,4 +272,6 @@ export interface RunRecords {
   task: Task | null;
   /** Null until its connector is called. */
   effect: Effect | null;
+  /** Of a run that `sal reply` made: its new instruction. */
+  reply_text?: string;
 }

@@ -10,10 +10,17 @@ export type OccurrenceRow = Omit<Occurrence, JsonField> & Record<JsonField, stri
 /** An occurrence that has its task and job. */
 export type Admitted = Occurrence & { task_id: string; job_id: string };
 
+/** An event is searched for the result's digest as text, so that a damaged one can't make the run unreadable. */
+const appliedAt = `CASE WHEN result_artifact IS NOT NULL THEN (
+  SELECT max(at) FROM events
+  WHERE events.task_id = occurrences.task_id AND type = 'result.applied' AND instr(data, result_artifact)) END`;
+
 export const occurrenceColumns = `
   id, key, name, state, reason, message, root, session_id, task_id, job_id, definition_id, retry_of,
   reply_to, locks, priority, wake_at, result, outputs,
-  exception, failure, created_at, started_at, ended_at, resolved_at`;
+  exception, failure, created_at, started_at, ended_at, resolved_at,
+  (SELECT total(runtime_ms) FROM attempts WHERE occurrence_id = occurrences.id) AS runtime_ms,
+  ${appliedAt} AS applied_at`;
 
 export const selectOccurrences = `SELECT ${occurrenceColumns} FROM occurrences`;
 

@@ -20,14 +20,13 @@ function recordOf({ ledger }: Core, { id, definition_id }: Occurrence): TrackRec
 
 /** For a run that is resolved. One that was skipped says nothing, and one that was cancelled counts only if it had failed. */
 export function noteOutcome(core: Core, occurrence: Occurrence): void {
-  const { id, state, reason, failure, started_at, ended_at, resolved_at } = occurrence;
+  const { id, state, reason, failure, started_at, runtime_ms, resolved_at } = occurrence;
   const record = state !== 'skipped' && (state !== 'cancelled' || failure) ? recordOf(core, occurrence) : undefined;
   if (!record) {
     return;
   }
   const failed = state === 'failed' ? reason : (failure?.reason ?? null);
-  const duration =
-    state !== 'cancelled' && started_at !== null && ended_at !== null ? Math.max(0, ended_at - started_at) : null;
+  const duration = state !== 'cancelled' && started_at !== null ? runtime_ms : null;
   core.ledger.run(
     `UPDATE lineages
      SET last_id = :id, last_duration_ms = coalesce(:duration, last_duration_ms), failure_reason = :failed,

@@ -89,5 +89,8 @@ export function jobOf(core: Core, occurrence: Occurrence): Job | null {
 export function runRecords(core: Core, occurrenceId: string): RunRecords {
   const occurrence = getOccurrence(core, occurrenceId);
   const task = occurrence.task_id ? taskRecords(core, occurrence.task_id).task : null;
-  return { occurrence, job: jobOf(core, occurrence), task, effect: effectOf(core, occurrenceId) ?? null };
+  const records = { occurrence, job: jobOf(core, occurrence), task, effect: effectOf(core, occurrenceId) ?? null };
+  const reply =
+    occurrence.reply_to && occurrence.job_id && stored.binding(getJobRow(core, occurrence.job_id).binding)?.reply;
+  return reply ? { ...records, reply_text: reply.text } : records;
 }

@@ -25,6 +25,7 @@ export const passedMethods = [
   'occurrences.apply',
   'occurrences.cancel',
   'occurrences.continue',
+  'occurrences.failure',
   'occurrences.inspect',
   'occurrences.list',
   'occurrences.log',

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { formatDuration } from '../../dist/base/quantities.js';
 import { scriptedAgent, startHostFor } from '../support/agents.ts';
 
 const instructed = { agent: 'agent', steps: [{ instruction: 'Repair it.' }] };
@@ -110,4 +111,11 @@ test('accept ends a run that waits for review, and no other; a run under way tak
   expect(accepted.occurrence).toMatchObject({ state: 'succeeded_with_exception', exception: { reason: 'reviewed' } });
   expect(await host.ok('accept', id, '--request-id', 'once')).toEqual(accepted);
   expect((await host.json('accept', id)).exitCode).toBe(3);
+
+  const ran = accepted.task.attempts.reduce((sum, { runtime_ms }) => sum + runtime_ms, 0);
+  expect((await host.sal('runs', '--search', id)).stdout).toContain(`  ${formatDuration(ran)}  `);
+  const { stdout } = await host.sal('status', id);
+  expect(stdout).toMatch(/^Applied +\d/m);
+  expect(stdout).not.toContain('sal apply');
+  expect((await host.sal('status', occurrence.id)).stdout).toContain('Your reply:\n  More.\n');
 });

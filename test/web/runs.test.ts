@@ -32,6 +32,7 @@ test('a run is followed live, searched, read and applied, and its text stays tex
   await tab.sees('waiting', log);
   await tab.sees(markup, log);
   expect(await log.getByText('red', { exact: true }).getAttribute('style')).toContain('--ansi-red');
+  expect(await tab.button('Continue').count()).toBe(0);
   await tab.expectAccessible();
 
   await gate.open();
@@ -77,11 +78,14 @@ test('a run is followed live, searched, read and applied, and its text stays tex
   writeFileSync(source, readFileSync(source, 'utf8').replace('f;', 'g;'));
   await tab.act('Apply');
   await tab.sees('src/sum.js', tab.dialog.getByRole('alert'));
+  await tab.sees('Tick “Merge with later edits”', tab.dialog);
   await tab.sees(cwd, tab.dialog);
   await tab.expectAccessible();
   await tab.dialog.getByLabel('Merge').check();
   await tab.button('Apply', tab.dialog).click();
-  await tab.sees('Applied 403 changes');
+  await tab.sees(/Applied 403 changes.*No check has seen the merged files/);
+  await page.getByText('Applied', { exact: true }).waitFor();
+  expect(await page.locator('main button.primary').count()).toBe(0);
   expect(readFileSync(source, 'utf8')).toBe('const a = 2;\nb;\nc;\nd;\ne;\ng;\n');
 
   await host.run({ steps: [{ command: 'false' }] }, undefined, { name: 'broken' });
@@ -111,6 +115,7 @@ test('a stale dialog and a double click do no harm, and the page outlives the da
   ).occurrence;
   const tab = await openPage(context, await serve(host));
   await tab.follow('Review', tab.card('Needs you'));
+  await tab.sees(/try +1/, tab.card('How it ended'));
   await tab.follow('Log');
 
   await tab.button('Cancel').click();
@@ -187,6 +192,8 @@ test("an agent's request is approved or denied, its answer read, and its work re
   await tab.sees('a mutter', tab.card('Log'));
 
   await tab.act('Reply', { Instruction: 'And the tests.' });
+  await tab.sees('The earlier run stays waiting (review) until you accept it.');
+  await tab.sees('And the tests.', tab.card('Your reply'));
   await tab.sees('>>> Also done.', said);
   expect(agent.prompts().at(-1)).toContain('And the tests.');
   await tab.follow('The run it replies to');

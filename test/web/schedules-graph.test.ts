@@ -59,6 +59,14 @@ test('the timeline, a schedule, the graph and the queue', async (context) => {
   await page.getByTitle('nightly: succeeded').waitFor();
   await tab.expectAccessible();
 
+  const holder = await (await addSchedule(host, 'false', { name: 'held', schedule: every(hourMs) })).run();
+  await tab.follow('Schedules');
+  await tab.sees('once its run is settled');
+  await page.getByRole('link', { name: 'held', exact: true }).click();
+  await tab.sees('skipped while held up', tab.card('Next slots'));
+  await tab.follow('Open the run');
+  await page.waitForURL(`**/runs/${holder.id}`);
+
   await host.ok('queue', 'submit', 'outline', '--node', '.claude/agents/reviewer.md', { cwd });
   await host.sal('queue', 'run', '--all', { cwd });
   await tab.follow('Graph');

@@ -8,6 +8,7 @@ import { cancelOccurrence } from '../cancel.js';
 import type { Claims } from '../claim/claims.js';
 import { controlRun } from '../control-run.js';
 import { effectOf } from '../effects.js';
+import { failureDetails } from '../life/failure-details.js';
 import { isStuck } from '../life/states.js';
 import { logChunk } from '../log-directory.js';
 import { getOccurrence } from '../store.js';
@@ -29,6 +30,10 @@ export function occurrenceHandlers(
       const records = runRecords(core, occurrence_id);
       return { ...records, occurrence: claims.explain(records.occurrence) };
     },
+
+    'occurrences.failure': ({ occurrence_id }) => ({
+      failure: failureDetails(core, getOccurrence(core, occurrence_id)) ?? null,
+    }),
 
     async 'occurrences.wait'({ occurrence_id, wait_ms }, call) {
       const read = () => hasStopped(core, occurrence_id);

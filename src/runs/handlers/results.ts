@@ -55,7 +55,8 @@ export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
       return call.commit(() => {
         const data = { source, artifact: result, applied: outcome.applied };
         recordEvent(core, 'result.applied', { task_id: occurrence.task_id, occurrence_id }, data);
-        return { occurrence, source, ...outcome };
+        const { applied_at } = getOccurrence(core, occurrence_id);
+        return { occurrence: { ...occurrence, applied_at }, source, ...outcome };
       });
     },
   };

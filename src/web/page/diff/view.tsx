@@ -6,7 +6,7 @@ import {
   FileDirectoryFillIcon,
 } from '@primer/octicons-react';
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { useEffect, useMemo, useRef, useState } from 'react';
+import { type CSSProperties, useEffect, useMemo, useRef, useState } from 'react';
 import { describeIgnoredChanges } from '../../../base/ignored-changes.js';
 import { printable } from '../../../base/printable.js';
 import { formatCount } from '../../../base/quantities.js';
@@ -152,7 +152,13 @@ function FileTree({ files, chosen, onChoose }: { files: FileChange[]; chosen: st
     overscan: 8,
   });
   return (
-    <Windowed rows={rows} ref={frame} className="tree" aria-label="Files">
+    <Windowed
+      rows={rows}
+      ref={frame}
+      className="tree"
+      style={{ '--rows': tree.length } as CSSProperties}
+      aria-label="Files"
+    >
       {(index) => {
         const { name, depth, file: place = -1 } = tree[index] as TreeRow;
         const [file, style] = [files[place], { paddingLeft: 12 + depth * 14 }];

@@ -74,7 +74,7 @@ export function ActionProvider({ children }: { children: ReactNode }) {
       <output className="toast" data-tone="green">
         {toast && (
           <p>
-            <CheckCircleIcon /> {printable(toast.text)}
+            <CheckCircleIcon /> <Words>{printable(toast.text)}</Words>
           </p>
         )}
       </output>
@@ -145,5 +145,8 @@ function inWordsOfPage({ code, message, hint }: SalError, verb: string): SalErro
     stale_revision: 'It changed after you opened this, and nothing was done. Go back, and look at it as it is now.',
     not_controller: 'Wait for it to leave, or take over.',
   };
-  return new SalError(code, message, hints[code] ?? hint);
+  const ticked = hint
+    ?.replace(/^Add --merge\b/, 'Tick “Merge with later edits”')
+    .replace(/^Add --markers\b/, 'Tick “Write conflicts too”');
+  return new SalError(code, message, hints[code] ?? ticked);
 }

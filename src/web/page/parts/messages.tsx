@@ -26,7 +26,13 @@ interface Message {
   children?: string | null;
 }
 
-export function Notice({ tone, icon: Mark = AlertIcon, title, children }: Message & { tone: Colour }) {
+export function Notice({
+  tone,
+  icon: Mark = AlertIcon,
+  title,
+  children,
+  link,
+}: Message & { tone: Colour; link?: ReactNode }) {
   return (
     <div className="notice" data-tone={tone} role={tone === 'red' ? 'alert' : undefined}>
       <Mark />
@@ -34,7 +40,7 @@ export function Notice({ tone, icon: Mark = AlertIcon, title, children }: Messag
         <strong>
           <Words>{title}</Words>
         </strong>
-        {children && <Words>{children}</Words>}
+        {children && <Words>{children}</Words>} {link}
       </p>
     </div>
   );

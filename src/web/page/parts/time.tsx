@@ -1,6 +1,8 @@
 import { useEffect, useState } from 'react';
 import { formatDuration } from '../../../base/quantities.js';
 import { formatTime } from '../../../display/format.js';
+import { runningTime } from '../../../display/runs.js';
+import type { Attempt, Occurrence } from '../../../protocol/records.js';
 
 function useNow(everyMs: number): number {
   const [, tick] = useState(0);
@@ -24,16 +26,18 @@ export function When({ at }: { at: number }) {
   );
 }
 
-export function Took({ of }: { of: { started_at: number | null; ended_at: number | null; state: string } }) {
-  const { started_at, ended_at, state } = of;
-  if (started_at !== null && ['running', 'dispatched'].includes(state)) {
-    return <Elapsed since={started_at} />;
+export function Took({ of }: { of: Occurrence | Attempt }) {
+  const spent = runningTime(of);
+  if (['running', 'dispatched'].includes(of.state)) {
+    return <Counting key={spent} from={spent ?? 0} />;
   }
-  return started_at !== null && ended_at !== null && formatDuration(Math.max(0, ended_at - started_at));
+  return spent !== null && formatDuration(spent);
 }
 
-function Elapsed({ since }: { since: number }) {
-  return formatDuration(Math.max(1000, useNow(1000) - since));
+/** Counts on from the running time that was last read. */
+function Counting({ from }: { from: number }) {
+  const [readAt] = useState(Date.now);
+  return formatDuration(Math.max(1000, from + useNow(1000) - readAt));
 }
 
 export function clockTime(at: number): string {

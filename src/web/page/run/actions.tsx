@@ -1,9 +1,13 @@
 import { formatCount, parseLimit } from '../../../base/quantities.js';
 import { isUnderWay } from '../../../client/session-view.js';
+import { cautionsOf, summarizeApplied } from '../../../display/applied.js';
+import { formatTime } from '../../../display/format.js';
 import type { Occurrence, RunRecords, Task } from '../../../protocol/records.js';
 import { remediesFor } from '../../../runs/life/reasons.js';
+import { isStuck, wakesItself } from '../../../runs/life/states.js';
 import type { Action } from '../parts/action-dialog.js';
 import { Notice } from '../parts/messages.js';
+import { stateText } from '../parts/state.js';
 
 type Open = (occurrenceId: string) => void;
 
@@ -12,7 +16,10 @@ export function actionsFor({ occurrence: run, task }: RunRecords, source: string
   const seen = { occurrence_id: run.id, revision: task?.revision };
   const isOpen = run.resolved_at === null && run.state !== 'cancelled';
   const hasStopped = !isUnderWay({ occurrence: run, task }) && run.reason !== 'outcome_unknown';
-  const mayGoOn = isOpen && remediesFor(run.reason, run).some((command) => command.startsWith('sal continue'));
+  const mayGoOn =
+    isOpen &&
+    (isStuck(run) || wakesItself(run)) &&
+    remediesFor(run.reason, run).some((command) => command.startsWith('sal continue'));
   const offered = [
     run.reason === 'review' && accept(run, seen),
     hasStopped && run.result?.artifact && apply(run, seen, source),
@@ -40,33 +47,36 @@ function accept({ name }: Occurrence, seen: Seen): Action {
   };
 }
 
-function apply({ name, state, result }: Occurrence, seen: Seen, source: string): Action {
+function apply({ name, state, result, applied_at }: Occurrence, seen: Seen, source: string): Action {
   return {
     verb: 'Apply',
     title: `Apply ${name}?`,
     says: `Its changes to ${formatCount(result?.changed ?? 0, 'file')} are written into \`${source}\`. If any of them has changed there since, nothing is written.`,
-    style: state.startsWith('succeeded') ? 'primary' : undefined,
+    style: state.startsWith('succeeded') && !applied_at ? 'primary' : undefined,
     body: (
       <>
+        {applied_at && <Notice tone="dim" title={`It was applied at ${formatTime(applied_at)}.`} />}
         {state !== 'succeeded' && <Notice tone="yellow" title="No check has passed on these changes as a whole." />}
         <label className="check">
           <input type="checkbox" name="merge" /> Merge with later edits, unless they conflict
         </label>
+        <label className="check">
+          <input type="checkbox" name="markers" /> Write conflicts too, between markers
+        </label>
       </>
     ),
-    async act(send, { merge }) {
-      const { applied } = await send('occurrences.apply', { ...seen, merge: merge ? true : undefined });
-      return applied > 0
-        ? `Applied ${formatCount(applied, 'change')} to ${source}.`
-        : `Nothing to change in ${source}.`;
+    async act(send, { merge, markers }) {
+      const how = { merge: merge ? true : undefined, markers: markers ? true : undefined };
+      const applied = await send('occurrences.apply', { ...seen, ...how });
+      return [summarizeApplied(applied), ...cautionsOf(applied)].join(' ');
     },
   };
 }
 
-function reply({ name }: Occurrence, seen: Seen, open: Open): Action {
+function reply(run: Occurrence, seen: Seen, open: Open): Action {
   return {
     verb: 'Reply',
-    title: `Reply to ${name}`,
+    title: `Reply to ${run.name}`,
     says: 'A new run starts from this result, and the agent gets your instruction. This run stays as it is.',
     body: (
       <label>
@@ -76,9 +86,16 @@ function reply({ name }: Occurrence, seen: Seen, open: Open): Action {
     async act(send, { text = '' }) {
       const { occurrence, warnings } = await send('occurrences.reply', { ...seen, text });
       open(occurrence.id);
-      return ['A new run has your reply.', ...warnings].join(' ');
+      const told = warnings.map((warning) => (warning.startsWith(`${run.id} stays `) ? stillOpen(run) : warning));
+      return ['A new run has your reply.', ...told].join(' ');
     },
   };
+}
+
+/** The daemon's warning of this names a command, where the page has a button. */
+function stillOpen(run: Occurrence): string {
+  const wait = run.state === 'waiting' && run.locks.length > 0 ? ' Until then the reply waits for its locks.' : '';
+  return `The earlier run stays ${stateText(run)} until you ${run.reason === 'review' ? 'accept' : 'cancel'} it.${wait}`;
 }
 
 function goOn({ name, reason }: Occurrence, seen: Seen, task: Task | null): Action {

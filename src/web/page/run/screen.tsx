@@ -1,5 +1,6 @@
 import { lazy, type ReactNode, Suspense } from 'react';
 import { Link, useLocation } from 'wouter';
+import { formatTime } from '../../../display/format.js';
 import type { RunRecords } from '../../../protocol/records.js';
 import { remediesFor } from '../../../runs/life/reasons.js';
 import { useAddress } from '../data/hosts.js';
@@ -62,7 +63,13 @@ function Run({ records, tab }: { records: RunRecords; tab: string }) {
       }
       note={
         <>
-          <State of={run} /> <HostTag />
+          <State of={run} />{' '}
+          {run.applied_at && (
+            <span className="tag" title={formatTime(run.applied_at)}>
+              Applied
+            </span>
+          )}{' '}
+          <HostTag />
         </>
       }
       actions={actions.map((action) => <ActionButton key={action.verb} action={action} />)}

@@ -8,8 +8,10 @@ import { formatTime } from '../../../display/format.js';
 import { resourceFields, spellCost, usageFields } from '../../../display/usage.js';
 import type { AgentUsage, Attempt, RunRecords, Task } from '../../../protocol/records.js';
 import { useAddress } from '../data/hosts.js';
+import { useCall } from '../data/queries.js';
+import { withoutEscapes } from '../log/log-text.js';
 import { Card, Fields } from '../parts/layout.js';
-import { Loading } from '../parts/messages.js';
+import { Loading, Verbatim } from '../parts/messages.js';
 import { StateIcon, stateText, toneOf } from '../parts/state.js';
 import { Took, When } from '../parts/time.js';
 import { attemptName } from './attempt-name.js';
@@ -17,13 +19,19 @@ import { attemptName } from './attempt-name.js';
 const Markdown = lazy(() => import('./markdown.js'));
 
 export function Summary({ records, source }: { records: RunRecords; source?: string }) {
-  const { occurrence: run, task, effect } = records;
-
+  const { occurrence: run, task, effect, reply_text } = records;
+  const { Cost, ...usage } = task ? usageFields(task) : {};
   const address = useAddress();
   const earlier = run.reply_to ?? run.retry_of;
   return (
     <div className="with-aside">
       <div>
+        {['failed', 'blocked'].includes(run.state) && <FailedOutput occurrence_id={run.id} />}
+        {reply_text && (
+          <Card title="Your reply">
+            <Verbatim>{reply_text}</Verbatim>
+          </Card>
+        )}
         {task?.answer && (
           <Card title="The agent's answer">
             <Suspense fallback={<Loading />}>
@@ -55,7 +63,7 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
           <div>
             <dt>Took</dt>
             <dd>
-              <Took of={{ ...run, ended_at: run.ended_at ?? task?.attempts.at(-1)?.ended_at ?? null }} />
+              <Took of={run} />
             </dd>
           </div>
           {task?.usage && (
@@ -72,8 +80,9 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
             'Next attempt': run.wake_at !== null && formatTime(run.wake_at),
             Publication: effect && [effect.connector, stateText(effect), effect.detail].filter(Boolean).join(' · '),
             Agent: task?.plan.agent,
-
-            ...(task && { ...usageFields(task), ...resourceFields(task) }),
+            ...usage,
+            'Budget used': Cost,
+            ...(task && resourceFields(task)),
             Locks: run.locks?.join(', '),
             Created: formatTime(run.created_at),
             Resolved: run.resolved_at !== null && formatTime(run.resolved_at),
@@ -83,6 +92,18 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
         />
       </Card>
     </div>
+  );
+}
+
+function FailedOutput({ occurrence_id }: { occurrence_id: string }) {
+  const address = useAddress();
+  const failure = useCall('occurrences.failure', { occurrence_id }).data?.failure;
+  return (
+    failure?.output && (
+      <Card title="How it ended" actions={<Link href={address(`/runs/${occurrence_id}/log`)}>All its output</Link>}>
+        <Verbatim>{withoutEscapes(failure.output)}</Verbatim>
+      </Card>
+    )
   );
 }
 
@@ -98,7 +119,7 @@ function Steps({ task: { plan, steps, attempts } }: { task: Task }) {
       <ul className="rows">
         {plan.steps.map((step, index) => {
           const tries = attempts.filter(({ step_key }) => step_key === step.key);
-          const spent = sum(tries.map(({ started_at, ended_at }) => (ended_at ?? started_at) - started_at));
+          const spent = sum(tries.map(({ runtime_ms }) => runtime_ms));
           return (
             <li key={step.key}>
               <StateIcon of={steps[index] ?? { state: 'pending' }} />
@@ -156,10 +177,10 @@ function Work({ name, text, isProse }: { name: string; text: string; isProse?: b
   );
 }
 
-/** The bars leave out the waits between attempts, which may be a night long. */
+/** The bars leave out the waits, which may be a night long. */
 function Attempts({ attempts }: { attempts: Attempt[] }) {
   const address = useAddress();
-  const lengths = attempts.map(({ started_at, ended_at }) => Math.max(1, (ended_at ?? Date.now()) - started_at));
+  const lengths = attempts.map(({ runtime_ms }) => Math.max(1, runtime_ms));
   const share = (count: number) => (100 * sum(lengths.slice(0, count))) / sum(lengths);
   return (
     <ul className="rows attempts">

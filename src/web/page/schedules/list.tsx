@@ -38,12 +38,17 @@ export function SchedulesScreen() {
   );
 }
 
-export function ScheduleState({ of: { status, held_by, scope_changed } }: { of: Definition }) {
-  const isHeldUp = status === 'active' && held_by && isStuck(held_by);
+/** Whether its slots are skipped until a person settles a run. */
+export function isHeldUp({ status, held_by }: Definition): boolean {
+  return status === 'active' && held_by !== null && isStuck(held_by);
+}
+
+export function ScheduleState({ of }: { of: Definition }) {
+  const { status, scope_changed } = of;
   return (
     <State
       of={
-        isHeldUp
+        isHeldUp(of)
           ? { state: 'blocked', reason: 'held up' }
           : { state: status, reason: scope_changed ? 'scope_changed' : null }
       }
@@ -52,7 +57,7 @@ export function ScheduleState({ of: { status, held_by, scope_changed } }: { of: 
 }
 
 function Row({ definition }: { definition: Definition }) {
-  const { id, name, schedule, recent, next_slot, damage } = definition;
+  const { id, name, schedule, recent, next_slot, damage, held_by } = definition;
   const address = useAddress();
   return (
     <tr>
@@ -76,7 +81,13 @@ function Row({ definition }: { definition: Definition }) {
           ))}
         </span>
       </td>
-      <td>{next_slot !== null && <When at={next_slot} />}</td>
+      <td>
+        {isHeldUp(definition) ? (
+          <Link href={address(`/runs/${held_by?.id}`)}>once its run is settled</Link>
+        ) : (
+          next_slot !== null && <When at={next_slot} />
+        )}
+      </td>
     </tr>
   );
 }

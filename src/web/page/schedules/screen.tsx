@@ -16,7 +16,7 @@ import { Paged } from '../parts/paged.js';
 import { stateText } from '../parts/state.js';
 import { When } from '../parts/time.js';
 import { RunTable } from '../run/row.js';
-import { ScheduleState } from './list.js';
+import { isHeldUp, ScheduleState } from './list.js';
 import { Plot } from './plot.js';
 
 /** A bookmark follows a schedule through its replacements. */
@@ -98,7 +98,11 @@ function Schedule({ definition, next_slots }: DefinitionRecords) {
     >
       {damage && <Notice tone="red" title={damage} />}
       {held_by && isStuck(held_by) && (
-        <Notice tone="yellow" title={`Its latest run is ${stateText(held_by)}`}>
+        <Notice
+          tone="yellow"
+          title={`Its latest run is ${stateText(held_by)}`}
+          link={<Link href={address(`/runs/${held_by.id}`)}>Open the run</Link>}
+        >
           Slots are skipped until you continue, retry or cancel that run.
         </Notice>
       )}
@@ -127,9 +131,7 @@ function Schedule({ definition, next_slots }: DefinitionRecords) {
               {next_slots.map((slot) => (
                 <li key={slot}>
                   <span className="row-text">{formatTime(slot)}</span>
-                  <span className="row-end">
-                    <When at={slot} />
-                  </span>
+                  <span className="row-end">{isHeldUp(definition) ? 'skipped while held up' : <When at={slot} />}</span>
                 </li>
               ))}
             </ul>
