@@ -18,7 +18,7 @@ test('an upgrade is staged until restart, and rollback restores the older schema
       // The earlier build could not even start on this schema, so only the backup can bring it back.
       [nextMigration]: 'ALTER TABLE workers RENAME COLUMN version TO release;',
       'dist/daemon/main.js': (text) => text.replace('workers (id, pid, version,', 'workers (id, pid, release,'),
-      'units/launchd-agent.plist': (text) => text.replace('<integer>90<', '<integer>95<'),
+      'units/launchd-agent.plist': (text) => text.replace('<integer>10<', '<integer>95<'),
     }),
   );
   expect(later.staged).toBe(true);

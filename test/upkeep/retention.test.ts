@@ -221,7 +221,7 @@ test('with no daemon, `prune` bounds every table but that of spent keys, and the
       UPDATE occurrences SET resolved_at = 1; UPDATE sessions SET created_at = 1; UPDATE replies SET saved_at = 1;
       DELETE FROM events; DELETE FROM workers;
       WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
-      INSERT INTO workers SELECT 'wrk_' || i, i, '0', i FROM n;
+      INSERT INTO workers (id, pid, version, started_at) SELECT 'wrk_' || i, i, '0', i FROM n;
       INSERT INTO events (at, type, data) SELECT 1, 'worker.started', '{}' FROM workers;`),
   );
 
