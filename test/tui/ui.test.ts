@@ -206,13 +206,15 @@ test("an agent's result is accepted, merged into a source that has moved on, and
   await ui.type('y');
   await ui.see('Nothing is applied');
   await host.ok('continue', occurrence.id, '--text', 'Look again.', '--detach');
-  await host.wait(occurrence.id);
+  const { task } = await host.wait(occurrence.id);
   await ui.type('\r');
   await ui.see(/is at revision/);
-  await ui.press('Escape');
-  await ui.see('y accept');
-  await ui.type('y\r');
-  await host.event('occurrence.succeeded_with_exception');
+  await ui.seeNo('Nothing is applied');
+  await ui.see(new RegExp(`waiting.*${task.attempts.at(-1).id}.*y accept`, 's'));
+  await ui.type('y');
+  await ui.see('Nothing is applied');
+  await ui.type('\r');
+  await ui.see(/State +succeeded_with_exception/);
 
   await ui.type('A');
   await ui.see(/modified +a.txt/);
@@ -222,7 +224,10 @@ test("an agent's result is accepted, merged into a source that has moved on, and
   await ui.see('Applied 1 change');
   expect(readFileSync(file, 'utf8')).toBe('mine\n2\n3\nagent\n');
 
-  await ui.type('ROne more.\r');
+  await ui.see('R reply');
+  await ui.type('R');
+  await ui.see(/Reply to /);
+  await ui.type('One more.\r');
   const { occurrence_id } = await host.event('occurrence.running', (event) => event.occurrence_id !== occurrence.id);
   expect((await host.wait(occurrence_id)).occurrence.reply_to).toBe(occurrence.id);
   expect(agent.prompts()[2]).toContain('One more.');
