@@ -18,6 +18,8 @@ export function plansFor(witness, seed) {
       `${work} && echo "$SAL_OCCURRENCE_KEY" > ${key}.out && ${witness.note('end')}`,
     ].join('; '),
   });
+  // A run's own file may be half written, by an attempt that was interrupted.
+  const requireCarried = `for file in carried/*; do [ $file = carried/$SAL_OCCURRENCE_ID ] || ${requireSeed('$file')}; done`;
   const check = (command) => [{ command: `${command} && ${witness.note('checked')}` }];
   const helper = `(setsid sh -c 'trap "" TERM; exec sleep 999' &)`;
   return {
@@ -38,7 +40,10 @@ export function plansFor(witness, seed) {
       ],
       steps: [step('one', `${requireSeed('parts/deps/made')}; echo $SAL_OCCURRENCE_ID > parts/deps/mark`)],
     },
-    carrying: { carry: ['carried'], steps: [step('one', `${requireSeed('carried')}; cp seed carried`)] },
+    carrying: {
+      carry: ['carried'],
+      steps: [step('one', `${requireCarried}; mkdir -p carried && cp seed carried/$SAL_OCCURRENCE_ID`)],
+    },
     retried: {
       steps: [
         { ...step('one', '{ test -e tried || { : > tried; exit 75; }; }'), retry: { attempts: 2, delay_ms: 50 } },

@@ -42,7 +42,7 @@ export class Rig {
       killGraceMs: 50,
       logs: { maxBytes: logCapBytes },
       executors: { drifting: { env: { ROUND: 'none' } } },
-      agents: { agent: { command: [process.execPath, join(import.meta.dirname, 'agent.mjs')] } },
+      agents: { agent: { command: [process.execPath, join(import.meta.dirname, 'agent.mjs')], quotaDelayMs: 50 } },
       connectors: this.witness.connectors,
     };
     mkdirSync(this.state, { mode: 0o700 });
