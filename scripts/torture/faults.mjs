@@ -1,3 +1,4 @@
+import { readdir } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { hold } from './violation.mjs';
 
@@ -52,7 +53,7 @@ async function reboot(rig, round) {
 }
 
 /** Writes until one fails. From then on the same daemon must answer reads and refuse writes, repaired or not. */
-async function failsClosed(rig, { plans, source }, repair) {
+async function failsClosed(rig, { plans, source, count }, repair) {
   const { pid } = rig.daemon;
   const write = () => rig.client.mutate('sessions.create', { cwd: source }).then(Boolean, () => false);
   // A full disk takes commits for as long as the log has room that it took earlier.
@@ -60,6 +61,11 @@ async function failsClosed(rig, { plans, source }, repair) {
     hold(7, writes < 5000, 'a failed disk goes on accepting writes');
   }
   repair();
+  // XFS may shut down whole, reads included, and the daemon may then be gone too.
+  if (rig.filesystem === 'xfs' && !(await readdir(rig.state).catch(() => false))) {
+    count('filesystems that shut down whole');
+    return;
+  }
   const status = await rig.status();
   hold(7, status.pid === pid && !status.ready, `after a failed write the daemon is ${JSON.stringify(status)}`);
   const refusal = await rig.client.mutate('jobs.submit', { cwd: source, plan: plans.quick }).catch((error) => error);

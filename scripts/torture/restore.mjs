@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitForOccurrence } from '../../dist/client/index.js';
+import { removeTree } from '../../dist/storage/durable.js';
 import { hold } from './violation.mjs';
 import { unlessConflict } from './workload.mjs';
 
@@ -38,6 +40,8 @@ export async function restoreAndAudit(rig, round, path) {
   for (const run of round.runs) {
     run.isRestored = true;
   }
+  // Nothing else removes these, and they would fill the small disk.
+  removeTree(join(rig.state, 'set-aside'));
   round.count('restores');
 }
 

@@ -31,6 +31,7 @@ export class Rig {
 
   constructor({ sabotage, filesystem }) {
     this.directory = realpathSync(mkdtempSync(join(tmpdir(), 'sal-torture-')));
+    this.filesystem = filesystem;
     this.build = sabotage ? sabotagedBuild(sabotage, join(this.directory, 'build')) : projectRoot;
     this.disk = new LoopDisk(this.directory, process.pid, filesystem === 'xfs' ? 300 : 96, 8192, filesystem);
     this.witness = new Witness(join(this.directory, 'witness'));
