@@ -1,4 +1,5 @@
 import { AgentFailure } from './failure.js';
+import { listed } from './listed.js';
 
 const mostListed = 40;
 const longestModelName = 256;
@@ -41,8 +42,4 @@ export class Models {
 
 export function isModelName(value: unknown): value is string {
   return typeof value === 'string' && value !== '' && value.length <= longestModelName;
-}
-
-function listed(value: unknown) {
-  return Array.isArray(value) ? value.map(Object) : [];
 }

@@ -2,6 +2,7 @@
 // has ways of its own. Nothing here is trusted to have the shape that it usually has.
 
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
+import { listed } from './listed.js';
 import { resetInWords, resetOfRejection, timeOf } from './reset-times.js';
 
 export interface ReportedError {
@@ -72,7 +73,6 @@ export class ProviderSigns {
 
   /** The parameters of `quota/status_update`. Work can go on once the last of the spent meters has reset. */
   noteQuotas(status: unknown): void {
-    const listed = (value: unknown) => (Array.isArray(value) ? value.map(Object) : []);
     const meters = listed(Object(status).pools).flatMap((pool) => listed(pool.meters));
     const times = meters.filter((meter) => meter.status === 'exceeded').map((meter) => timeOf(meter.resetsAt) ?? 0);
     this.resetsAt = times.reduce((latest, time) => Math.max(latest, time), 0) || undefined;
