@@ -1,15 +1,18 @@
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { removeTree } from '../storage/removal.js';
 import type { Artifact } from './artifacts.js';
+import { readCache, writeCache } from './cache-files.js';
 import type { FileContext } from './context.js';
 import type { Change, Entry } from './entries.js';
 import { readWhole } from './read-steadily.js';
 import type { SavedChanges } from './saved-changes.js';
 import type { ScannedEntry } from './scan.js';
+import { notePath } from './store/layout.js';
 
 export interface MergeRequest {
   /** Whether a conflict is written between markers, instead of refused. */
@@ -38,12 +41,21 @@ export class Merger {
   readonly #directory: string;
   /** By the path and the state of the source's file, so that a second look costs no second merge. */
   readonly #made = new Map<string, Merged | undefined>();
+  /**
+   * The hash that a clean merge of this result gave each path of this source. Among identical lines, git can't tell
+   * that a file has a change already, and would make it again.
+   */
+  readonly #cleanMerges: Map<string, string>;
+  readonly #notePath: string;
 
   constructor(
     context: FileContext,
+    source: string,
     private readonly saved: SavedChanges,
     readonly request: MergeRequest,
   ) {
+    this.#notePath = notePath(context.paths, saved.result.digest, 'merges', source);
+    this.#cleanMerges = new Map(readCache<[string, string][]>(this.#notePath));
     this.#directory = context.temporary(join(context.paths.scratch, newId('merge')));
     fs.mkdirSync(this.#directory, 0o700);
   }
@@ -57,20 +69,31 @@ export class Merger {
     return this.#made.get(key);
   }
 
+  /** Call it before any merge is written, so that an apply which is cut short can be repeated too. */
+  noteMerges(): void {
+    writeCache(this.#notePath, [...this.#cleanMerges]);
+  }
+
   remove(): void {
     removeTree(this.#directory);
   }
 
-  #merge({ before, after }: Change, present: ScannedEntry): Merged | undefined {
+  #merge({ path, before, after }: Change, present: ScannedEntry): Merged | undefined {
     const isSmallFile = ({ type, size }: Entry) => type === 'file' && size <= largestTextBytes;
     if (!after || ![present, after, ...(before ? [before] : [])].every(isSmallFile)) {
       return undefined;
     }
     const ours = readWhole(present);
     const base = before ? this.saved.base.read(before) : Buffer.alloc(0);
-    const outcome = this.#mergeBytes(ours, base, this.saved.result.read(after));
+    const outcome =
+      this.#cleanMerges.get(path) === sha256(ours)
+        ? { bytes: ours, hasConflicts: false }
+        : this.#mergeBytes(ours, base, this.saved.result.read(after));
     if (!outcome) {
       return undefined;
+    }
+    if (!outcome.hasConflicts) {
+      this.#cleanMerges.set(path, sha256(outcome.bytes));
     }
     const location = join(this.#directory, String(this.#made.size));
     fs.writeFileSync(location, outcome.bytes);

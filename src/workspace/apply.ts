@@ -32,7 +32,7 @@ export function applyResult(context: FileContext, { result, source, merging }: A
   }
   const saved = openResult(context.paths, result);
   const aside = new ApplyAside(source);
-  const merger = merging && new Merger(context, saved, merging);
+  const merger = merging && new Merger(context, source, saved, merging);
   try {
     removeAbandonedAsides(source);
     const { pending, marked } = pendingChanges(source, saved, aside, merger);
@@ -45,6 +45,7 @@ export function applyResult(context: FileContext, { result, source, merging }: A
       const present = pendingChanges(source, saved, aside, merger);
       if (merger) {
         requireSameMerges(pending, present.pending);
+        merger.noteMerges();
       }
       install(source, saved, pending, staging);
     }

@@ -47,6 +47,16 @@ test('--merge keeps the changes of both sides, byte for byte, and can be repeate
   expect(fs.readdirSync(source)).toHaveLength(4);
 });
 
+test('a merge among identical lines is made once, however often it is repeated', async () => {
+  const host = await startHost();
+  const text = (letters) => ({ text: `${[...letters].join('\n')}\n` });
+  const { id, read } = await diverge(host, text('xxxxyy'), text('xxxyy'), text('yxxxxyy'));
+  for (const applied of [1, 0]) {
+    expect(await host.ok('apply', id, '--merge')).toMatchObject({ applied });
+    expect(read('text')).toBe(text('yxxxyy').text);
+  }
+});
+
 test('a conflict writes nothing, unless markers are asked for and can show it', async () => {
   const host = await startHost();
   const { source, id, read } = await diverge(

@@ -1,14 +1,12 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { sha256 } from '../../base/digest.js';
 import { realPath, type StatePaths } from '../../base/state-paths.js';
 import type { Artifact } from '../artifacts.js';
+import { readCache, writeCache } from '../cache-files.js';
 import type { Entry } from '../entries.js';
 import { ancestorsOf, isWithin } from '../file-names.js';
 import { isMarker } from '../generated.js';
 import { isGitData } from '../ignore-rules.js';
 import type { CapturedTree } from '../ignored-paths.js';
-import { artifactDirectory } from '../store/layout.js';
+import { notePath } from '../store/layout.js';
 import { PathText } from './path-text.js';
 
 /** Which files of a capture name its source by an absolute path. */
@@ -137,23 +135,13 @@ function aliasesOf(source: string, tree: CapturedTree<Entry>): string[] {
  * beside it, and are worked out again from its files where they are missing. Losing them costs only time.
  */
 
-function notesPath(paths: StatePaths, artifact: string, source: string): string {
-  return join(artifactDirectory(paths, artifact), `mentions-${sha256(source).slice(0, 16)}.json`);
-}
-
 export function saveMentions(paths: StatePaths, artifact: string, source: string, mentions: Mentions): Mentions {
-  try {
-    writeFileSync(notesPath(paths, artifact, source), JSON.stringify(mentions), { mode: 0o600 });
-  } catch {}
+  writeCache(notePath(paths, artifact, 'mentions', source), mentions);
   return mentions;
 }
 
 export function savedMentions(paths: StatePaths, artifact: string, source: string): Mentions | undefined {
-  try {
-    return JSON.parse(readFileSync(notesPath(paths, artifact, source), 'utf8'));
-  } catch {
-    return undefined;
-  }
+  return readCache(notePath(paths, artifact, 'mentions', source));
 }
 
 export function findMentions(artifact: Artifact, source: string, aliases?: string[]): Mentions {

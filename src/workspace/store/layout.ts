@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { sha256 } from '../../base/digest.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { listDirectory } from '../../storage/list-directory.js';
 
@@ -21,6 +22,11 @@ export function storeIn(directory: string): Store {
 
 export function artifactDirectory(store: Pick<Store, 'artifacts'>, digest: string): string {
   return join(store.artifacts, digest.replace(':', '-'));
+}
+
+/** What has been learnt of an artifact and one source. Such a note goes with the artifact, and is in no backup. */
+export function notePath(store: Store, digest: string, kind: 'mentions' | 'merges', source: string): string {
+  return join(artifactDirectory(store, digest), `${kind}-${sha256(source).slice(0, 16)}.json`);
 }
 
 export function storedDigests(store: Store): string[] {
