@@ -26,7 +26,8 @@ export function planFileOf(name: string): PlanFile | undefined {
 
 /** A file that has gone is not edited: the schedule has its own copy of the plan. */
 export function isEdited(file: PlanFile | null | undefined): boolean {
-  return Boolean(file) && (planFileOf(file?.path ?? '') ?? file)?.sha256 !== file?.sha256;
+  const present = file && planFileOf(file.path);
+  return present ? present.sha256 !== file.sha256 : false;
 }
 
 export function editedWarning(name: string, { path }: PlanFile): string {

@@ -26,7 +26,7 @@ export function statePaths(directory?: string) {
     logs: join(state, 'logs'),
     /** File hashes. Safe to delete at any time. */
     cache: join(state, 'cache'),
-    /** Work in progress, on the same filesystem as its destination. Emptied when the daemon starts. */
+    /** Work in progress, on the same filesystem as its destination. A starting daemon removes what sal left. */
     scratch: join(state, 'tmp'),
   };
 }
@@ -81,7 +81,7 @@ export function requirePrivateSocketDirectory({ state, socket }: StatePaths): vo
 }
 
 /** Anyone can make a directory in /tmp, so one that sal uses there must prove to be this user's alone. */
-export function requirePrivateDirectory(directory: string): void {
+function requirePrivateDirectory(directory: string): void {
   const stats = lstatSync(directory, { throwIfNoEntry: false });
   if (stats && (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o077) !== 0)) {
     const hint = 'Remove it, or use a shorter --state path.';

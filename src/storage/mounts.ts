@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { isMac, macTool } from '../base/platform.js';
 import { shellQuote } from '../base/shell-words.js';
+import { firstFew } from '../base/shortened.js';
 import { realPath } from '../base/state-paths.js';
 
 /*
@@ -45,10 +46,9 @@ export function mountsIn(top: string): Buffer[] {
 /** The error for a tree that can't be read or removed whole, because part of it is somebody else's. */
 export function holdsMounts(top: string, mounts: Buffer[]): SalError {
   const named = mounts.slice(0, mountsNamed).map(String);
-  const more = mounts.length > mountsNamed ? ` and ${mounts.length - mountsNamed} more` : '';
   return new SalError(
     'conflict',
-    `${top} is left as it is until what is mounted in it is unmounted: ${named.join(', ')}${more}.`,
+    `${top} is left as it is until what is mounted in it is unmounted: ${firstFew(mounts.map(String), mountsNamed)}.`,
     `Run \`umount ${named.reverse().map(shellQuote).join(' ')}\`.`,
   );
 }

@@ -32,7 +32,7 @@ export function hasLedger(paths: StatePaths): boolean {
   }
   const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
   const hasLostItsFile = sizeOf(paths.ledger) === 0 && sizeOf(`${paths.ledger}-wal`) > 0;
-  // That directory is made only after the first ledger is.
+  // `artifacts` is made only after the first ledger is, so it shows that there was one.
   if (hasLostItsFile || existsSync(paths.artifacts)) {
     throw unusableLedger(paths, `is ${existsSync(paths.ledger) ? 'empty' : 'missing'}, although sal has run here`);
   }

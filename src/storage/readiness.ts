@@ -26,7 +26,7 @@ export class Readiness {
     return this.#mayFreeSpace;
   }
 
-  /** Stricter: SQLite reports some I/O errors as it does a spent quota, so the system must have said that it is full. */
+  /** Like `mayFreeSpace`, but needs a plain "disk full": SQLite reports some I/O errors as it does a spent quota. */
   get lacksOnlyRoom(): boolean {
     return this.#mayFreeSpace && this.#hasSeenFullDisk;
   }

@@ -23,8 +23,8 @@ export function isSwapUnfinished(directory: string): boolean {
   return existsSync(join(directory, 'swap'));
 }
 
-/** `build` fills a directory with synced replacements. Returns where the old entries are. The caller holds the lock. */
-export function swap(directory: string, plan: SwapPlan, build: (staging: string) => void): string {
+/** `build` fills a directory with synced replacements. The caller holds the lock. */
+export function swap(directory: string, plan: SwapPlan, build: (staging: string) => void): void {
   const partial = join(directory, 'swap.partial');
   try {
     for (const needed of [setAsideDirectory(directory), join(partial, 'old'), join(partial, 'new')]) {
@@ -41,7 +41,6 @@ export function swap(directory: string, plan: SwapPlan, build: (staging: string)
   publish(partial, join(directory, 'swap'));
   crashPoint('swap-committed');
   finishSwap(directory);
-  return join(setAsideDirectory(directory), plan.aside);
 }
 
 /** Completes a swap that was committed, and drops one that was not. It can be interrupted anywhere. */

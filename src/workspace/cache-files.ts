@@ -22,7 +22,7 @@ export function isWorthNoting(entries: { size: number }[]): boolean {
 }
 
 export function isCacheName(name: string): boolean {
-  return kinds.some((kind) => name.replace(/^\d+-\d+\./, '') === kind && name !== kind);
+  return kinds.some((kind) => kind === /^\d+-\d+\.(.*)$/.exec(name)?.[1]);
 }
 
 export function cachePath(paths: StatePaths, top: string, kind: (typeof kinds)[number]): string {

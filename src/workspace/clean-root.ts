@@ -15,7 +15,7 @@ import { type RootRequest, type RootView, viewRoot } from './root-view.js';
 import type { ScannedEntry } from './scan.js';
 import { unpackEntry } from './unpack.js';
 
-/** `root` is the clean one, or a reply's. Nothing that changes in it is synced here. */
+/** `root` is made for `verify: clean`, or for a reply. These operations don't sync what they change in it. */
 export interface CleanRequest extends RootRequest {
   result: string | null;
   /** The root that the steps ran in, which files of the result may name. */

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Entry } from './entries.js';
 import { ancestorsOf, parentOf } from './file-names.js';
 
@@ -42,7 +43,7 @@ export class GeneratedDirectories {
   /** Whether a tool may have written a file: among installed packages, or in a build inside the project's own files. */
   mayCover(path: string): boolean {
     return ['', ...ancestorsOf(path)].some(
-      (directory) => this.#mixed.has(directory) || nameOf(directory) === 'node_modules',
+      (directory) => this.#mixed.has(directory) || basename(directory) === 'node_modules',
     );
   }
 }
@@ -57,9 +58,5 @@ export function isCache(directory: string): boolean {
 }
 
 function isGeneratedByName(directory: string): boolean {
-  return isCache(directory) || nameOf(directory) === 'CMakeFiles';
-}
-
-function nameOf(path: string): string {
-  return path.slice(path.lastIndexOf('/') + 1);
+  return isCache(directory) || basename(directory) === 'CMakeFiles';
 }

@@ -69,9 +69,9 @@ function withFewGlobstars(rules: string): string {
   return collapsed;
 }
 
-/** People write `./target` for the one at the top, which .gitignore syntax spells `/target`. */
-export function asIgnoreRule(pattern: string): string {
-  return pattern.replace(/^(!?)\.\//, '$1/');
+/** For a plan's `exclude`. People write `./target` for the one at the top, which .gitignore spells `/target`. */
+export function asIgnoreRules(patterns: string[]): string {
+  return patterns.map((pattern) => pattern.replace(/^(!?)\.\//, '$1/')).join('\n');
 }
 
 /** The rule that matches one path from the top, whatever its characters. */

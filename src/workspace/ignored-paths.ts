@@ -3,7 +3,7 @@ import { parentOf } from './file-names.js';
 import { GeneratedDirectories } from './generated.js';
 import type { GitFacts } from './git/facts.js';
 import { GitIgnored } from './git/git-ignored.js';
-import { asIgnoreRule, decodeRules, IgnoreRules, isGitData } from './ignore-rules.js';
+import { asIgnoreRules, decodeRules, IgnoreRules, isGitData } from './ignore-rules.js';
 
 /** A capture, whether it is stored or only scanned. */
 export interface CapturedTree<E extends Entry> {
@@ -31,7 +31,7 @@ export class IgnoredPaths {
     for (const { directory, rules } of ruleFiles(tree, /(^|\/)\.salignore$/)) {
       this.#excluded.add(directory, rules);
     }
-    this.#excluded.add('', exclude.map(asIgnoreRule).join('\n'));
+    this.#excluded.add('', asIgnoreRules(exclude));
     this.#generated = new GeneratedDirectories(tree.entries);
   }
 

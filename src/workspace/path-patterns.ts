@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { SalError } from '../base/errors.js';
 import { boundedTest } from './bounded-regexp.js';
-import { ancestorsOf } from './file-names.js';
+import { ancestorsOf, isWithin } from './file-names.js';
 
 export type PathTest = (path: string) => boolean;
 
@@ -34,6 +34,12 @@ export function fixedLead(pattern: string): string {
   const names = pattern === '.' ? [] : pattern.split('/');
   const end = names.findIndex((name) => name.search(punctuation) !== -1);
   return names.slice(0, end === -1 ? undefined : end).join('/');
+}
+
+/** For a walk that is to find what the patterns match: false for a path that it need not visit. */
+export function mayLeadToMatch(patterns: string[]): PathTest {
+  const leads = patterns.map(fixedLead);
+  return (path) => leads.some((lead) => lead === '' || isWithin(lead, path) || isWithin(path, lead));
 }
 
 /** Matches whole paths as picomatch does, in bounded time. */

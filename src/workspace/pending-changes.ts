@@ -1,4 +1,5 @@
 import { SalError } from '../base/errors.js';
+import { firstFew } from '../base/shortened.js';
 import type { ApplyAside } from './apply-aside.js';
 import type { Merged, Merger } from './apply-merge.js';
 import { type Change, contentOf, type Entry } from './entries.js';
@@ -51,8 +52,7 @@ export function pendingChanges(source: string, saved: SavedChanges, aside: Apply
 }
 
 function refusal(cause: string, paths: string[], hint: string): SalError {
-  const more = paths.length > 10 ? ` and ${paths.length - 10} more` : '';
-  const message = `${cause}: ${paths.slice(0, 10).join(', ')}${more}. Nothing was written.`;
+  const message = `${cause}: ${firstFew(paths, 10)}. Nothing was written.`;
   return new SalError('conflict', message, hint, { paths: paths.slice(0, 100) });
 }
 

@@ -3,7 +3,7 @@ import { crashPoint } from '../base/crash-points.js';
 import { SalError } from '../base/errors.js';
 import { publish, syncAll, syncPath } from '../storage/durable.js';
 import { Artifact } from './artifacts.js';
-import { buildRoot, withHashes } from './build-root.js';
+import { buildRoot, type RootPlan, withHashes } from './build-root.js';
 import { Captured, type Origin } from './captured.js';
 import { type CleanRequest, layResult } from './clean-root.js';
 import type { FileContext } from './context.js';
@@ -28,7 +28,7 @@ interface Request {
   staged?: StagedRoot;
   /** Those of the plan's caches and carried paths that are stored. */
   layers?: Layer[];
-  /** The paths of them all. */
+  /** The paths of all the plan's caches and carried paths, stored or not. */
   layerPaths?: string[];
   /** An earlier result, for a root that starts with it. */
   start?: CleanRequest;
@@ -86,7 +86,7 @@ export function stageRoot(context: FileContext, { artifact, source }: Pick<Origi
   return { artifact, ...buildAside(context, { origin: { artifact, source, exclude: [] } }) };
 }
 
-function buildAside(context: FileContext, plan: Parameters<typeof buildRoot>[1]) {
+function buildAside(context: FileContext, plan: RootPlan) {
   const { directory, entries } = buildRoot(context, plan);
   return { directory, digest: rootDigest(entries) };
 }
@@ -100,7 +100,7 @@ function relocateStaged(captured: Captured, root: string, { directory, digest }:
   return { directory, digest: hashes.size > 0 ? rootDigest(withHashes(captured.entries, hashes)) : digest };
 }
 
-/** Nobody knows which layers it was given, or how much of its start, so their paths are passed over, and laid again. */
+/** No record says which layers an existing root has, or how much of `start`, so those paths are not compared. */
 function verifyExisting(context: FileContext, { origin, root, layerPaths = [], start }: Request): string {
   const captured = new Captured(context.paths, origin);
   const isDirectory = lstatSync(root).isDirectory();

@@ -113,12 +113,8 @@ interface IgnoredGuard {
 }
 
 function ignoredGuard(pattern: string): IgnoredGuard {
-  const leads = exactMatcher(leadingParts(pattern).filter((lead) => !/(^|\/)\*+$/.test(lead)));
+  const leads = exactMatcher([...ancestorsOf(pattern), pattern].filter((lead) => !/(^|\/)\*+$/.test(lead)));
   return { covers: pathMatcher([pattern]), names: leads };
-}
-
-function leadingParts(pattern: string): string[] {
-  return [...ancestorsOf(pattern), pattern];
 }
 
 /**

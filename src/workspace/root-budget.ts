@@ -4,7 +4,7 @@ import { formatBytes, formatCount } from '../base/quantities.js';
 import { type Entry, indexByPath, totalBytes } from './entries.js';
 import { onDisk } from './file-names.js';
 import type { ScanHooks, ScannedEntry } from './scan.js';
-import { SizeBudget, type SizeLimits } from './size-budget.js';
+import { requireWithinLimits, type SizeLimits } from './size-budget.js';
 
 /*
  * What a root may hold, decided before any of it is hashed. A build may well write more than a capture may hold, and
@@ -62,11 +62,7 @@ export function requireResultMayFit(
     return;
   }
   const before = indexByPath(captured);
-  const budget = new SizeBudget('The result', limits);
-  for (const entry of present) {
-    if (entry.type !== 'directory' && before.get(entry.path)?.size !== entry.size && isOfResult(entry.path)) {
-      budget.add(entry);
-    }
-  }
-  budget.requireWithinLimits();
+  const isChanged = ({ type, path, size }: Entry) => type !== 'directory' && before.get(path)?.size !== size;
+  const changed = present.filter((entry) => isChanged(entry) && isOfResult(entry.path));
+  requireWithinLimits('The result', changed, limits);
 }

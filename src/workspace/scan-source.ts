@@ -5,10 +5,10 @@ import { detachGit } from './git/detach.js';
 import type { GitFacts } from './git/facts.js';
 import { GitIgnored } from './git/git-ignored.js';
 import { SourceRepositories } from './git/source-repositories.js';
-import { asIgnoreRule, IgnoreRules, isGitData, readRules } from './ignore-rules.js';
+import { asIgnoreRules, IgnoreRules, isGitData, readRules } from './ignore-rules.js';
 import { confineLinks } from './links.js';
 import { type ScannedEntry, scanTree } from './scan.js';
-import { SizeBudget, type SizeLimits } from './size-budget.js';
+import { requireWithinLimits, SizeBudget, type SizeLimits } from './size-budget.js';
 
 export interface Source {
   /** A real path. */
@@ -31,11 +31,7 @@ export async function scanSource(context: FileContext, request: Source) {
     scanned = scanOnce(context, request, repositories.facts);
   }
   const entries = await detachGit(source, scanned.entries, repositories.within(scanned.entries));
-  const budget = new SizeBudget(source, limits);
-  for (const entry of entries) {
-    budget.add(entry);
-  }
-  budget.requireWithinLimits();
+  requireWithinLimits(source, entries, limits);
   const warnings = [...repositories.warnings, ...scanned.warnings];
   return { entries, repositories, links: confineLinks(source, entries), warnings };
 }
@@ -57,8 +53,8 @@ function scanOnce(context: FileContext, { source, exclude, gitignore, limits }: 
       if (names.includes('.salignore')) {
         excluded.add(path, readRules(join(location, '.salignore')));
       }
-      if (path === '' && exclude.length > 0) {
-        excluded.add('', exclude.map(asIgnoreRule).join('\n'));
+      if (path === '') {
+        excluded.add('', asIgnoreRules(exclude));
       }
       if (names.includes('.gitignore')) {
         gitIgnored?.add(path, readRules(join(location, '.gitignore')));

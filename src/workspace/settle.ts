@@ -2,19 +2,18 @@ import { withResult } from './artifacts.js';
 import { type Baseline, ignoredChanges, sinceBaseline } from './baseline.js';
 import { type CheckOutputs, isCheckOutput } from './check-outputs.js';
 import type { FileContext } from './context.js';
-import { type Change, changesBetween, type Entry, indexByPath, rootDigest, treeDigest } from './entries.js';
+import { hashDeliverables } from './deliverables.js';
+import { type Change, changesBetween, indexByPath, rootDigest, treeDigest } from './entries.js';
 import { ancestorsOf } from './file-names.js';
 import { isGitData } from './ignore-rules.js';
 import type { RunSecretValues } from './kept/store-tree.js';
-import { pathMatcher } from './path-patterns.js';
-import { readSteadily } from './read-steadily.js';
-import { requireHashable, requireResultMayFit } from './root-budget.js';
+import { requireResultMayFit } from './root-budget.js';
 import { type RootRequest, type RootView, viewRoot } from './root-view.js';
-import { type ScannedEntry, scanTree } from './scan.js';
+import type { ScannedEntry } from './scan.js';
 import { scanRoot } from './scan-root.js';
 import { brokenSeal, type Seal } from './seal.js';
 import { SecretGuard } from './secret-guard.js';
-import { requireSpace, SizeBudget, type SizeLimits } from './size-budget.js';
+import { requireSpace, requireWithinLimits, type SizeLimits } from './size-budget.js';
 import { mayBeNew, storeArtifact } from './store/store-artifact.js';
 
 export interface FrozenResult {
@@ -86,18 +85,6 @@ function byInterest(left: Sides, right: Sides): number {
   return rank(left) - rank(right);
 }
 
-/** For work that ran in the source itself, which has no capture to compare with. */
-export function findDeliverables(context: FileContext, { root, patterns }: { root: string; patterns: string[] }) {
-  const matches = pathMatcher(patterns);
-  const entries = patterns.length > 0 ? scanTree(root, { visit: ({ path }) => !isGitData(path) }) : [];
-  const files = entries.filter(({ type, path }) => type === 'file' && matches(path));
-  requireHashable(files, context.limits);
-  for (const entry of files) {
-    readSteadily(entry);
-  }
-  return hashDeliverables(patterns, entries);
-}
-
 export function summarize({ path, before, after }: Sides): FrozenResult['changes'][number] {
   return { path, change: before ? (after ? 'modified' : 'deleted') : 'added' };
 }
@@ -120,25 +107,10 @@ function saveResult(
   entries: ScannedEntry[],
   deleted: string[],
 ): string {
-  const budget = new SizeBudget('The result', limits);
-  for (const entry of entries) {
-    budget.add(entry);
-  }
-  budget.requireWithinLimits();
+  requireWithinLimits('The result', entries, limits);
   requireSpace(context.paths, mayBeNew(context, entries));
   const guard = new SecretGuard(secrets, retired);
   guard.inspectNames(entries);
   const mustRead = () => guard.isOnWatch;
   return storeArtifact(context, { entries, particulars: { base, deleted }, inspectors: [guard], mustRead }).digest;
-}
-
-/** One file has its own hash; a directory or a glob has the digest of its files. A link alone delivers nothing. */
-function hashDeliverables(patterns: string[], entries: Entry[]): FrozenResult['deliverables'] {
-  return patterns.map((pattern) => {
-    const matches = pathMatcher([pattern]);
-    const files = entries.filter(({ type, path }) => type === 'file' && matches(path) && !isGitData(path));
-    const [first] = files;
-    const sha256 = first?.path === pattern ? first.sha256 : first && treeDigest(files).replace('v1:', '');
-    return { path: pattern, sha256: sha256 ?? null };
-  });
 }

@@ -55,6 +55,15 @@ export class SizeBudget {
   }
 }
 
+/** Refuses entries that are past the limits of a workspace. `what` begins the sentence that says so. */
+export function requireWithinLimits(what: string, entries: Entry[], limits: SizeLimits): void {
+  const budget = new SizeBudget(what, limits);
+  for (const entry of entries) {
+    budget.add(entry);
+  }
+  budget.requireWithinLimits();
+}
+
 /** Refuses unless there is room for `entries`, and for `packed` once more. Spares give way first. */
 export function requireSpace(paths: StatePaths, entries: Entry[], packed: Entry[] = []): void {
   const directory = paths.state;

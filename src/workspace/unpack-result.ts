@@ -1,10 +1,8 @@
-import { mkdirSync } from 'node:fs';
 import { Artifact, withResult } from './artifacts.js';
 import type { FileContext } from './context.js';
-import type { Entry } from './entries.js';
-import { ancestorsOf, onDisk, parentOf } from './file-names.js';
+import { ancestorsOf } from './file-names.js';
 import { requireSpace } from './size-budget.js';
-import { unpackEntry } from './unpack.js';
+import { unpackUnder } from './unpack.js';
 
 interface Request {
   capture: string;
@@ -23,13 +21,5 @@ export function unpackResult({ paths }: FileContext, request: Request): void {
   // Where a file or a link took a directory's place, the ignored files that were in it have nowhere to go.
   for (const entry of entries.filter(({ path }) => !ancestorsOf(path).some((ancestor) => leaves.has(ancestor)))) {
     unpackUnder(request.destination, result && changed.has(entry) ? result : capture, entry);
-  }
-}
-
-export function unpackUnder(top: string, artifact: Artifact, entry: Entry): void {
-  const isDirectory = entry.type === 'directory';
-  mkdirSync(onDisk(`${top}/${isDirectory ? entry.path : parentOf(entry.path)}`), { recursive: true });
-  if (!isDirectory) {
-    unpackEntry(artifact, entry, `${top}/${entry.path}`);
   }
 }

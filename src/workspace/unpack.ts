@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { writeFully } from '../storage/durable.js';
 import type { Artifact } from './artifacts.js';
 import type { Entry } from './entries.js';
-import { onDisk } from './file-names.js';
+import { onDisk, parentOf } from './file-names.js';
 
 /** Creates a file or link from an artifact at `location`, where nothing may be yet. Returns a file's new status. */
 export function unpackEntry(artifact: Pick<Artifact, 'copy'>, entry: Entry, location: string): fs.Stats | undefined {
@@ -24,6 +24,15 @@ export function unpackEntry(artifact: Pick<Artifact, 'copy'>, entry: Entry, loca
     return fs.fstatSync(descriptor);
   } finally {
     fs.closeSync(descriptor);
+  }
+}
+
+/** Creates any entry at its own path under `top`, with the directories above it. */
+export function unpackUnder(top: string, artifact: Artifact, entry: Entry): void {
+  const isDirectory = entry.type === 'directory';
+  fs.mkdirSync(onDisk(`${top}/${isDirectory ? entry.path : parentOf(entry.path)}`), { recursive: true });
+  if (!isDirectory) {
+    unpackEntry(artifact, entry, `${top}/${entry.path}`);
   }
 }
 

@@ -3,8 +3,7 @@ import { digestOf } from '../base/digest.js';
 import { SalError } from '../base/errors.js';
 import { formatCount } from '../base/quantities.js';
 import type { FileContext } from './context.js';
-import { isWithin } from './file-names.js';
-import { exactMatcher, fixedLead, pathMatcher } from './path-patterns.js';
+import { exactMatcher, mayLeadToMatch, pathMatcher } from './path-patterns.js';
 import { scanTree } from './scan.js';
 
 const mostWatched = 50_000;
@@ -26,9 +25,9 @@ export function watchFilter(globs: string[]): (path: string, isDirectory: boolea
 }
 
 function mayHoldMatch(glob: string): (directory: string) => boolean {
-  const [names, lead] = [glob.split('/'), fixedLead(glob)];
+  const names = glob.split('/');
   if (/\*\*|[{(][^})]*\//.test(glob)) {
-    return (directory) => lead === '' || isWithin(lead, directory) || isWithin(directory, lead);
+    return mayLeadToMatch([glob]);
   }
   return exactMatcher(names.slice(1).map((_, index) => names.slice(0, index + 1).join('/')));
 }

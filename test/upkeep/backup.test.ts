@@ -69,6 +69,7 @@ test('a backup overwrites nothing, and one that is cut short never has a name', 
   expect(readdirSync(taken)).toEqual(['a.txt']);
   expect(await host.json('backup', 'create', '--out', join(taken, 'a.txt', 'b'))).toMatchObject({ exitCode: 2 });
   expect(await host.json('backup', 'create', '--out', join(host.state, 'tmp', 'b'))).toMatchObject({ exitCode: 2 });
+  expect(await host.json('backup', 'create', '--out', join(host.state, 'spares'))).toMatchObject({ exitCode: 2 });
   expect(await host.json('backup', 'verify', 'nowhere')).toMatchObject({ exitCode: 5 });
   expect(await host.json('backup', 'verify', taken)).toMatchObject({ exitCode: 2, error: { code: 'damaged' } });
 

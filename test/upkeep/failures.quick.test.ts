@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeStoppedRoots } from '../../dist/upkeep/doctor/check-stopped-roots.js';
+import { judgeStoppedRoots } from '../../dist/upkeep/doctor/check-roots.js';
 import { overdueFailures } from '../../dist/upkeep/retention/overdue-failures.js';
 
 const gibibyte = 1024 ** 3;

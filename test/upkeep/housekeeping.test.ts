@@ -81,3 +81,11 @@ test('a backup that failed is no problem once none is scheduled', async () => {
   await host.event('inbox.resolved');
   await host.ok('health');
 });
+
+test('pruning goes on after a person has removed the cache and the logs', async () => {
+  const host = await startHost();
+  for (const name of ['cache', 'logs']) {
+    rmSync(join(host.state, name), { recursive: true });
+  }
+  expect((await host.ok('prune')).prune.leftovers).toEqual({ count: 0, bytes: 0 });
+});

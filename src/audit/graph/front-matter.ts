@@ -23,7 +23,7 @@ const proseFields = ['description', 'argument-hint', 'when_to_use', 'when-to-use
 /** Claude Code's own manual writes `argument-hint: [file] [format]`, so that is no mistake. */
 const bracketedHint = /^(argument-hint:[ \t]+)(\[.*)$/m;
 
-/** Where one is surely a mistake, and where it is one only if the YAML is broken, because it may be in a block of text. */
+/** A special space at the top is surely a mistake. An indented one may be text, so it counts only in broken YAML. */
 const oddAtTop = new RegExp(String.raw`^([\w-]+:)?${oddSpace.pattern.source}`, 'u');
 const oddIndented = new RegExp(String.raw`^ *([\w-]+:|-)?${oddSpace.pattern.source}`, 'u');
 
@@ -94,7 +94,7 @@ function recoverFields(yaml: string, problem: string): ReadFrontMatter {
   return { frontmatter: Object.fromEntries(fields), problem, areToolsKnown };
 }
 
-/** Not if a later line looks like a tool list that was mistyped or indented. */
+/** Takes a field that is not YAML as plain text, unless a later line looks like a mistyped or indented tool list. */
 function asProse(source: string): FrontMatter | undefined {
   const [, name = '', text = ''] = /^([\w-]+):(.*)$/s.exec(source) ?? [];
   const hidesTools = /\n[ \t"']*[\w-]*tools[ \t"']*[:=]/i.test(text);

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, symlinkSync } from 'node:fs';
+import { mkdtempSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative } from 'node:path';
 import { messageOf } from '../../base/errors.js';
@@ -6,7 +6,7 @@ import { realPath, statePaths } from '../../base/state-paths.js';
 import { removeTree } from '../../storage/removal.js';
 import { Artifact } from '../../workspace/artifacts.js';
 import { isWithin } from '../../workspace/file-names.js';
-import { unpackEntry } from '../../workspace/unpack.js';
+import { unpackUnder } from '../../workspace/unpack.js';
 import { describePlugin, discoverPlugins, type Plugin } from './discover.js';
 import type { RunPlugins } from './run-plugins.js';
 import { readSwitches } from './switches.js';
@@ -79,14 +79,8 @@ function fromCapture({ state, source, capture }: RunPlugins, folder: string, hom
     // The packages that it imports are the source's, which no step has touched.
     symlinkSync(join(home, 'node_modules'), join(top, 'node_modules'));
     const copy = join(top, basename(folder));
-    mkdirSync(copy);
     for (const entry of entries) {
-      const location = join(copy, relative(inCapture, entry.path));
-      if (entry.type === 'directory') {
-        mkdirSync(location, { recursive: true });
-      } else {
-        unpackEntry(artifact, entry, location);
-      }
+      unpackUnder(copy, artifact, { ...entry, path: relative(inCapture, entry.path) });
     }
     return { ...describePlugin(copy, 'project', position), copiedFrom: home };
   } catch (error) {

@@ -134,7 +134,7 @@ export class Registry {
     return storage && { mode: 'kv', file };
   }
 
-  /** Disables the extension's plugin if `work` finds a fault of its. */
+  /** Disables the extension's plugin if `work` throws a `PluginFailure`. */
   async guarded<T>({ owner, manifest }: Loaded, work: () => Promise<T>): Promise<T> {
     try {
       return await work();

@@ -39,7 +39,7 @@ export interface Wanted {
 
 export type Prepared = Awaited<ReturnType<typeof prepareEntries>>;
 
-/** They go into one transaction, during which the daemon does nothing else. */
+/** The entries of a submission go into one transaction, during which the daemon does nothing else. */
 const mostEntries = 20_000;
 const mostJobBytes = 16 * 1024 * 1024;
 

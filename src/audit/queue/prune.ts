@@ -59,7 +59,7 @@ export async function pruneEntries(core: Core, before: number, project?: string)
   return pruned;
 }
 
-/** Or every project, and every version of an action, would leave a row for good. */
+/** Drops the counts and schemas that no entry needs, or each project and version of an action would leave a row. */
 function forgetUnused({ ledger }: Core): void {
   ledger.run('DELETE FROM queue_counts WHERE count = 0');
   ledger.run('DELETE FROM queue_report_schemas WHERE digest NOT IN (SELECT report_schema FROM queue_entries)');

@@ -1,5 +1,5 @@
 const mostTries = 2000;
-/** Not that of a field's value, which would pass off part of a truncated report as the whole. */
+/** A brace that may open the report. That of a field's value would pass off part of a cut report as the whole. */
 const openingBrace = /(?<!":\s{0,9})\{\s*"/g;
 
 /**

@@ -64,7 +64,7 @@ export function backUpArtifacts(from: Store, to: Store, digests: string[], optio
       }
       syncPath(to.packs);
     }
-    // That is all of them, or those of a pack that was pruned before it could be linked.
+    // A backup that shares nothing lacks every content. One that shares lacks those of a pack pruned meanwhile.
     const linked = new Packs(to.packs).refresh();
     const lacking = hashes.filter((hash) => linked.placesOf(hash).length === 0);
     copyContents(packs, lacking, to.packs, to.packs);

@@ -9,6 +9,7 @@ import { makeDirectory, publish, removeTree, writeDurably } from '../../storage/
 import { schemaOf } from '../../storage/migrations.js';
 import { giveToOwner } from '../../storage/owner.js';
 import { readLedger } from '../../storage/read-ledger.js';
+import { isWithin } from '../../workspace/file-names.js';
 import type { OnProgress } from '../../workspace/file-threads.js';
 import { storeIn } from '../../workspace/store/layout.js';
 import { backupsDirectory, listBackups, timedName } from './catalog.js';
@@ -71,7 +72,7 @@ function requireFreePlace(paths: StatePaths, path: string): void {
   if (stats && !(stats.isDirectory() && readdirSync(path).length === 0)) {
     throw new SalError('conflict', `${path} exists already.`, 'Give --out a new path, which becomes the backup.');
   }
-  const isIn = (directory: string) => realPath(path).startsWith(`${realPath(directory)}/`);
+  const isIn = (directory: string) => isWithin(realPath(directory), realPath(path));
   if ([paths.artifacts, paths.packs, paths.roots, paths.spares, paths.logs, paths.cache, paths.scratch].some(isIn)) {
     throw new SalError('invalid_input', `${path} is in a directory that sal clears.`, 'Choose another place.');
   }

@@ -22,7 +22,7 @@ export function readDatabase<T>(path: string, read: (database: Database.Database
 /** Copies one committed state of a database into a single synced file. Its writer is never held up. */
 export function snapshot(source: Database.Database, destination: string): void {
   writeFileSync(destination, '', { mode: 0o600 });
-  // The pragma forbids this too, although it writes only to the copy.
+  // `query_only` forbids VACUUM INTO, although that writes only to the copy.
   source.pragma('query_only = OFF');
   source.prepare('VACUUM INTO ?').run(destination);
   syncPath(destination);

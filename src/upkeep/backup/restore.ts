@@ -6,7 +6,7 @@ import { makeDirectory, syncPath } from '../../storage/durable.js';
 import { asOwner, otherOwner } from '../../storage/owner.js';
 import { setAsideDirectory, swap } from '../../storage/swap.js';
 import { storeIn } from '../../workspace/store/layout.js';
-import { carryOver, compareKeys } from './carry-over.js';
+import { type Carried, carryOver, compareKeys } from './carry-over.js';
 import { timedName } from './catalog.js';
 import { syncDataDirectories } from './companions.js';
 import { restoreArtifacts } from './copy-artifacts.js';
@@ -105,11 +105,7 @@ export function replaceLedger(
   return { since: origin.since, until, ...keys, set_aside: note.set_aside };
 }
 
-function writeNote(
-  paths: StatePaths,
-  staged: string,
-  facts: Omit<RestoreNote, keyof ReturnType<typeof carryOver>>,
-): RestoreNote {
+function writeNote(paths: StatePaths, staged: string, facts: Omit<RestoreNote, keyof Carried>): RestoreNote {
   return withDatabase(staged, {}, (database) =>
     database.transaction(() => {
       const note: RestoreNote = { ...facts, ...carryOver(paths.ledger, database, { isFresh: facts.backup === null }) };

@@ -1,16 +1,11 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type Database from 'better-sqlite3';
 import { formatCount } from '../../base/quantities.js';
 import type { StatePaths } from '../../base/state-paths.js';
-import { listDirectory } from '../../storage/list-directory.js';
 import { latestSchema, schemaOf } from '../../storage/migrations.js';
 import { ledgerRemedy } from '../../storage/read-ledger.js';
 import { packNames, retiredName } from '../../workspace/store/layout.js';
 import { ArtifactChecker } from '../backup/copy-artifacts.js';
 import { referencedArtifacts } from '../backup/databases.js';
-import { mountedTrees } from '../retention/reclaim.js';
-import { checkStoppedRoots } from './check-stopped-roots.js';
 import { fault, fine, someOf, type Verdict, warning } from './finding.js';
 
 export function checkLedger(database: Database.Database): Verdict[] {
@@ -62,35 +57,4 @@ function isSound(checker: ArtifactChecker, digest: string): boolean {
   } catch {
     return false;
   }
-}
-
-export function checkRoots(paths: StatePaths, database: Database.Database): Verdict[] {
-  const names = listDirectory(paths.roots);
-  const recorded = database.prepare('SELECT 1 FROM occurrences WHERE id = ?');
-  const stray = names.filter((name) => !recorded.get(name)).map((name) => join(paths.roots, name));
-  const ended = database.prepare(
-    'SELECT 1 FROM occurrences WHERE id = ? AND resolved_at IS NOT NULL AND result IS NULL',
-  );
-  const unsaved = names.filter((name) => ended.get(name));
-  const published = database.prepare<[], { id: string; root: string }>(
-    `SELECT id, root FROM occurrences WHERE resolved_at IS NULL AND root_digest IS NOT NULL AND state IN ('failed', 'blocked', 'waiting')`,
-  );
-  const lost = published.all().flatMap(({ id, root }) => (existsSync(root) ? [] : [id]));
-  const problems = [
-    ...Array.from(mountedTrees({ paths }).values(), ({ message, hint }) => warning(message, hint ?? '')),
-    ...checkStoppedRoots(paths, database),
-    stray.length > 0 &&
-      warning(
-        `Stray roots, which have no record: ${someOf(stray)}.`,
-        'Take what you need from them, then delete them.',
-      ),
-    unsaved.length > 0 &&
-      warning(
-        `Roots kept because no result was saved from them: ${someOf(unsaved)}.`,
-        'Take what you need from them, then run `sal cancel --discard ID`.',
-      ),
-    lost.length > 0 &&
-      warning(`Unresolved runs whose root is gone: ${someOf(lost)}.`, 'Run `sal retry ID`, or `sal cancel ID`.'),
-  ].filter((problem) => problem !== false);
-  return problems.length > 0 ? problems : [fine(`${formatCount(names.length, 'root')}, and none is stray.`)];
 }

@@ -10,8 +10,9 @@ import { hasLedger, isCorruption, ledgerRemedy, readLedger } from '../../storage
 import { isSwapUnfinished } from '../../storage/swap.js';
 import { checkAccess } from './check-access.js';
 import { checkHealth } from './check-health.js';
-import { checkArtifacts, checkLedger, checkRoots } from './check-ledger.js';
+import { checkArtifacts, checkLedger } from './check-ledger.js';
 import { checkOwnership } from './check-ownership.js';
+import { checkRoots } from './check-roots.js';
 import { checkPins, checkUnit } from './check-service.js';
 import { checkSpace } from './check-space.js';
 import { type Finding, fault, fine, type Verdict, warning } from './finding.js';

@@ -27,7 +27,7 @@ export interface LedgerFacts {
 
 export const backupFailureSource = 'backup:failing';
 
-/** The condition on a holder is `needsPerson`. */
+/** `held` says in SQL what `needsPerson` says of one run. The two must agree. */
 const selectSchedules = `
   WITH held AS MATERIALIZED (
     SELECT lineage_id, max(run.id) AS id, max(run.state = 'failed') AS has_failed

@@ -2,6 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hasEntry } from '../../audit/queue/entries.js';
+import { codeOf } from '../../base/errors.js';
 import type { Core } from '../../core/core.js';
 import { findOccurrence } from '../../runs/store.js';
 import { baselineOwner } from '../../workspace/baseline.js';
@@ -81,7 +82,7 @@ async function pruneJournal(core: Core, { table, timeColumn, cutoff, mostRows, c
 
 /** Old hash caches, the oldest beyond a total size, spent baselines, and old logs whose record a restore has forgotten. */
 export async function leftoverFiles(core: Core, cutoff: number): Promise<string[]> {
-  const cacheNames = await readdir(core.paths.cache);
+  const cacheNames = await namesIn(core.paths.cache);
   const baselines = cacheNames.filter((name) => {
     const owner = baselineOwner(name);
     return owner !== undefined && findOccurrence(core, owner)?.resolved_at !== null;
@@ -93,7 +94,7 @@ export async function leftoverFiles(core: Core, cutoff: number): Promise<string[
     return mtimeMs <= cutoff || cacheBytes > mostCacheBytes;
   });
   const unrecorded: string[] = [];
-  for (const names of batchesOf(await readdir(core.paths.logs))) {
+  for (const names of batchesOf(await namesIn(core.paths.logs))) {
     unrecorded.push(
       ...names.filter((name) => /^(occ|ent)_\w+$/.test(name) && !findOccurrence(core, name) && !hasEntry(core, name)),
     );
@@ -104,6 +105,11 @@ export async function leftoverFiles(core: Core, cutoff: number): Promise<string[
     ...[...oldCaches, ...oldLogs].map(({ path }) => path),
     ...baselines.map((name) => join(core.paths.cache, name)),
   ];
+}
+
+/** A person who needs space may have removed the whole directory. */
+function namesIn(directory: string): Promise<string[]> {
+  return readdir(directory).catch((error) => (codeOf(error) === 'ENOENT' ? [] : Promise.reject(error)));
 }
 
 async function newestFirst(directory: string, names: string[]) {

@@ -4,7 +4,7 @@ import { shellQuote } from '../../base/shell-words.js';
 import { statePaths } from '../../base/state-paths.js';
 import { ancestorsOf, bytesOf } from '../file-names.js';
 import { openResult, type SavedChanges } from '../saved-changes.js';
-import { unpackUnder } from '../unpack-result.js';
+import { unpackUnder } from '../unpack.js';
 import { Git } from './run-git.js';
 import { listSettings } from './settings.js';
 

@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { messageOf, SalError } from '../../base/errors.js';
+import { firstFew } from '../../base/shortened.js';
 import { isWithin } from '../file-names.js';
-import { asIgnoreRule, IgnoreRules } from '../ignore-rules.js';
+import { asIgnoreRules, IgnoreRules } from '../ignore-rules.js';
 import { Git } from './run-git.js';
 
 const changesShown = 5;
@@ -16,11 +17,9 @@ export async function cleanCommitOf(source: string, environment: NodeJS.ProcessE
   const commit = await git.text(['rev-parse', '--verify', 'HEAD^{commit}']).catch(refuse);
   const changes = await uncommitted(git, state, exclude).catch(refuse);
   if (changes.length > 0) {
-    const paths = changes.slice(0, changesShown);
-    const more = changes.length > changesShown ? ` and ${changes.length - changesShown} more` : '';
     throw new SalError(
       'invalid_input',
-      `The git-branch connector needs a clean capture, and ${source} is dirty: ${paths.join(', ')}${more}.`,
+      `The git-branch connector needs a clean capture, and ${source} is dirty: ${firstFew(changes, changesShown)}.`,
       'Commit, stash or ignore the uncommitted changes.',
     );
   }
@@ -35,7 +34,7 @@ async function uncommitted(git: Git, state: string, exclude: string[]): Promise<
   const format = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=none'];
   const lines = await git.fields(['status', ...format, '--', '.', ...butState]);
   const excluded = new IgnoreRules();
-  excluded.add('', exclude.map(asIgnoreRule).join('\n'));
+  excluded.add('', asIgnoreRules(exclude));
   const pathOf = (line: string) => line.slice('?? '.length + prefix.length).replace(/\/$/, '');
   const counts = (line: string) => !line.startsWith('??') || pathOf(line) === '' || !excluded.covers(pathOf(line));
   return lines.filter(counts).map(pathOf);

@@ -3,14 +3,15 @@ import { Artifact } from '../artifacts.js';
 import { Captured, type Origin } from '../captured.js';
 import type { FileContext } from '../context.js';
 import { type Entry, indexByPath, totalBytes } from '../entries.js';
-import { ancestorsOf, isWithin } from '../file-names.js';
+import { ancestorsOf } from '../file-names.js';
 import { isGitData } from '../ignore-rules.js';
-import { fixedLead, pathMatcher } from '../path-patterns.js';
+import { mayLeadToMatch, pathMatcher } from '../path-patterns.js';
 import { readSteadily, timestampSlackMs } from '../read-steadily.js';
 import { boundedListing } from '../root-budget.js';
 import { type ScannedEntry, scanOwnTree, scanTree } from '../scan.js';
 import { SecretGuard } from '../secret-guard.js';
-import { notOnDisk, type RunSecretValues, requireWithinLimits, type StoredTree, storeTree } from './store-tree.js';
+import { requireWithinLimits } from '../size-budget.js';
+import { notOnDisk, type RunSecretValues, type StoredTree, storeTree } from './store-tree.js';
 
 export interface OutputsRequest extends RunSecretValues {
   root: string;
@@ -36,7 +37,7 @@ export interface Collected extends Partial<StoredTree> {
 export function collectOutputs(context: FileContext, request: OutputsRequest): Collected {
   const earlier = request.earlier ? storedFiles(new Artifact(context.paths, request.earlier)) : [];
   const latest = latestOfEach(earlier, writtenFiles(context, request));
-  requireWithinLimits(context, 'The set of outputs', latest);
+  requireWithinLimits('The set of outputs', latest, context.limits);
   const guard = new SecretGuard(request.secrets, request.retired);
   const warnings: string[] = [];
   const kept = latest.filter((file) => {
@@ -61,8 +62,7 @@ export function latestOfEach<File extends Pick<Entry, 'path' | 'mtime_ms'>>(earl
 
 function writtenFiles(context: FileContext, { root, patterns, origin, startedAt }: OutputsRequest): ScannedEntry[] {
   const matches = pathMatcher(patterns);
-  const leads = patterns.map(fixedLead);
-  const mayMatch = (path: string) => leads.some((lead) => lead === '' || isWithin(lead, path) || isWithin(path, lead));
+  const mayMatch = mayLeadToMatch(patterns);
   const entries = (origin ? scanOwnTree : scanTree)(root, {
     ...boundedListing(context.limits),
     visit: ({ path, location }) => mayMatch(path) && !isGitData(path) && location !== context.paths.state,
@@ -109,7 +109,7 @@ function refusalOf(file: ScannedEntry, guard: SecretGuard): string | undefined {
   }
 }
 
-/** Their bytes are read only if pruning is moving them to another pack just now. */
+/** Stored outputs as entries to store again. Their bytes are read only if pruning is moving them to another pack. */
 function storedFiles(artifact: Artifact): ScannedEntry[] {
   return artifact.manifest.entries
     .filter(({ type }) => type === 'file')

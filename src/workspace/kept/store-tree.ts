@@ -4,7 +4,7 @@ import { byPath } from '../entries.js';
 import { ancestorsOf } from '../file-names.js';
 import type { ScannedEntry } from '../scan.js';
 import { SecretGuard, type Secrets } from '../secret-guard.js';
-import { requireSpace, SizeBudget } from '../size-budget.js';
+import { requireSpace } from '../size-budget.js';
 import { type Inspector, mayBeNew, type Stored, storeArtifact } from '../store/store-artifact.js';
 
 /** The values that nothing kept from a run may hold. */
@@ -17,15 +17,6 @@ export interface RunSecretValues {
 export interface StoredTree extends Stored {
   /** The artifact that has these files with their own mtimes. */
   artifact: string;
-}
-
-/** Refuses entries that are past the limits of a workspace. `what` begins the sentence that says so. */
-export function requireWithinLimits({ limits }: FileContext, what: string, entries: ScannedEntry[]): void {
-  const budget = new SizeBudget(what, limits);
-  for (const entry of entries) {
-    budget.add(entry);
-  }
-  budget.requireWithinLimits();
 }
 
 /** Stores part of a root as an artifact, in which each entry has the path that it has in the root. */

@@ -1,4 +1,5 @@
 import { chmodSync, lstatSync, mkdirSync, renameSync } from 'node:fs';
+import { basename } from 'node:path';
 import { newId } from '../../base/ids.js';
 import { requireNoMounts } from '../../storage/mounts.js';
 import type { Entry } from '../entries.js';
@@ -28,7 +29,7 @@ export function salvage(used: string, inventory: Inventory, tree: TreeWriter, is
     }
     const place = `${tree.top}/${path}`;
     const oldParent = remade.get(parent);
-    let location = oldParent === undefined ? place : `${oldParent}/${path.slice(path.lastIndexOf('/') + 1)}`;
+    let location = oldParent === undefined ? place : `${oldParent}/${basename(path)}`;
     const stats = lstatSync(onDisk(location), { throwIfNoEntry: false });
     if (!stats) {
       tree.touch(parent);

@@ -2,7 +2,7 @@ import { Artifact } from '../artifacts.js';
 import type { Store } from './layout.js';
 import { Packs } from './packs.js';
 import type { Write } from './read-span.js';
-import { tarEnd, tarHeader, tarPadding } from './tar-writer.js';
+import { endBytes, tarHeader, tarPadding } from './tar-writer.js';
 
 /** Writes an artifact as one ordinary tar. It only reads the store. */
 export function exportArtifact(store: Store, digest: string, write: Write) {
@@ -15,6 +15,6 @@ export function exportArtifact(store: Store, digest: string, write: Write) {
       write(tarPadding(entry.size));
     }
   }
-  write(tarEnd());
+  write(Buffer.alloc(endBytes));
   return { digest, entries: entries.length, base: base ?? null, deleted: deleted ?? [] };
 }

@@ -122,7 +122,7 @@ class Sweep {
     }
   }
 
-  /** Even a new name can need a block. A pack that is missed here was retired by a read that found it damaged. */
+  /** False if there is no room for the new name. A pack that is gone was retired by a read that found it damaged. */
   #retire({ name }: Pack): boolean {
     try {
       this.#packs.retire(name);

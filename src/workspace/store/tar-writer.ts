@@ -36,10 +36,6 @@ export function tarPadding(size: number): Buffer {
   return zeros.subarray(0, (blockBytes - (size % blockBytes)) % blockBytes);
 }
 
-export function tarEnd(): Buffer {
-  return zeros;
-}
-
 /** Writes a file with few, large writes. The file is made only once there is something to write to it. */
 export class TarWriter {
   #descriptor: number | undefined;
