@@ -1,4 +1,5 @@
 import type { Step } from '../protocol/plan.js';
+import { attemptsOf } from '../runs/attempts.js';
 import { completed, type Outcome, type Trouble, trouble } from '../runs/life/outcomes.js';
 import { findCarried, startingBasis } from '../runs/root/stored-layers.js';
 import type { Layer } from '../workspace/layers.js';
@@ -22,6 +23,9 @@ export async function perform(attempt: LiveAttempt): Promise<Outcome> {
 const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => Promise<Outcome>> = {
   async setup(attempt) {
     const { plan, root, binding } = attempt.run;
+    if (binding.reply && plan.setup !== undefined && mayHavePassedSetup(attempt.run)) {
+      await root.layStart(attempt.signal, { withoutGuarded: true });
+    }
     const caches = await obtainCaches(attempt, startingBasis(binding));
     if (!Array.isArray(caches)) {
       return caches;
@@ -33,7 +37,7 @@ const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => 
       return failure(ended, 'setup_failed', 'Setup');
     }
     if (ended) {
-      await root.restoreStart(attempt.signal);
+      await root.layStart(attempt.signal);
     }
     await root.seal();
     return completed;
@@ -61,6 +65,12 @@ const performers: Record<'setup' | 'when' | 'verify', (attempt: LiveAttempt) => 
     return completed;
   },
 };
+
+/** Whether the attempt before this one may have got past `setup`, and so have put a reply's forbidden changes back. */
+function mayHavePassedSetup({ core, occurrence }: Run): boolean {
+  const previous = attemptsOf(core, occurrence.id).at(-2);
+  return previous !== undefined && !previous.exit_code;
+}
 
 function carriedInto({ core, occurrence, plan, log }: Run): Layer[] {
   const { sound, damaged } = findCarried(core, occurrence, plan.carry);

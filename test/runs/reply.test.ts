@@ -67,7 +67,11 @@ test("a schedule's name follows its replies, and a forbidden change takes no par
   const first = await night();
   expect(first.reason).toBe('protected_changed');
 
-  const second = (await host.ok('reply', 'repair', 'Put them back.')).occurrence;
+  // The crash comes once setup is over and the forbidden changes are back in the root.
+  host.crashAt('attempt-unsettled');
+  const second = (await host.ok('reply', 'repair', 'Put them back.', '--detach')).occurrence;
+  expect((await host.wait(second.id)).task.attempts).toMatchObject([{ kind: 'setup', state: 'interrupted' }]);
+  expect((await host.json('continue', second.id)).occurrence).toMatchObject({ state: 'succeeded', reason: null });
   const third = (await host.ok('reply', 'repair', 'More.')).occurrence;
   expect([second.reply_to, third.reply_to]).toEqual([first.id, second.id]);
   expect((await host.ok('status', 'repair')).occurrence.id).toBe(third.id);

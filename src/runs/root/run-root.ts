@@ -101,9 +101,12 @@ export class RunRoot {
     }
   }
 
-  /** After a reply's `setup`, which saw no forbidden change of the result, and may have written over the others. */
-  async restoreStart(signal: AbortSignal): Promise<void> {
-    const start = this.#start();
+  /**
+   * Gives a reply's root the result that it starts from. Its `setup` sees that result without the forbidden changes,
+   * and may write over the others, so the whole is laid again afterwards.
+   */
+  async layStart(signal: AbortSignal, part?: Pick<CleanRequest, 'withoutGuarded'>): Promise<void> {
+    const start = this.#start(part);
     if (start) {
       await blockingAs('provisioning', writeFiles(this.core, 'layResult', start, { signal }));
     }
