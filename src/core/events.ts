@@ -1,13 +1,15 @@
 import { limits } from '../base/limits.js';
 import type { Page } from '../protocol/method.js';
-import type { LedgerEvent } from '../protocol/records.js';
+import type { LedgerEvent, Occurrence } from '../protocol/records.js';
 import type { Core } from './core.js';
 import { readPage } from './pages.js';
 import { stored } from './stored-json.js';
 
 type EventRow = Omit<LedgerEvent, 'data'> & { data: string };
 
-export interface Subject {
+export type EventOwner = Pick<Occurrence, 'id' | 'task_id'>;
+
+interface Subject {
   task_id?: string | null;
   occurrence_id?: string | null;
 }
@@ -25,6 +27,10 @@ export function recordEvent(core: Core, type: string, subject: Subject, data: ob
     core.wakeups.announce('events');
     core.wakeups.announce(subject.occurrence_id ?? 'events');
   });
+}
+
+export function recordRunEvent(core: Core, type: string, { id, task_id }: EventOwner, data: object): void {
+  recordEvent(core, type, { task_id, occurrence_id: id }, data);
 }
 
 /** The events after a cursor, oldest first, or without one the latest. `cursor` is where to go on from. */

@@ -1,4 +1,5 @@
 import { SalError } from '../base/errors.js';
+import { shortened } from '../base/shortened.js';
 import type { Settings } from '../core/settings/schema.js';
 import { agentPolicy, agentRoute } from '../protocol/agent-settings.js';
 import { connector as connectorSchema } from '../protocol/effects.js';
@@ -101,8 +102,7 @@ function isComposite(value: unknown): value is Record<string, unknown> {
 }
 
 function brief(value: unknown): string {
-  const text = JSON.stringify(value) ?? 'unset';
-  return text.length > 80 ? `${text.slice(0, 79)}…` : text;
+  return shortened(JSON.stringify(value) ?? 'unset', 80);
 }
 
 export function describeScopeChanges(changes: string[]): string {

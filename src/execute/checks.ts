@@ -1,8 +1,8 @@
 import { charge } from '../drafts/tasks.js';
 import type { Check } from '../protocol/plan.js';
+import { verificationsSpent } from '../runs/allowance.js';
 import { Halt } from '../runs/halt.js';
 import { atLimit } from '../runs/life/outcomes.js';
-import { verificationsSpent } from '../runs/progression.js';
 import { runCommand } from './commands.js';
 import type { LiveAttempt } from './live-attempt.js';
 

@@ -1,7 +1,8 @@
 import { limits } from '../base/limits.js';
 import type { Masker } from '../base/masking.js';
 import type { RunLog } from '../storage/run-log.js';
-import type { LogPart, MaskedLog, RunSecrets } from './run-secrets.js';
+import type { LogPart, MaskedLog } from './masked-log.js';
+import type { RunSecrets } from './run-secrets.js';
 
 /** One command's output on its way to the log. It is masked before its end is cut off, so no part of a secret stays. */
 export class CommandOutput {

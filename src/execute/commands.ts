@@ -1,7 +1,6 @@
 import { pluginEnvironment } from '../audit/plugins/run-plugins.js';
 import { formatDuration } from '../base/quantities.js';
 import { Stopwatch } from '../base/stopwatch.js';
-import type { KnownProcess } from '../executors/process-table.js';
 import { describeExit, type Launch, runProcess } from '../executors/run-process.js';
 import { Halt } from '../runs/halt.js';
 import { survivorsOf } from '../runs/life/outcomes.js';
@@ -26,25 +25,19 @@ export async function runCommand(attempt: LiveAttempt, spec: CommandSpec): Promi
   const launch = launchOf(attempt, spec);
   const timeout = new AbortController();
   const stopwatch = spec.timeout_ms ? new Stopwatch(spec.timeout_ms, () => timeout.abort()) : undefined;
-  let leader: KnownProcess | undefined;
   const output = new CommandOutput(attempt.run);
   const exit = await runProcess(launch, {
     pipes: core.pipes,
     launcher: core.launcher,
     killGraceMs: core.settings.current.killGraceMs,
     signal: stopwatch ? AbortSignal.any([attempt.signal, timeout.signal]) : attempt.signal,
-    onStart(started) {
-      leader = started;
-      attempt.processStarted(started);
-    },
+    onStart: (leader) => attempt.processStarted(leader),
     onExit: () => stopwatch?.pause(),
+    onGone: (leader) => attempt.processEnded(leader),
     onOutput: output.write,
   });
   const tail = output.end();
   stopwatch?.pause();
-  if (leader && exit.survivors.length === 0) {
-    attempt.processEnded(leader);
-  }
   const survivors = exit.survivors.length > 0 ? exit.survivors : await attempt.killStrays();
   if (survivors.length > 0) {
     throw new Halt(survivorsOf(survivors));

@@ -1,15 +1,16 @@
 import { crashPoint } from '../base/crash-points.js';
 import { newId } from '../base/ids.js';
 import { formatDuration } from '../base/quantities.js';
-import { recordEvent } from '../core/events.js';
+import { recordRunEvent } from '../core/events.js';
+import { runtimeSpent, spentLimit } from '../runs/allowance.js';
 import { attemptsOf } from '../runs/attempts.js';
 import { Halt, orStop } from '../runs/halt.js';
 import { apply } from '../runs/life/apply.js';
 import { describeAction } from '../runs/life/messages.js';
-import { atLimit, completed, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
+import { atLimit, completed, isCutOff, isTrouble, type Outcome, type Stop } from '../runs/life/outcomes.js';
 import type { RetryTerms } from '../runs/life/retries.js';
 import { wakesItself } from '../runs/life/states.js';
-import { nextAction, runtimeSpent, spentLimit } from '../runs/progression.js';
+import { nextAction } from '../runs/progression.js';
 import { recordReceipt } from '../runs/receipts.js';
 import { isReadyToPublish, publish } from './connectors/publish.js';
 import { requireWorkingExecutor } from './launch.js';
@@ -107,7 +108,7 @@ function retryTerms({ run, action, hasLostResult }: LiveAttempt): RetryTerms | u
 
 /** A result is saved before any outcome is recorded, and before acceptance. A cancelled run's is saved by its drain. */
 async function saveRoot({ run, action }: LiveAttempt, outcome: Outcome): Promise<Outcome> {
-  if (outcome.kind === 'cancelled' || isTrouble(outcome, 'interrupted', 'processes_survive')) {
+  if (isCutOff(outcome)) {
     return completed;
   }
   const isLast = action.kind === 'verify' || (action.kind === 'step' && action.step === run.plan.steps.at(-1));
@@ -142,8 +143,7 @@ async function reportStop(run: Run, stop: Stop): Promise<void> {
 function recordRootAndLog({ core, occurrence, root, log }: Run): void {
   root.record();
   if (log.failure) {
-    const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
-    recordEvent(core, 'log.incomplete', subject, { cause: log.failure });
+    recordRunEvent(core, 'log.incomplete', occurrence, { cause: log.failure });
   }
 }
 

@@ -1,10 +1,11 @@
 import { Stopwatch } from '../base/stopwatch.js';
 import { reportFailure } from '../core/report.js';
 import type { KnownProcess } from '../executors/process-table.js';
+import { runtimeSpent } from '../runs/allowance.js';
 import { recordMeasured, recordProcesses, recordRuntime } from '../runs/attempts.js';
 import { Halt } from '../runs/halt.js';
 import { atLimit } from '../runs/life/outcomes.js';
-import { type Action, runtimeSpent } from '../runs/progression.js';
+import type { Action } from '../runs/progression.js';
 import type { NewReceipt } from '../runs/receipts.js';
 import { Resources } from './resources/resources.js';
 import type { Run } from './run.js';

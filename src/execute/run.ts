@@ -4,17 +4,18 @@ import { describeScopeChanges, scopeChanges } from '../drafts/scope.js';
 import { getTask } from '../drafts/tasks.js';
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import type { Binding } from '../protocol/records.js';
+import type { Allowance } from '../runs/allowance.js';
 import { allowanceOf } from '../runs/allowance.js';
 import type { Claim } from '../runs/claim/claim.js';
 import type { Slot } from '../runs/claim/slots.js';
 import { Halt } from '../runs/halt.js';
 import { cancelled } from '../runs/life/outcomes.js';
 import { logDirectory } from '../runs/log-directory.js';
-import type { Allowance } from '../runs/progression.js';
 import { RunRoot } from '../runs/root/run-root.js';
 import { type Admitted, getOccurrence } from '../runs/store.js';
+import { type MaskedLog, openLog } from './masked-log.js';
 import type { DiskGuard } from './resources/disk-guard.js';
-import { type MaskedLog, openLog, RunSecrets } from './run-secrets.js';
+import { RunSecrets } from './run-secrets.js';
 
 /** An occurrence, for as long as this worker is taking it forward. */
 export class Run {

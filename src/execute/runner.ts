@@ -121,13 +121,12 @@ export class Runner implements Duty {
   #drainIfDue(occurrence: Occurrence): Promise<void> | undefined {
     if (this.#mayGrant && awaitsDrain(occurrence)) {
       const drain = occurrence.state === 'cancelled' ? drainCancelled : drainInterrupted;
-      this.#track(occurrence, undefined, (claim) => drain(this.core, claim));
-      return this.#active.get(occurrence.id)?.done;
+      return this.#track(occurrence, undefined, (claim) => drain(this.core, claim));
     }
     return undefined;
   }
 
-  #track(occurrence: Occurrence, slot: Slot | undefined, work: (claim: Omit<Claim, 'slot'>) => Promise<void>): void {
+  #track(occurrence: Occurrence, slot: Slot | undefined, work: (claim: Omit<Claim, 'slot'>) => Promise<void>) {
     const active: Active = { occurrence, slot, halt: new AbortController(), discard: new AbortController() };
     if (occurrence.reason === 'discarded') {
       active.discard.abort(new Halt(cancelled));
@@ -139,6 +138,7 @@ export class Runner implements Duty {
       .then(() => this.#letGo(active, active.occurrence !== occurrence, performance.now() - began))
       .catch((error) => reportFailure(`Releasing ${occurrence.id}`, error));
     stayAwakeFor(active.done);
+    return active.done;
   }
 
   #letGo({ occurrence, slot }: Active, hasMoved: boolean, tookMs: number): void {

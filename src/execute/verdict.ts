@@ -1,8 +1,9 @@
 import { hasAgentStep, type Plan } from '../protocol/plan.js';
 import { attemptsOf } from '../runs/attempts.js';
+import { shortfalls } from '../runs/evidence.js';
 import { completed, type Outcome, trouble } from '../runs/life/outcomes.js';
 import { reasons } from '../runs/life/reasons.js';
-import { nextAction, shortfalls } from '../runs/progression.js';
+import { nextAction } from '../runs/progression.js';
 import type { LiveAttempt } from './live-attempt.js';
 import type { Run } from './run.js';
 

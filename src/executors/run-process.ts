@@ -36,6 +36,8 @@ export interface ProcessOptions {
   onStart?(leader: KnownProcess): void;
   /** Called when the process itself is over, before what it left behind is ended. */
   onExit?(): void;
+  /** Called once all that it started is dead, and never if something survives. */
+  onGone?(leader: KnownProcess): void;
   /** Given to the process on standard input. Without it, the process reads end-of-file. */
   input?: string;
 }
@@ -104,7 +106,7 @@ export async function superviseChild(
   child: LaunchedChild | ChildProcess,
   launch: Launch,
   marker: string,
-  { signal, onStart, onExit, killGraceMs }: Pick<ProcessOptions, 'signal' | 'onStart' | 'onExit' | 'killGraceMs'>,
+  { signal, onStart, onExit, onGone, killGraceMs }: Omit<ProcessOptions, 'pipes' | 'onOutput'>,
 ): Promise<Exit> {
   const { pid } = child;
   if (pid === undefined) {
@@ -126,6 +128,9 @@ export async function superviseChild(
     await exited;
   }
   await clearAfter(child);
+  if (survivors.length === 0) {
+    onGone?.(leader);
+  }
   return { code: child.exitCode, signal: child.signalCode, aborted, survivors };
 }
 

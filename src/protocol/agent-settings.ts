@@ -84,5 +84,6 @@ export const dailyCap = z.strictObject({
 });
 
 export type AgentRoute = z.output<typeof agentRoute>;
+export type NamedRoute = AgentRoute & { name: string };
 export type AgentPolicy = z.output<typeof agentPolicy>;
 export type DailyCap = z.output<typeof dailyCap>;

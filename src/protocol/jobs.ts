@@ -108,13 +108,13 @@ export const occurrenceMethods = {
     attempts_seen: offset,
     wait_ms: waitMs,
   }).returns<LogPage>(),
-  'occurrences.cancel': mutation({ ...seenRun }).returns<RunRecords>(),
+  'occurrences.cancel': mutation(seenRun).returns<RunRecords>(),
   'occurrences.continue': mutation({
     ...seenRun,
     extend: extensions.default({}),
     text: addedInstruction,
   }).returns<RunRecords>(),
-  'occurrences.retry': mutation({ ...seenRun }).returns<Accepted>(),
+  'occurrences.retry': mutation(seenRun).returns<Accepted>(),
   /** Accepts a new run that starts from this one's result. */
   'occurrences.reply': mutation({ ...seenRun, text: instruction }).returns<Accepted>(),
   /** `tasks.finish`, for a run that waits for review and no other. */

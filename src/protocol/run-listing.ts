@@ -27,7 +27,7 @@ export type RunFilter = z.input<z.ZodObject<typeof runFilter>>;
 export type ListedRun = Occurrence & { cwd: string };
 
 /** What a run is named for, where that bears on which runs a name may mean. */
-export const runPurposes = ['apply', 'accept'] as const;
+const runPurposes = ['apply', 'accept'] as const;
 
 export type RunPurpose = (typeof runPurposes)[number];
 

@@ -1,11 +1,11 @@
 import type { Core } from '../core/core.js';
-import { recordEvent } from '../core/events.js';
+import { type EventOwner, recordRunEvent } from '../core/events.js';
 import { stored } from '../core/stored-json.js';
 import { charge } from '../drafts/tasks.js';
 import type { KnownProcess } from '../executors/process-table.js';
-import type { Attempt, Measured, Occurrence } from '../protocol/records.js';
+import type { Attempt, Measured } from '../protocol/records.js';
 
-type Owner = Pick<Occurrence, 'id' | 'task_id'>;
+export type NewAttempt = Pick<Attempt, 'id' | 'kind' | 'step_key' | 'log_offset'>;
 
 export interface AttemptEnd {
   state: Exclude<Attempt['state'], 'dispatched'>;
@@ -28,11 +28,7 @@ export function isMidAttempt({ ledger }: Core, occurrenceId: string): boolean {
   return ledger.get(sql, occurrenceId) !== undefined;
 }
 
-export function dispatchAttempt(
-  core: Core,
-  owner: Owner,
-  { id, ...work }: Pick<Attempt, 'id' | 'kind' | 'step_key' | 'log_offset'>,
-): void {
+export function dispatchAttempt(core: Core, owner: EventOwner, { id, ...work }: NewAttempt): void {
   core.ledger.run(
     `INSERT INTO attempts (id, occurrence_id, worker_id, kind, step_key, state, log_offset, started_at)
      VALUES (?, ?, ?, ?, ?, 'dispatched', ?, ?)`,
@@ -45,7 +41,7 @@ export function dispatchAttempt(
     core.clock.now(),
   );
   const data = { attempt_id: id, worker_id: core.workerId, kind: work.kind, step_key: work.step_key };
-  recordEvent(core, 'attempt.dispatched', { task_id: owner.task_id, occurrence_id: owner.id }, data);
+  recordRunEvent(core, 'attempt.dispatched', owner, data);
 }
 
 /** Brings an attempt's running time up to date, and charges its task with the difference. */
@@ -74,7 +70,7 @@ export function processesOf({ ledger }: Core, attemptId: string): KnownProcess[]
   return stored.processes(row?.processes ?? null) ?? [];
 }
 
-export function endAttempt(core: Core, owner: Owner, attemptId: string, end: AttemptEnd): void {
+export function endAttempt(core: Core, owner: EventOwner, attemptId: string, end: AttemptEnd): void {
   const values = { reason: null, exit_code: null, ...end };
   const changed = core.ledger.run(
     `UPDATE attempts SET state = :state, reason = :reason, exit_code = :exit_code, ended_at = :now
@@ -83,6 +79,6 @@ export function endAttempt(core: Core, owner: Owner, attemptId: string, end: Att
   );
   if (changed > 0) {
     const data = { attempt_id: attemptId, reason: values.reason, exit_code: values.exit_code };
-    recordEvent(core, `attempt.${end.state}`, { task_id: owner.task_id, occurrence_id: owner.id }, data);
+    recordRunEvent(core, `attempt.${end.state}`, owner, data);
   }
 }

@@ -20,6 +20,11 @@ export function dayOf(at: number): string {
   return localTime(at).slice(0, 10);
 }
 
+/** The first of the last `days` calendar days. Counted by date, because a day on which the clocks change is no 24 hours. */
+export function firstOfDays(days: number, now: number): string {
+  return new Date(Date.parse(dayOf(now)) - (days - 1) * 86_400_000).toISOString().slice(0, 10);
+}
+
 /**
  * A successor carries on the use of the schedule that it replaced. Single runs are summed together, unless capped. A reply
  * to a schedule's run is shown under that schedule, and takes nothing from its cap.

@@ -5,10 +5,11 @@ import type { Core } from '../core/core.js';
 import type { Claim } from './claim/claim.js';
 import { connectorFacts } from './connector-facts.js';
 import { effectOf } from './effects.js';
-import { endLeftovers, freezeAsItStands, keepLastOutputs } from './leftovers.js';
+import { endLeftovers } from './leftovers.js';
 import { apply } from './life/apply.js';
 import { survivorsOf, trouble } from './life/outcomes.js';
 import type { RunRoot } from './root/run-root.js';
+import { freezeAsItStands, keepLastOutputs } from './root/stopped-root.js';
 
 const sweepAgainMs = 10_000;
 

@@ -1,7 +1,7 @@
 import { notFound, SalError } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import type { Core } from '../core/core.js';
-import { recordEvent } from '../core/events.js';
+import { recordRunEvent } from '../core/events.js';
 import { readPage } from '../core/pages.js';
 import type { Effect } from '../protocol/effects.js';
 import type { Page } from '../protocol/method.js';
@@ -84,7 +84,7 @@ function toEffect({ seq, ...row }: EffectRow): Effect {
 function announce(core: Core, id: string): Effect {
   const effect = getEffect(core, id);
   const { occurrence_id, connector, state, detail, settled_by } = effect;
-  const subject = { task_id: getOccurrence(core, occurrence_id).task_id, occurrence_id };
-  recordEvent(core, `effect.${state}`, subject, { effect_id: effect.id, connector, detail, settled_by });
+  const data = { effect_id: effect.id, connector, detail, settled_by };
+  recordRunEvent(core, `effect.${state}`, getOccurrence(core, occurrence_id), data);
   return effect;
 }

@@ -1,6 +1,6 @@
 import type { Core } from '../core/core.js';
-import { recordEvent } from '../core/events.js';
-import type { CheckReceipt, Occurrence } from '../protocol/records.js';
+import { type EventOwner, recordRunEvent } from '../core/events.js';
+import type { CheckReceipt } from '../protocol/records.js';
 
 export type NewReceipt = Omit<CheckReceipt, 'voided_at'> & {
   /** The end of a failed check's output, for the inbox. */
@@ -9,7 +9,7 @@ export type NewReceipt = Omit<CheckReceipt, 'voided_at'> & {
 
 const receiptsShown = 256;
 
-export function recordReceipt(core: Core, owner: Pick<Occurrence, 'id' | 'task_id'>, receipt: NewReceipt): void {
+export function recordReceipt(core: Core, owner: EventOwner, receipt: NewReceipt): void {
   core.ledger.run(
     `INSERT INTO check_receipts (task_id, attempt_id, check_key, tree_digest, passed, exit_code, message, output,
                                  checked_at)
@@ -17,8 +17,7 @@ export function recordReceipt(core: Core, owner: Pick<Occurrence, 'id' | 'task_i
     { ...receipt, task_id: owner.task_id, passed: Number(receipt.passed) },
   );
   const { check_key, tree_digest, attempt_id } = receipt;
-  const subject = { task_id: owner.task_id, occurrence_id: owner.id };
-  recordEvent(core, receipt.passed ? 'check.passed' : 'check.failed', subject, { check_key, tree_digest, attempt_id });
+  recordRunEvent(core, receipt.passed ? 'check.passed' : 'check.failed', owner, { check_key, tree_digest, attempt_id });
 }
 
 export function voidReceipts(core: Core, taskId: string): void {

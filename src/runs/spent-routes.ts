@@ -1,7 +1,7 @@
 // The routes whose provider has lately refused a turn, so that other runs need not ask.
 
 import type { Core } from '../core/core.js';
-import { type AgentRoute, longestQuotaWaitMs } from '../protocol/agent-settings.js';
+import { type AgentRoute, longestQuotaWaitMs, type NamedRoute } from '../protocol/agent-settings.js';
 
 const defaultDelayMs = 60_000;
 const longestDelayMs = 1_800_000;
@@ -29,7 +29,7 @@ export function afterOneMore(earlier: Spent | undefined, now: number, firstDelay
 }
 
 /** Inside a write. Returns when to ask again. */
-export function noteRefusal(core: Core, route: AgentRoute & { name: string }, now: number, resetsAt?: number): number {
+export function noteRefusal(core: Core, route: NamedRoute, now: number, resetsAt?: number): number {
   const spent = afterOneMore(rowOf(core, route.name), now, route.quotaDelayMs ?? defaultDelayMs, resetsAt);
   core.ledger.run('DELETE FROM spent_routes WHERE until < ?', now - longestQuotaWaitMs);
   core.ledger.run('REPLACE INTO spent_routes VALUES (:name, :until, :refusals)', { name: route.name, ...spent });

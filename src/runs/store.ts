@@ -31,9 +31,13 @@ export function alreadyResolved({ id, state }: Occurrence): SalError {
   return new SalError('conflict', `${id} has already ended as ${state}.`, `\`sal retry ${id}\` runs it afresh.`);
 }
 
-export function findOccurrence({ ledger }: Core, id: string): Occurrence | undefined {
-  const row = ledger.get<OccurrenceRow>(`${selectOccurrences} WHERE id = ?`, id);
+function findBy({ ledger }: Core, column: 'id' | 'task_id' | 'retry_of', value: string): Occurrence | undefined {
+  const row = ledger.get<OccurrenceRow>(`${selectOccurrences} WHERE ${column} = ?`, value);
   return row && toOccurrence(row);
+}
+
+export function findOccurrence(core: Core, id: string): Occurrence | undefined {
+  return findBy(core, 'id', id);
 }
 
 export function getOccurrence(core: Core, id: string): Occurrence {
@@ -54,14 +58,12 @@ export function unknownOccurrence(given: string, suggestion?: string): SalError 
 }
 
 /** The run that `sal retry` made of this one. */
-export function successorOf({ ledger }: Core, id: string): Occurrence | undefined {
-  const row = ledger.get<OccurrenceRow>(`${selectOccurrences} WHERE retry_of = ?`, id);
-  return row && toOccurrence(row);
+export function successorOf(core: Core, id: string): Occurrence | undefined {
+  return findBy(core, 'retry_of', id);
 }
 
-export function occurrenceOfTask({ ledger }: Core, taskId: string): Admitted | undefined {
-  const row = ledger.get<OccurrenceRow>(`${selectOccurrences} WHERE task_id = ?`, taskId);
-  return row && (toOccurrence(row) as Admitted);
+export function occurrenceOfTask(core: Core, taskId: string): Admitted | undefined {
+  return findBy(core, 'task_id', taskId) as Admitted | undefined;
 }
 
 export function isAdmitted(occurrence: Occurrence): occurrence is Admitted {
@@ -76,10 +78,9 @@ export function requireAdmitted(occurrence: Occurrence): Admitted {
 }
 
 /** Oldest first. */
-export function unresolvedIn({ ledger }: Core, state: OccurrenceState, limit = -1): Occurrence[] {
-  // SQLite prepares a statement again at every run if its limit is a bare parameter.
-  const sql = `${selectOccurrences} WHERE resolved_at IS NULL AND state = ? ORDER BY seq LIMIT ? + 0`;
-  return ledger.all<OccurrenceRow>(sql, state, limit).map(toOccurrence);
+export function unresolvedIn({ ledger }: Core, state: OccurrenceState): Occurrence[] {
+  const sql = `${selectOccurrences} WHERE resolved_at IS NULL AND state = ? ORDER BY seq`;
+  return ledger.all<OccurrenceRow>(sql, state).map(toOccurrence);
 }
 
 export function toOccurrence(row: OccurrenceRow): Occurrence {

@@ -5,8 +5,8 @@ import { apply } from './life/apply.js';
 import { forgetRefusals } from './spent-routes.js';
 
 /**
- * The runs that wait for a time. One was set by a clock that has since gone back if it is over a day off, and is that of a
- * retry, of jitter, or of a quota whose wait has yet to begin.
+ * The runs that wait for a time. A retry or jitter never waits over a day, and a wait for a quota never begins in the
+ * future, so such a time shows that the clock has gone back, and its run is woken at once.
  */
 export function wakeTimes(core: Core): Timetable {
   const sql = `SELECT id, 0 AS at FROM occurrences

@@ -20,10 +20,10 @@ import { requireVacancy, reserve } from './schedules/reservations.js';
 
 /**
  * Cancels a run and accepts its one successor, from the same capture, in one commit. The successor starts once nothing
- * of its predecessor runs, and the reply waits for that.
+ * of its predecessor runs, and the request is answered only then.
  */
 export async function retry(core: Core, call: Call, id: string, revision?: number): Promise<Accepted> {
-  const reply = await call.commit(() => {
+  const successor = await call.commit(() => {
     const earlier = successorOf(core, id);
     if (earlier) {
       const warning = `${id} was retried already, as ${earlier.id}. To run it once more, retry that one.`;
@@ -39,7 +39,7 @@ export async function retry(core: Core, call: Call, id: string, revision?: numbe
   });
   const isOver = () => !core.readiness.ready || getOccurrence(core, id).resolved_at !== null;
   await core.wakeups.until(id, { ms: limits.waitMs, signal: call.signal }, isOver, Boolean);
-  return reply;
+  return successor;
 }
 
 /** A successor waits only for its own predecessor, so a third run could overlap the first. */

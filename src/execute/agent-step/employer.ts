@@ -1,13 +1,14 @@
 import { keychainRemedy } from '../../base/mac-access.js';
 import { isMac } from '../../base/platform.js';
 import type { Core } from '../../core/core.js';
-import type { AgentRoute } from '../../protocol/agent-settings.js';
+import type { AgentRoute, NamedRoute } from '../../protocol/agent-settings.js';
 import type { AgentFailure } from '../agents/failure.js';
 import type { AgentHost } from '../agents/host.js';
 import type { Rules } from '../agents/policy.js';
 import { CommandOutput } from '../command-output.js';
 import type { Site } from '../launch.js';
-import type { MaskedLog, RunSecrets } from '../run-secrets.js';
+import type { MaskedLog } from '../masked-log.js';
+import type { RunSecrets } from '../run-secrets.js';
 import type { Approver } from './approver.js';
 import type { AgentPermits } from './permits.js';
 import { sandboxAdvice } from './sandbox-advice.js';
@@ -20,7 +21,7 @@ export interface Employer
   extends Pick<AgentHost, 'root' | 'signal' | 'concurrency' | 'launch' | 'processStarted' | 'processEnded'> {
   core: Core;
   /** With the model that was chosen. */
-  route: AgentRoute & { name: string };
+  route: NamedRoute;
   rules: Rules;
   secrets: RunSecrets;
   log: MaskedLog;

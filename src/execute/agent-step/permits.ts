@@ -18,10 +18,10 @@ export class AgentPermits {
   lastRefusal: string | undefined;
   /** What the agent can do about it. */
   lastReason: string | undefined;
-  /** The same of all since the checks last ran, by digest. Nobody is asked about one of these again. */
+  /** Each refusal since the checks last ran, by its operation's digest. Nobody is asked about one of these again. */
   readonly #refusals = new Map<string, string>();
   #denials = 0;
-  /** Nobody is there. To ask again and again would let one attempt stall for days. */
+  /** Set once an approval has expired. To go on asking would let one attempt stall for days. */
   #isUnattended = false;
 
   constructor(private readonly employer: Employer) {}

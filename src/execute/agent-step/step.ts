@@ -2,16 +2,16 @@ import { SalError } from '../../base/errors.js';
 import { formatCount, formatDuration } from '../../base/quantities.js';
 import { commandText } from '../../base/shell-words.js';
 import { Stopwatch } from '../../base/stopwatch.js';
-import { recordEvent } from '../../core/events.js';
+import { recordRunEvent } from '../../core/events.js';
 import { type Role, readRole } from '../../drafts/roles.js';
-import type { AgentPolicy, AgentRoute } from '../../protocol/agent-settings.js';
+import type { AgentPolicy, NamedRoute } from '../../protocol/agent-settings.js';
 import type { Step } from '../../protocol/plan.js';
 import { addedInstructions } from '../../runs/added-instructions.js';
+import { verificationsSpent } from '../../runs/allowance.js';
 import { attemptsOf } from '../../runs/attempts.js';
 import { Halt } from '../../runs/halt.js';
 import { describeAction } from '../../runs/life/messages.js';
 import { atLimit, completed, type Outcome, type Trouble, trouble } from '../../runs/life/outcomes.js';
-import { verificationsSpent } from '../../runs/progression.js';
 import { receiptsOf } from '../../runs/receipts.js';
 import { lastTurn } from '../../runs/turns.js';
 import { type Conversation, converse, type EarlierSession } from '../agents/conversation.js';
@@ -57,7 +57,7 @@ export async function performAgentStep(attempt: LiveAttempt, step: Step): Promis
 
 interface Terms {
   /** With the step's model. */
-  route: AgentRoute & { name: string };
+  route: NamedRoute;
   policy: AgentPolicy;
   role?: Role;
 }
@@ -216,10 +216,9 @@ class AgentStep {
     return { steps, result: await root.freeze() };
   }
 
-  #employ(route: Terms['route']): Employer {
+  #employ(route: NamedRoute): Employer {
     const { attempt } = this;
     const { core, occurrence, root, secrets, log } = this.#run;
-    const subject = { task_id: occurrence.task_id, occurrence_id: occurrence.id };
     return {
       core,
       route,
@@ -233,7 +232,7 @@ class AgentStep {
       concurrency: this.#run.allowance().limits.concurrency,
       launch: (spec) => launchOf(attempt, spec),
       requireGrant: () => this.#run.requireGrant(),
-      recordEvent: (type, data) => recordEvent(core, type, subject, { attempt_id: attempt.id, ...data }),
+      recordEvent: (type, data) => recordRunEvent(core, type, occurrence, { attempt_id: attempt.id, ...data }),
       processStarted: (leader) => attempt.processStarted(leader),
       processEnded: (leader) => attempt.processEnded(leader),
     };

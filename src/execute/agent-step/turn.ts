@@ -130,7 +130,7 @@ class TurnAccount {
     }
   }
 
-  /** Or an agent that reports nothing could loop for an hour at the price of one turn. */
+  /** Renews a long turn's reservation, or an agent that reports nothing could loop for an hour at the price of one turn. */
   #reserveAgain(usage: TurnUsage): void {
     const { started_at } = this.#charged;
     const { payer, route } = this.employer;

@@ -5,7 +5,6 @@ import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
 import { messageOf } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { LineSplitter } from '../../base/lines.js';
-import type { KnownProcess } from '../../executors/process-table.js';
 import { describeExit, type Exit, type Launch, superviseChild } from '../../executors/run-process.js';
 import { startProcess } from '../../executors/start-process.js';
 import { AgentFailure, loginFailure, speaksOfLogin } from './failure.js';
@@ -50,7 +49,7 @@ export class AgentProcess {
   #freshErrors = 0;
 
   constructor(
-    private readonly host: AgentHost,
+    host: AgentHost,
     private readonly events: ProcessEvents,
   ) {
     const { command, secrets } = host.route;
@@ -67,15 +66,12 @@ export class AgentProcess {
       this.#freshErrors += bytes.length;
     });
     this.stream = { readable: this.#incoming(), writable: new WritableStream({ write: (sent) => this.#send(sent) }) };
-    let leader: KnownProcess | undefined;
     this.#exit = superviseChild(this.#child, launch, `SAL_COMMAND_ID=${commandId}`, {
       signal: this.#stop.signal,
       killGraceMs: host.killGraceMs,
-      onStart(started) {
-        leader = started;
-        host.processStarted?.(started);
-      },
-    }).then((exit) => this.#exited(exit, leader));
+      onStart: (leader) => host.processStarted?.(leader),
+      onGone: (leader) => host.processEnded?.(leader),
+    }).then((exit) => this.#exited(exit));
   }
 
   /** Set while the last thing that the agent printed is not ACP. */
@@ -181,7 +177,7 @@ export class AgentProcess {
     this.events.onFailure(new AgentFailure('agent_protocol', `The agent ${fault}.`));
   }
 
-  async #exited(exit: Exit, leader?: KnownProcess): Promise<Exit> {
+  async #exited(exit: Exit): Promise<Exit> {
     const streams = [this.#child.stdout, this.#child.stderr];
     const drained = Promise.allSettled(streams.map((stream) => finished(stream)));
     await Promise.race([drained, delay(drainMs, undefined, { ref: false })]);
@@ -193,9 +189,6 @@ export class AgentProcess {
     }
     this.#errorLog.end();
     this.#strayLog.end();
-    if (leader && exit.survivors.length === 0) {
-      this.host.processEnded?.(leader);
-    }
     this.events.onFailure(this.#failureOf(exit));
     return exit;
   }

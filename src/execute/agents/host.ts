@@ -3,7 +3,8 @@ import type { KnownProcess } from '../../executors/process-table.js';
 import type { Launch } from '../../executors/run-process.js';
 import type { AgentRoute } from '../../protocol/agent-settings.js';
 import type { Operation } from '../../protocol/approvals.js';
-import type { LogPart, RunSecrets } from '../run-secrets.js';
+import type { LogPart } from '../masked-log.js';
+import type { RunSecrets } from '../run-secrets.js';
 
 export interface LaunchSpec {
   command: string[];

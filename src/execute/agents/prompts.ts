@@ -3,6 +3,7 @@ import { commandText } from '../../base/shell-words.js';
 import { stepText } from '../../base/step-text.js';
 import type { Check, Plan, Step } from '../../protocol/plan.js';
 import type { BoundReply, RunResult } from '../../protocol/records.js';
+import type { FailedCheck } from '../checks.js';
 import { plainFilters } from './plain-filters.js';
 import type { Rules } from './policy.js';
 
@@ -24,12 +25,6 @@ export interface Briefing {
   /** How the last try at this work went wrong. */
   setbacks: string[];
   addedInstructions: string[];
-}
-
-interface Failure {
-  check: Check;
-  message: string;
-  tail: string;
 }
 
 const answerForCommit =
@@ -68,7 +63,7 @@ function answerForReport(path: string): string {
   return `The last message of each turn is saved as ${path}, in place of what was there. Make it the whole report, and don't write that file yourself.`;
 }
 
-export function repairPrompt(failures: Failure[], refusals: string[]): string {
+export function repairPrompt(failures: FailedCheck[], refusals: string[]): string {
   return document({
     'The step is not done': failures.map(describeFailure).join('\n\n'),
     'Requests that were refused': list(refusals),
@@ -109,7 +104,7 @@ function describeCheck({ command, cwd }: Check): string {
 }
 
 /** The agent knows a check by its command, and one such as `test -s file` fails without a word. */
-function describeFailure({ check, message, tail }: Failure): string {
+function describeFailure({ check, message, tail }: FailedCheck): string {
   const output = tail.trim() === '' ? 'It printed nothing.' : fenced(tail);
   return `${message} Its command is: ${describeCheck(check)}\n\n${output}`;
 }

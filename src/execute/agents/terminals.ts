@@ -1,6 +1,5 @@
 import type { TerminalExitStatus, TerminalOutputResponse } from '@agentclientprotocol/sdk';
 import { newId } from '../../base/ids.js';
-import type { KnownProcess } from '../../executors/process-table.js';
 import { runProcess } from '../../executors/run-process.js';
 import { requireNoSurvivors } from './failure.js';
 import type { AgentHost, LaunchSpec, LogStream } from './host.js';
@@ -137,7 +136,6 @@ export class Terminals {
   async #run(terminal: Terminal, log: LogStream): Promise<TerminalExitStatus> {
     const { host } = this;
     host.beforeTool?.();
-    let leader: KnownProcess | undefined;
     const onOutput = (bytes: Buffer) => {
       log.write(bytes);
       terminal.append(bytes);
@@ -147,15 +145,10 @@ export class Terminals {
       killGraceMs: host.killGraceMs,
       signal: terminal.abort.signal,
       onOutput,
-      onStart(started) {
-        leader = started;
-        host.processStarted?.(started);
-      },
+      onStart: (leader) => host.processStarted?.(leader),
+      onGone: (leader) => host.processEnded?.(leader),
     });
     requireNoSurvivors(exit.survivors);
-    if (leader) {
-      host.processEnded?.(leader);
-    }
     if (exit.launchError) {
       onOutput(Buffer.from(`The command ${exit.launchError}.\n`));
     }

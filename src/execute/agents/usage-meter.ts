@@ -31,7 +31,7 @@ export class UsageMeter {
   constructor(readonly countsCacheReads = true) {}
 
   get usage(): TurnUsage {
-    // What a context held before has been cached.
+    // Without cache reads only the growth counts, because what a context held before has been cached.
     const estimate = this.countsCacheReads ? this.#earlierContexts + this.#contextNow : this.#contextGrowth;
     const estimated: Measure | undefined = estimate > 0 ? { amount: estimate, basis: 'estimated' } : undefined;
     return {

@@ -14,7 +14,8 @@ import type { Connector } from '../../protocol/effects.js';
 import type { Binding } from '../../protocol/records.js';
 import type { Admitted } from '../../runs/store.js';
 import { CommandOutput } from '../command-output.js';
-import type { MaskedLog, RunSecrets } from '../run-secrets.js';
+import type { MaskedLog } from '../masked-log.js';
+import type { RunSecrets } from '../run-secrets.js';
 import { branchRequest } from './branch-request.js';
 
 export interface Publication {
@@ -76,24 +77,20 @@ export class ConnectorCall {
     const stopwatch = new Stopwatch(connector.timeoutMs, () => timeout.abort());
     const launch = { argv: argvFor(this.publication, part), cwd: this.#cwd, env: { ...this.#env, ...markers } };
     const output = new CommandOutput(this.publication);
-    let leader: KnownProcess | undefined;
     const exit = await runProcess(launch, {
       pipes: core.pipes,
       killGraceMs: core.settings.current.killGraceMs,
       signal: AbortSignal.any([signal, timeout.signal]),
-      onStart(started) {
-        leader = started;
-        core.signals.emit('group', started, true);
-        onStart?.(started);
+      onStart(leader) {
+        core.signals.emit('group', leader, true);
+        onStart?.(leader);
       },
       onExit: () => stopwatch.pause(),
+      onGone: (leader) => core.signals.emit('group', leader, false),
       onOutput: output.write,
     }).finally(() => stopwatch.pause());
     const tail = output.end();
     log.flush();
-    if (leader && exit.survivors.length === 0) {
-      core.signals.emit('group', leader, false);
-    }
     return {
       code: exit.aborted || exit.survivors.length > 0 ? null : exit.code,
       neverStarted: exit.launchError !== undefined,

@@ -9,9 +9,9 @@ import { connector as connectorSchema, type Effect } from '../../protocol/effect
 import { effectsToLookUp, type Finding, getEffect } from '../../runs/effects.js';
 import { requireNoLeftovers } from '../../runs/leftovers.js';
 import { apply } from '../../runs/life/apply.js';
-import { logDirectory } from '../../runs/log-directory.js';
 import { getOccurrence, requireAdmitted } from '../../runs/store.js';
-import { MaskedLog, RunSecrets } from '../run-secrets.js';
+import { openLog } from '../masked-log.js';
+import { RunSecrets } from '../run-secrets.js';
 import { type CallOutcome, ConnectorCall, type Publication } from './connector-call.js';
 
 const lookupsAtOnce = 4;
@@ -105,7 +105,7 @@ async function runLookup(core: Core, effect: Effect, signal: AbortSignal): Promi
 function publicationOf(core: Core, effect: Effect): Publication {
   const occurrence = requireAdmitted(getOccurrence(core, effect.occurrence_id));
   const { binding } = getJob(core, occurrence.job_id);
-  const { connectors, logs } = core.settings.current;
+  const { connectors } = core.settings.current;
   const { name, ...bound } = binding.connector ?? { name: effect.connector };
   const connector = connectorSchema.parse(bound);
   const changes = differences('connector', connector, connectors[name]);
@@ -113,9 +113,7 @@ function publicationOf(core: Core, effect: Effect): Publication {
     throw new SalError('scope_changed', changes.slice(0, 4).join(' '));
   }
   const secrets = new RunSecrets(core.paths.state);
-  const onGrowth = () => core.wakeups.announce(occurrence.id);
-  const log = new MaskedLog(secrets, logDirectory(core, occurrence.id), logs.maxBytes, onGrowth);
-  return { core, occurrence, binding, connector, secrets, log };
+  return { core, occurrence, binding, connector, secrets, log: openLog(core, occurrence.id, secrets, false) };
 }
 
 function findingOf(effect: Effect, { code, description, lastLine }: CallOutcome): Finding {

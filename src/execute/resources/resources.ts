@@ -5,7 +5,7 @@ import type { KnownProcess } from '../../executors/process-table.js';
 import { findProcesses, signal, sweep } from '../../executors/sweep.js';
 import type { TaskLimits } from '../../protocol/plan.js';
 import { Halt } from '../../runs/halt.js';
-import { doubled, isTrouble, type Outcome, survivorsOf, type Trouble, trouble } from '../../runs/life/outcomes.js';
+import { doubled, isCutOff, type Outcome, survivorsOf, type Trouble, trouble } from '../../runs/life/outcomes.js';
 import { getOccurrence } from '../../runs/store.js';
 import type { WrittenRequest } from '../../workspace/written-files.js';
 import type { Run } from '../run.js';
@@ -66,7 +66,7 @@ export class Resources implements Writer {
     if (survivors.length > 0) {
       return survivorsOf(survivors);
     }
-    if (outcome.kind === 'cancelled' || isTrouble(outcome, 'interrupted', 'processes_survive')) {
+    if (isCutOff(outcome)) {
       return outcome;
     }
     if (this.#growthWatch) {

@@ -2,7 +2,7 @@ import { digestOf } from '../../base/digest.js';
 import { notFound, SalError } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
-import { recordEvent } from '../../core/events.js';
+import { recordRunEvent } from '../../core/events.js';
 import { signalAfterCommit } from '../../core/signals.js';
 import { stored } from '../../core/stored-json.js';
 import type { Approval, Operation } from '../../protocol/approvals.js';
@@ -94,9 +94,8 @@ function alreadyDecided({ id, state }: Approval): SalError {
 function announce(core: Core, id: string): Approval {
   const approval = getApproval(core, id);
   const { occurrence_id, attempt_id, state, summary } = approval;
-  const subject = { task_id: getOccurrence(core, occurrence_id).task_id, occurrence_id };
   const type = `approval.${state === 'pending' ? 'requested' : state}`;
-  recordEvent(core, type, subject, { approval_id: id, attempt_id, summary });
+  recordRunEvent(core, type, getOccurrence(core, occurrence_id), { approval_id: id, attempt_id, summary });
   signalAfterCommit(core, 'approval');
   return approval;
 }

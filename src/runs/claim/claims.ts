@@ -20,12 +20,12 @@ function toPlace(row: PlaceRow): Place {
   return { ...row, locks: stored.texts(row.locks) ?? [] };
 }
 
-/** The same as `isClaimable`. */
+/** `isClaimable`, as a condition in SQL. */
 const claimable = `resolved_at IS NULL AND wake_at IS NULL AND (
   state IN ('reserved', 'queued')
   OR state = 'blocked' AND job_id IS NULL AND reason IN ('provisioning', 'scope_changed'))`;
 
-export function isClaimable(occurrence: Occurrence): boolean {
+function isClaimable(occurrence: Occurrence): boolean {
   return (
     occurrence.wake_at === null &&
     (occurrence.state === 'queued' || awaitsAdmission(occurrence, isAdmitted(occurrence)))

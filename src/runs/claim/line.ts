@@ -10,7 +10,7 @@ export interface Place {
   lane: Lane;
   priority: number;
   locks: string[];
-  /** The run that it is a retry of, which must be resolved before it starts. */
+  /** The run that it retries, which must be resolved before it starts. */
   retry_of: string | null;
 }
 

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
 import type { Core } from '../../core/core.js';
-import { recordEvent } from '../../core/events.js';
+import { recordRunEvent } from '../../core/events.js';
 import type { Handlers } from '../../core/handlers.js';
 import { getJob } from '../../drafts/jobs.js';
 import type { resultMethods } from '../../protocol/jobs.js';
 import { controlRun } from '../control-run.js';
-import { freezeAsItStands } from '../leftovers.js';
+import { freezeAsItStands } from '../root/stopped-root.js';
 import { type Admitted, getOccurrence, requireAdmitted } from '../store.js';
 
 const patchKeptMs = 600_000;
@@ -54,7 +54,7 @@ export function resultHandlers(core: Core): Handlers<typeof resultMethods> {
       const outcome = await applying;
       return call.commit(() => {
         const data = { source, artifact: result, applied: outcome.applied };
-        recordEvent(core, 'result.applied', { task_id: occurrence.task_id, occurrence_id }, data);
+        recordRunEvent(core, 'result.applied', occurrence, data);
         const { applied_at } = getOccurrence(core, occurrence_id);
         return { occurrence: { ...occurrence, applied_at }, source, ...outcome };
       });

@@ -3,7 +3,7 @@ import type { Handlers } from '../../core/handlers.js';
 import { readPage } from '../../core/pages.js';
 import { type UsageRow, type UsageSum, usageGroups, type usageMethods } from '../../protocol/usage.js';
 import { rounded } from '../agent-limits.js';
-import { dayOf } from '../daily-use.js';
+import { firstOfDays } from '../daily-use.js';
 
 type Sums = Record<'turns' | 'all_tokens' | 'estimated' | 'unknown' | 'all_usd' | 'unknown_usd' | 'reads', number>;
 
@@ -15,7 +15,7 @@ const sums = `total(requests) AS turns, total(tokens - charged_reads) AS all_tok
 export function usageHandlers(core: Core): Handlers<typeof usageMethods> {
   return {
     'usage.list'({ offset, by, days, schedule = null }) {
-      const parameters = [dayOf(core.clock.now() - (days - 1) * 86_400_000), schedule];
+      const parameters = [firstOfDays(days, core.clock.now()), schedule];
       const columns = usageGroups.map((group) => `${by.includes(group) ? `nullif(${group}, '')` : 'NULL'} AS ${group}`);
       const sql = `SELECT ${columns.join(', ')}, ${sums} GROUP BY 1, 2, 3 ORDER BY 1 DESC, 2, 3`;
       const toRow = ({ day, schedule, model, ...row }: Sums & Omit<UsageRow, keyof UsageSum>) => ({

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { newId } from '../../base/ids.js';
 import type { Core } from '../../core/core.js';
-import { recordEvent } from '../../core/events.js';
+import { type EventOwner, recordRunEvent } from '../../core/events.js';
 import { signalAfterCommit } from '../../core/signals.js';
 import { cancelTask, getJob } from '../../drafts/jobs.js';
 import { charge } from '../../drafts/tasks.js';
@@ -23,8 +23,6 @@ import type { Consequence, Happening } from './happenings.js';
 import { firstStatus, next } from './machine.js';
 import { refusalError } from './refusals.js';
 import type { Status } from './states.js';
-
-type Owner = Pick<Occurrence, 'id' | 'task_id'>;
 
 export type NewOccurrence = Pick<Occurrence, 'key' | 'name' | 'session_id'> &
   Partial<Pick<Occurrence, 'task_id' | 'job_id' | 'definition_id' | 'root' | 'retry_of' | 'reply_to' | 'wake_at'>> & {
@@ -90,7 +88,7 @@ function decide(core: Core, id: string, happening: Happening) {
 
 function carryOut(
   core: Core,
-  owner: Owner,
+  owner: EventOwner,
   step: Exclude<Consequence, { type: 'enter' }>,
   run: () => Occurrence,
 ): unknown {
@@ -174,7 +172,7 @@ function enter(core: Core, id: string, status: Status): Occurrence {
 
 function announce(core: Core, id: string, data: object): Occurrence {
   const occurrence = getOccurrence(core, id);
-  recordEvent(core, `occurrence.${occurrence.state}`, { task_id: occurrence.task_id, occurrence_id: id }, data);
+  recordRunEvent(core, `occurrence.${occurrence.state}`, occurrence, data);
   signalAfterCommit(core, 'occurrence', occurrence);
   return occurrence;
 }

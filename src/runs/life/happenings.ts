@@ -1,13 +1,11 @@
 import type { Approval } from '../../protocol/approvals.js';
-import type { Attempt, Occurrence } from '../../protocol/records.js';
-import type { AttemptEnd } from '../attempts.js';
+import type { Occurrence } from '../../protocol/records.js';
+import type { AttemptEnd, NewAttempt } from '../attempts.js';
 import type { Finding } from '../effects.js';
 import type { Outcome, Stop, Trouble } from './outcomes.js';
 import type { RemedySubject } from './reasons.js';
 import type { RetryTerms } from './retries.js';
 import type { Status } from './states.js';
-
-export type NewAttempt = Pick<Attempt, 'id' | 'kind' | 'step_key' | 'log_offset'>;
 
 /** The connector that a run is bound to. */
 export interface ConnectorFacts {

@@ -54,3 +54,8 @@ export function survivorsOf(pids: number[]): Trouble {
 export function isTrouble(outcome: Outcome, ...among: Trouble['reason'][]): outcome is Trouble {
   return outcome.kind === 'trouble' && among.includes(outcome.reason);
 }
+
+/** Whether the work was ended from outside, or has processes left, so that its root is not to be measured or saved. */
+export function isCutOff(outcome: Outcome): boolean {
+  return outcome.kind === 'cancelled' || isTrouble(outcome, 'interrupted', 'processes_survive');
+}

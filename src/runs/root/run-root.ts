@@ -130,7 +130,7 @@ export class RunRoot {
     }
   }
 
-  /** Only the first call for a run does anything. */
+  /** Notes the size that growth is counted from. Only the first call for a run does anything. */
   async noteSize(): Promise<void> {
     this.#record.firstBytes ??= await this.#measure();
   }
@@ -189,7 +189,7 @@ export class RunRoot {
     return audit.rewritten;
   }
 
-  /** After `setup`. */
+  /** After `setup`: records what it left, against which later changes to guarded and ignored files are found. */
   async seal(): Promise<void> {
     const { request } = this;
     if (request && (request.patterns.protect.length > 0 || this.binding.plan.setup !== undefined)) {

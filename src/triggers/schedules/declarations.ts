@@ -78,15 +78,8 @@ async function declare(
     const ofLineage = lineage
       ? differences('', { expect_ms: lineage.expect_ms, keep: lineage.keep }, { expect_ms, keep })
       : [];
-    const action = !earlier
-      ? 'add'
-      : made
-        ? 'replace'
-        : ofTiming.length > 0
-          ? 'retime'
-          : ofLineage.length > 0
-            ? 'update'
-            : null;
+    const lesser = ofTiming.length > 0 ? 'retime' : ofLineage.length > 0 ? 'update' : null;
+    const action = earlier ? (made ? 'replace' : lesser) : 'add';
     const standing = present && action ? standingWarnings(core, present) : [];
     if (!dry_run) {
       const change = ofTiming.length > 0 || isWatchMoved || !earlier ? { schedule, seen: sight.seen } : {};
@@ -108,7 +101,7 @@ async function declare(
   });
 }
 
-/** Returns the lineage. */
+/** Adds, replaces or retimes the schedule. Returns the id of its lineage. */
 function carryOut(
   core: Core,
   name: string,
@@ -117,14 +110,9 @@ function carryOut(
   change: Partial<Pick<StoredDefinition, 'schedule' | 'seen'>>,
 ): string {
   if (!present) {
-    const session_id = createSession(core, (template as Template).binding.workspace.source);
-    return createDefinition(core, {
-      name,
-      session_id,
-      template: template as Template,
-      ...change,
-      schedule: change.schedule ?? null,
-    }).lineage_id;
+    const fields = { name, template: template as Template, ...change, schedule: change.schedule ?? null };
+    const session_id = createSession(core, fields.template.binding.workspace.source);
+    return createDefinition(core, { ...fields, session_id }).lineage_id;
   }
   if (template) {
     supersede(core, present, template, change);

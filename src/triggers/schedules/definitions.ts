@@ -12,7 +12,7 @@ import type { Binding } from '../../protocol/records.js';
 import type { DefinitionStatus, OnFailure, Schedule } from '../../protocol/schedules.js';
 import { unknownSchedule } from '../../runs/meant-name.js';
 import { damageRefusal, definitionColumns, type JsonField, raiseDamageItem } from './damage.js';
-import { changeLineage, followStatus } from './lineages.js';
+import { followStatus, forgetDeclaration } from './lineages.js';
 import { slotsOf } from './slots.js';
 import { stagingLeadMs } from './staging.js';
 
@@ -98,7 +98,7 @@ export function saveDefinition(core: Core, definition: StoredDefinition): void {
   if (definition.damaged.length > 0 && definition.status !== 'cancelled') {
     Object.assign(definition, { status: 'paused', remind_at: null });
     raiseDamageItem(core, definition);
-    changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
+    forgetDeclaration(core, definition.lineage_id);
   }
   const { status, schedule, cursor, backlog, template } = definition;
   const next = status === 'active' && schedule ? slotsOf(schedule).after(cursor) : undefined;

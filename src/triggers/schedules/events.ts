@@ -1,4 +1,4 @@
-// Schedules that an event starts, and no clock. All here runs inside a write.
+// Schedules that are started by an event rather than by a clock. All here runs inside a write.
 
 import type { Core } from '../../core/core.js';
 import type { Occurrence } from '../../protocol/records.js';

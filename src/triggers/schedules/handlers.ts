@@ -20,7 +20,7 @@ import {
   templateOf,
   toDefinition,
 } from './definitions.js';
-import { changeLineage } from './lineages.js';
+import { forgetDeclaration } from './lineages.js';
 import { firstSight, settleTiming } from './new-timing.js';
 import { listReceipts } from './receipts.js';
 import { keyOf, requireVacancy, reserve } from './reservations.js';
@@ -82,7 +82,7 @@ export function scheduleHandlers(core: Core): Handlers<typeof scheduleMethods> {
         const definition = controlDefinition(core, call, target);
         revise(core, definition, { status, seen, schedule: timing() });
         if (schedule !== undefined) {
-          changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
+          forgetDeclaration(core, definition.lineage_id);
         }
         return { ...definitionRecords(core, definition.id), warnings: [...timingWarnings(schedule), ...warnings] };
       });

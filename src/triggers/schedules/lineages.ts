@@ -40,7 +40,12 @@ export function changeLineage(core: Core, id: string, change: Partial<Lineage>):
   }
 }
 
-/** As columns. Undefined leaves them as they are. */
+/** Inside a write: has the next sync of the file that declares it compare its entry and its timing anew. */
+export function forgetDeclaration(core: Core, id: string): void {
+  changeLineage(core, id, { entry_digest: null, timing_digest: null });
+}
+
+/** The columns for a plan's file. Null clears them, and undefined leaves them as they are. */
 export function planFileFields(file: PlanFile | null | undefined): Partial<Lineage> {
   return file === undefined ? {} : { plan_file: file?.path ?? null, plan_file_hash: file?.sha256 ?? null };
 }

@@ -46,7 +46,7 @@ function requireNoCycle(core: Core, chain: string[], leader: string | null | und
   }
 }
 
-/** What a settled timing takes for accounted: the present boot, or the files as they are now. */
+/** What a new timing starts from, so that it doesn't fire at once: the present boot, or the files as they are now. */
 export async function firstSight(core: Core, directory: string, schedule?: Schedule | null) {
   if (schedule?.kind !== 'watch') {
     return { seen: schedule && (schedule.kind === 'boot' ? core.clock.bootId() : null), warnings: [] };

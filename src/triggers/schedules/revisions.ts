@@ -17,12 +17,12 @@ import {
   saveDefinition,
   type Template,
 } from './definitions.js';
-import { changeLineage, followStatus } from './lineages.js';
+import { followStatus, forgetDeclaration } from './lineages.js';
 import { holderOf, reserve } from './reservations.js';
 import { settleSkipping } from './skipping.js';
 import { dayMs } from './zones.js';
 
-/** A clock that is behind by less is waited for. One that is behind by more must have been wrong before. */
+/** How far the clock may be behind a schedule's cursor and still be waited for. Past that, the cursor is set back. */
 export const clockSlackMs = dayMs;
 
 type Change = Partial<Pick<StoredDefinition, 'status' | 'schedule' | 'seen'>>;
@@ -141,7 +141,7 @@ export function suspend(core: Core, definition: StoredDefinition, cause: string)
     skipBacklog(core, definition, 'paused');
   }
   saveDefinition(core, definition);
-  changeLineage(core, definition.lineage_id, { entry_digest: null, timing_digest: null });
+  forgetDeclaration(core, definition.lineage_id);
   recordDefinitionEvent(core, 'definition.revised', definition, { cause });
   raiseTimingItem(core, definition, {
     title: 'paused, because its timing can no longer be followed',

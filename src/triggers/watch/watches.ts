@@ -11,7 +11,7 @@ interface Row {
   schedule: string;
 }
 
-/** Keeps a `Watch` for each schedule that watches files. Their library is loaded only if there is one. */
+/** Keeps a `Watch` for each schedule that watches files. chokidar is loaded only if there is one. */
 export class Watches implements Duty {
   /** By lineage. */
   readonly #watches = new Map<string, { row: Row; watch?: Watch }>();

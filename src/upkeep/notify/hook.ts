@@ -1,7 +1,6 @@
 import { formatDuration } from '../../base/quantities.js';
 import type { Core } from '../../core/core.js';
 import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
-import type { KnownProcess } from '../../executors/process-table.js';
 import { argvOf, describeExit, runProcess } from '../../executors/run-process.js';
 
 /** All that is there even when the ledger can't be opened. */
@@ -22,7 +21,6 @@ export async function runHook(core: Sender, { command, timeoutMs, env, input }: 
   const timer = setTimeout(() => timeout.abort(), timeoutMs);
   const abort = () => timeout.abort();
   signal.addEventListener('abort', abort);
-  let leader: KnownProcess | undefined;
   let output = Buffer.alloc(0);
   const own = { SAL_STATE: core.paths.state, SAL_WORKER_ID: core.workerId };
   const launch = {
@@ -35,19 +33,14 @@ export async function runHook(core: Sender, { command, timeoutMs, env, input }: 
     killGraceMs: core.settings.current.killGraceMs,
     signal: timeout.signal,
     input,
-    onStart(started) {
-      leader = started;
-      core.signals.emit('group', started, true);
-    },
+    onStart: (leader) => core.signals.emit('group', leader, true),
+    onGone: (leader) => core.signals.emit('group', leader, false),
     onOutput(bytes) {
       output = Buffer.concat([output, bytes]).subarray(-outputKeptBytes);
     },
   });
   clearTimeout(timer);
   signal.removeEventListener('abort', abort);
-  if (leader) {
-    core.signals.emit('group', leader, false);
-  }
   const ending = exit.aborted ? `timed out after ${formatDuration(timeoutMs)}` : describeExit(exit);
   return { succeeded: !exit.aborted && exit.code === 0, message: `${ending}. ${output}`.trim() };
 }
