@@ -2,7 +2,6 @@ import { mkdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { statePaths } from '../../dist/base/state-paths.js';
 import { createCore } from '../../dist/daemon/open-core.js';
-import { createSession } from '../../dist/drafts/sessions.js';
 import { listRuns, searchRuns } from '../../dist/runs/listing.js';
 import { prepareLedger } from '../../dist/upkeep/backup/prepare-ledger.js';
 import { scratchDirectory } from '../support/files.ts';
@@ -13,14 +12,17 @@ test('a long search gives the pages that one query would, and lets other work go
   await prepareLedger(paths);
   const core = createCore(paths);
   onTestFinished(() => core.ledger.close());
-  await core.ledger.write(() =>
+  await core.ledger.write(() => {
     core.ledger.run(
       `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000)
-       INSERT INTO occurrences (seq, id, key, name, session_id, state, root, created_at, resolved_at)
-       SELECT n * 7, 'occ_' || n, 'key', iif(n % 500 < 2, 'rare', 'usual'), ?, 'succeeded', '/root', 1, 1 FROM numbers`,
-      createSession(core, '/shop'),
-    ),
-  );
+       INSERT INTO sessions (seq, id, cwd, created_at) SELECT n, 'ses_' || n, '/shop', 1 FROM numbers`,
+    );
+    core.ledger.run(
+      `INSERT INTO occurrences (seq, id, key, name, session_id, state, root, created_at, resolved_at)
+       SELECT seq * 7, 'occ_' || seq, 'key', iif(seq % 500 < 2, 'rare', 'usual'), id, 'succeeded', id, 1, 1
+       FROM sessions`,
+    );
+  });
 
   const { signal } = new AbortController();
   for (const request of [
