@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { SalError } from '../base/errors.js';
 import { expandHome, realPath } from '../base/state-paths.js';
 import { isWithin } from '../workspace/file-names.js';
-import { type Confinement, listedPaths, present, type SandboxRules } from './confinement.js';
+import { type Confinement, listedPaths, present, type SandboxRules, throughShell } from './confinement.js';
 import type { Launch } from './run-process.js';
 
 /** `scratch` is empty, and what is written there goes when the command ends. */
@@ -30,8 +30,7 @@ export function inBubblewrap(launch: Launch, rules: SandboxRules, confinement: C
       ...mountArguments(rules, confinement),
       ...forLoader.flatMap(([name, value]) => ['--setenv', name, value]),
       ...['--chdir', launch.cwd],
-      // For a missing program bwrap itself exits with 1, which a `when` condition would take for "skip".
-      ...['--', '/bin/sh', '-c', 'exec "$@"', 'sal', ...launch.argv],
+      ...['--', ...throughShell(launch.argv)],
     ],
     cwd: launch.cwd,
     env: Object.fromEntries(variables.filter(([name]) => !loaderVariable.test(name))),

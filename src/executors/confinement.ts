@@ -18,6 +18,11 @@ export interface Confinement {
   mirrors?: string[];
 }
 
+/** For a missing program a sandbox has an exit code of its own, which a `when` could take for "skip". The shell has 127. */
+export function throughShell(argv: string[]): string[] {
+  return ['/bin/sh', '-c', 'exec "$@"', 'sal', ...argv];
+}
+
 export function listedPaths({ readable = [], writable = [] }: SandboxRules): string[] {
   return [...readable, ...writable].map((path) => resolve(expandHome(path)));
 }

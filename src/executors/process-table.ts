@@ -97,9 +97,21 @@ function readRow(pid: number, marker: string): ProcessRow | undefined {
   return { pid, parent, group, identity, isMarked, isUnclear: environment === '' && 'RD'.includes(state) };
 }
 
-function readStat(pid: number) {
+/** The fields of a process's `stat` from its state on. Its name comes before them, and may hold anything. */
+function statFields(pid: number): string[] {
   const text = readProc(`${pid}/stat`);
-  const fields = text?.slice(text.lastIndexOf(')') + 2).split(' ') ?? [];
+  return text?.slice(text.lastIndexOf(')') + 2).split(' ') ?? [];
+}
+
+/** Linux's count of the processor time of a process, and of its children that have ended. */
+export function processorTicksOf(pid: number): number {
+  return statFields(pid)
+    .slice(11, 15)
+    .reduce((sum, count) => sum + Number(count), 0);
+}
+
+function readStat(pid: number) {
+  const fields = statFields(pid);
   const [state = 'X', parent, group, , , , flags] = fields;
   if ('ZX'.includes(state) || Number(flags) & kernelThread) {
     return undefined;

@@ -1,7 +1,5 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import { isMac, macTool } from '../base/platform.js';
-import { readProc } from './process-table.js';
+import { askMac, isMac } from '../base/platform.js';
+import { processorTicksOf, readProc } from './process-table.js';
 
 export interface Usage {
   /** Bytes. */
@@ -21,25 +19,17 @@ export async function usageOf(pids: number[]): Promise<Usage> {
   });
 }
 
-/** Pages of files are left out, because the kernel can drop those. The time includes children that have ended. */
+/** Pages of files are left out, because the kernel can drop those. */
 function fromProc(pid: number): Usage {
   const kilobytes = (readProc(`${pid}/status`) ?? '').matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s*(\d+)/gm);
-  const stat = readProc(`${pid}/stat`) ?? '';
-  const ticks = stat
-    .slice(stat.lastIndexOf(')') + 2)
-    .split(' ')
-    .slice(11, 15);
   return {
     memory: Array.from(kilobytes).reduce((sum, [, count]) => sum + Number(count) * 1024, 0),
-    cpuMs: ticks.reduce((sum, count) => sum + Number(count) * tickMs, 0),
+    cpuMs: processorTicksOf(pid) * tickMs,
   };
 }
 
 async function fromPs(pids: number[]): Promise<Usage[]> {
-  const args = ['-o', 'rss=,time=', '-p', pids.join(',')];
-  const { stdout } = await promisify(execFile)(macTool('ps'), args, { env: { LC_ALL: 'C' } }).catch(() => ({
-    stdout: '',
-  }));
+  const { stdout } = await askMac('ps', ['-o', 'rss=,time=', '-p', pids.join(',')]);
   return parseUsage(stdout);
 }
 

@@ -4,7 +4,7 @@ import { newId } from '../base/ids.js';
 import { macTool } from '../base/platform.js';
 import { expandHome, privateDirectory, realPath } from '../base/state-paths.js';
 import { isWithin } from '../workspace/file-names.js';
-import { type Confinement, listedPaths, present, type SandboxRules } from './confinement.js';
+import { type Confinement, listedPaths, present, type SandboxRules, throughShell } from './confinement.js';
 import type { Launch, Scratch } from './run-process.js';
 
 type Access = 'hidden' | 'readable' | 'writable';
@@ -51,8 +51,7 @@ export function inSeatbelt(launch: Launch, rules: SandboxRules, confinement: Con
     argv: [
       ...[macTool('sandbox-exec'), '-p', profile],
       ...parameters.flatMap((value, index) => ['-D', `P${index}=${value}`]),
-      // For a missing program sandbox-exec has an exit code of its own, and the shell has the usual one.
-      ...['--', '/bin/sh', '-c', 'exec "$@"', 'sal', ...launch.argv],
+      ...['--', ...throughShell(launch.argv)],
     ],
     cwd: launch.cwd,
     env: { ...Object.fromEntries(variables), TMPDIR: temporary, ...(isHomeHidden && { HOME: home }) },

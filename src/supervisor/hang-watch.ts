@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { isMac, macTool } from '../base/platform.js';
+import { processorTicksOf } from '../executors/process-table.js';
 
 /* Time is counted in ticks of a timer, never read from a clock, so a laptop that slept for hours has missed one tick. */
 const silentTicksWhenHung = 10;
@@ -34,16 +34,10 @@ export class HangWatch {
   }
 }
 
-/** Text that changes whenever a process has computed. Empty once the process has gone. */
+/** Text that changes whenever a process has computed. */
 export function processorTimeOf(pid: number): string {
   if (isMac) {
     return spawnSync(macTool('ps'), ['-o', 'time=', '-p', String(pid)], { encoding: 'utf8' }).stdout ?? '';
   }
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return fields.slice(11, 15).join(' ');
-  } catch {
-    return '';
-  }
+  return String(processorTicksOf(pid));
 }
