@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { realPath } from '../../dist/base/state-paths.js';
 import { parseTags } from '../../dist/executors/process-tags.js';
 import { inSeatbelt } from '../../dist/executors/seatbelt.js';
+import { withoutHome } from '../../dist/host/selftest/selftest.js';
 import { exitsUnheard } from '../../dist/supervisor/notify-systemd.js';
 import { projectRoot, scratchDirectory, writeTree } from '../support/files.ts';
 
@@ -53,4 +54,9 @@ test.for([
   ['', false],
 ])('systemd-notify of %j may exit unheard: %s', ([version, expected]) => {
   expect(exitsUnheard(version)).toBe(expected);
+});
+
+test("the selftest's report hides the home, and leaves paths that only resemble it", () => {
+  const text = 'In /root: "/root/a", /tmp/state/roots/b, /srv/root/c and /root.';
+  expect(withoutHome(text, '/root')).toBe('In ~: "~/a", /tmp/state/roots/b, /srv/root/c and ~.');
 });

@@ -55,6 +55,8 @@ export async function selftest(platform: Platform | undefined, onCheck: (check: 
   }
 }
 
-function withoutHome(text: string): string {
-  return homedir() === '/' ? text : text.replaceAll(homedir(), '~');
+/** Only where the home is a whole path or begins one: a home of /root is also the start of the name `roots`. */
+export function withoutHome(text: string, home = homedir()): string {
+  const isWhole = (at: number) => !/[\w.-]/.test(text[at - 1] ?? '') && !/[\w-]/.test(text[at + home.length] ?? '');
+  return home === '/' ? text : text.replaceAll(home, (found, at: number) => (isWhole(at) ? '~' : found));
 }

@@ -34,9 +34,11 @@ export class Trial {
     this.paths = statePaths(join(directory, 'state'));
     this.client = new SalClient({ state: this.paths.state });
     // Leaving at once would leave a service enabled.
-    process.once('SIGINT', () => {
-      this.isInterrupted = true;
-    });
+    for (const signal of ['SIGINT', 'SIGTERM']) {
+      process.once(signal, () => {
+        this.isInterrupted = true;
+      });
+    }
   }
 
   get installation() {
