@@ -1,7 +1,7 @@
 import { Fleet, hasSdk } from '../../test/rigs/temporal/fleet.mjs';
 import { findProgram } from './peers/programs.mjs';
 import { afterBenchmark } from './support/host.mjs';
-import { compare, timeMs } from './support/measure.mjs';
+import { compare } from './support/measure.mjs';
 
 const concurrency = 2;
 const runsPerSlot = 10;
@@ -9,14 +9,25 @@ const runsPerSlot = 10;
 const command = 'sleep 3';
 const work = (hosts) => `Workflows of \`${command}\` on ${hosts} hosts, two slots each`;
 
-async function perSecond(fleet, count, step) {
+/** When each of some workflows, all started at once, ended. The earliest is first. */
+async function endings(fleet, count, step) {
   const runOne = async () => {
     const { occurrence } = await (await fleet.run(step)).result();
     if (occurrence.state !== 'succeeded') {
       throw new Error(occurrence.message);
     }
+    return performance.now();
   };
-  return count / ((await timeMs(() => Promise.all(Array.from({ length: count }, runOne)))) / 1000);
+  return (await Promise.all(Array.from({ length: count }, runOne))).sort((left, right) => left - right);
+}
+
+/**
+ * The sustained rate, from each slot's first result to its last. Before the first, the server is still taking in the
+ * backlog, which is a cost of the benchmark's own and grows with the hosts.
+ */
+function perSecond(times, slots) {
+  const mean = (some) => some.reduce((sum, time) => sum + time) / some.length;
+  return (times.length - slots) / ((mean(times.slice(-slots)) - mean(times.slice(0, slots))) / 1000);
 }
 
 export default async function () {
@@ -29,8 +40,9 @@ export default async function () {
     for (const hosts of [1, 2, 4]) {
       await Promise.all(Array.from({ length: hosts - fleet.hosts.length }, () => fleet.addHost({ concurrency })));
       // A new worker's first workflow and a new daemon's first run are slow.
-      await perSecond(fleet, hosts * concurrency * 2, 'sleep 0.5');
-      rates[hosts] = await perSecond(fleet, hosts * concurrency * runsPerSlot, command);
+      const slots = hosts * concurrency;
+      await endings(fleet, slots * 2, 'sleep 0.5');
+      rates[hosts] = perSecond(await endings(fleet, slots * runsPerSlot, command), slots);
     }
   }
   return [2, 4].map((hosts) =>
