@@ -32,12 +32,17 @@ export async function salRun(input: SalRunInput, options?: SalRunOptions): Promi
 
 /** The first half of `salRun`: waits for a host with a free slot, and starts nothing. Each call is new work. */
 export async function chooseHost(input: SalRunInput, options?: SalRunOptions): Promise<Placement> {
-  const { attempt, firstExecutionRunId, originalExecutionRunId } = workflowInfo();
+  const { attempt, firstExecutionRunId, originalExecutionRunId, continuedFromExecutionRunId, parent } = workflowInfo();
   const { taskQueue } = settle(options);
   if (attempt > 1) {
     throw refusal('A retried workflow may not choose a host: an earlier attempt may have run the plan on another.');
   }
-  const call = { firstRunId: firstExecutionRunId, originalRunId: originalExecutionRunId, number: ++calls };
+  const call = {
+    firstRunId: firstExecutionRunId,
+    originalRunId: originalExecutionRunId,
+    number: ++calls,
+    ...(parent && !continuedFromExecutionRunId && { parent: { workflowId: parent.workflowId, runId: parent.runId } }),
+  };
   const fleet = proxyActivities({ taskQueue, startToCloseTimeout: 10_000, retry }) as unknown as SalActivities;
   try {
     return await fleet.salChooseHost(input, call);

@@ -14,6 +14,7 @@ import { plan } from '../protocol/plan.js';
 import { isWithin } from '../workspace/file-names.js';
 import { type Call, failureTypes, type Placement } from './contract.js';
 import { keyPrefix, type Slots } from './slots.js';
+import { isRepeated, wasReset } from './workflow-runs.js';
 
 /** What the activities know of the host that they run on. */
 export interface Host {
@@ -31,10 +32,12 @@ const salRunInput = z.strictObject({ cwd: text.min(1).max(4096), plan });
 
 export async function choose(host: Host, input: unknown, call: Call): Promise<Placement> {
   const { namespace, workflowExecution } = Context.current().info;
+  const isRepeat = wasReset(call) || (await isRepeated(call.parent));
   let cwd: string;
   try {
-    if (wasReset(call)) {
-      const message = 'A reset workflow may not choose a host: before the reset it may have run the plan on another.';
+    if (isRepeat) {
+      const who = wasReset(call) ? 'A reset workflow' : 'The child of a retried or reset workflow';
+      const message = `${who} may not choose a host: the plan may have run on another before.`;
       throw new SalError('not_allowed', message, 'To run it again, start a new workflow.');
     }
     cwd = allowedDirectory(host, validate(salRunInput, input, 'input of salRun').cwd);
@@ -60,11 +63,6 @@ export async function choose(host: Host, input: unknown, call: Call): Promise<Pl
       .trim()
       .slice(0, limits.keyLength) || key;
   return { host: host.id, taskQueue: host.taskQueue, key, name, cwd, epoch, originalRunId: call.originalRunId };
-}
-
-/** Only an activity can ask this: a workflow's code would get another answer when its history is replayed after a reset. */
-export function wasReset({ originalRunId }: Pick<Call, 'originalRunId'>): boolean {
-  return Context.current().info.workflowExecution?.runId !== originalRunId;
 }
 
 /** The real path of a directory, which must lie under the worker's. */

@@ -1,42 +1,30 @@
-import { accessSync, constants } from 'node:fs';
-import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { loadClientConfigProfile, toClientOptions } from '@temporalio/envconfig';
 import { NativeConnection } from '@temporalio/worker';
 import { messageOf, SalError } from '../base/errors.js';
-
-/** Each flag stands for the variable that Temporal's own tools read, and overrides it. */
-const variables = {
-  address: 'TEMPORAL_ADDRESS',
-  namespace: 'TEMPORAL_NAMESPACE',
-  profile: 'TEMPORAL_PROFILE',
-  configFile: 'TEMPORAL_CONFIG_FILE',
-  apiKey: 'TEMPORAL_API_KEY',
-  tls: 'TEMPORAL_TLS',
-  tlsCertPath: 'TEMPORAL_TLS_CLIENT_CERT_PATH',
-  tlsKeyPath: 'TEMPORAL_TLS_CLIENT_KEY_PATH',
-  tlsCaPath: 'TEMPORAL_TLS_SERVER_CA_CERT_PATH',
-  tlsServerName: 'TEMPORAL_TLS_SERVER_NAME',
-};
-
-export type ConnectionFlags = Partial<Record<keyof typeof variables, string | boolean>>;
+import { type ConnectionFlags, connectionVariables } from './connection-variables.js';
 
 const where = 'See docs/temporal.md#connecting.';
 
 function readConfiguration(flags: ConnectionFlags) {
-  const overrideEnvVars = { ...process.env } as Record<string, string>;
-  for (const [flag, variable] of Object.entries(variables).filter(([flag]) => flag in flags)) {
-    overrideEnvVars[variable] = String(flags[flag as keyof ConnectionFlags]);
-  }
   try {
-    // Temporal takes a file that is not there for an empty one, which would quietly mean no TLS.
-    for (const [variable, path] of Object.entries(overrideEnvVars)) {
-      if (path && /^TEMPORAL_(CONFIG_FILE|TLS_\w+_PATH)$/.test(variable)) {
-        accessSync(path, constants.R_OK);
-      }
+    const profile = loadClientConfigProfile({ overrideEnvVars: connectionVariables(flags, process.env) });
+    if (!profile.tls?.clientCert !== !profile.tls?.clientKey) {
+      throw new Error("a client's certificate and its key go together, and only one is given");
     }
-    return loadClientConnectConfig({ overrideEnvVars });
+    return toClientOptions(profile);
   } catch (error) {
-    throw new SalError('invalid_input', `Can't read how to reach Temporal: ${messageOf(error)}.`, where);
+    throw new SalError('invalid_input', `Can't read how to reach Temporal: ${faultIn(error)}.`, where);
   }
+}
+
+/** Without the lines that the TOML parser quotes, which may hold a key. */
+function faultIn(error: unknown): string {
+  const [fault = ''] = messageOf(error).split('\n');
+  const { line } = error as { line?: number };
+  if (line !== undefined) {
+    return `line ${line} of its configuration file: ${fault}`;
+  }
+  return error instanceof TypeError ? 'its configuration file has no table such as [profile.default]' : fault;
 }
 
 export async function connectToTemporal(flags: ConnectionFlags) {

@@ -28,6 +28,13 @@ export interface Call {
   originalRunId: string;
   /** Counts the calls of that run, from 1. */
   number: number;
+  /** The workflow that started this one as a child, unless this one has continued as new since. */
+  parent?: WorkflowRun;
+}
+
+export interface WorkflowRun {
+  workflowId: string;
+  runId: string;
 }
 
 /** The one host that may run a call, and the key that it runs under there. */

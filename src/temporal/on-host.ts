@@ -5,8 +5,9 @@ import { definingEnvironment } from '../executors/environment.js';
 import type { Params } from '../protocol/methods.js';
 import type { Occurrence, Progress } from '../protocol/records.js';
 import { latestInstant } from '../protocol/schedules.js';
-import { allowedDirectory, finalFailure, type Host, wasReset } from './choose.js';
+import { allowedDirectory, finalFailure, type Host } from './choose.js';
 import { failureTypes, type HostRequest, type SalProgress, type SalRunResult } from './contract.js';
+import { wasCutOff, wasReset } from './workflow-runs.js';
 
 const beatMs = 500;
 /** How stale the progress in a heartbeat may be. */
@@ -17,23 +18,27 @@ const passingCodes = ['unreachable', 'not_ready', 'no_space', 'acceptance_unknow
 /** The daemon has looked at the request, and will not have it. */
 const refusingCodes = ['invalid_input', 'too_large', 'not_allowed', 'not_found', 'limit'];
 
-export function runOnHost(host: Host, request: HostRequest): Promise<SalRunResult> {
+export async function runOnHost(host: Host, request: HostRequest): Promise<SalRunResult> {
   const { key } = request.placement;
-  return during(host, request, async (visit) => {
-    host.slots.hold(key);
-    // The saved reply finds the run even if its directory has gone since.
-    const run = await visit.submit({ request_id: key }).finally(() => host.slots.release(key));
-    return visit.follow(run);
-  });
+  try {
+    return await during(host, request, async (visit) => {
+      host.slots.hold(key);
+      // The saved reply finds the run even if its directory has gone since.
+      const run = await visit.submit({ request_id: key }).finally(() => host.slots.release(key));
+      return visit.follow(run);
+    });
+  } catch (error) {
+    if (await wasCutOff()) {
+      const visit = new Visit(host, request);
+      await visit.cancel().finally(() => visit.end());
+    }
+    throw error;
+  }
 }
 
 export function cancelOnHost(host: Host, request: HostRequest): Promise<SalRunResult> {
   host.slots.release(request.placement.key);
-  return during(host, request, async (visit) => {
-    // A key that is still fresh is spent on a run that never starts, so that an attempt on its way can start none.
-    const run = (await visit.find()) ?? (await visit.submit({ at: latestInstant }));
-    return visit.follow(run.resolved_at === null ? await visit.cancel(run) : run);
-  });
+  return during(host, request, async (visit) => visit.follow(await visit.cancel()));
 }
 
 /** Heartbeats for as long as the work takes. An attempt that is ended, for whatever reason, leaves the run alone. */
@@ -86,16 +91,26 @@ class Visit {
   }
 
   /** Unlike a repeated request, this finds a run whose directory has gone. */
-  async find(): Promise<Occurrence | undefined> {
+  async #find(): Promise<Occurrence | undefined> {
     const { key, cwd } = this.request.placement;
     const params = { unresolved: true, search: key };
     const { items } = await this.#patiently(() => this.#client.query('occurrences.list', params));
     return items.find((run) => run.key === key && run.cwd === cwd);
   }
 
-  async cancel({ id }: Occurrence): Promise<Occurrence> {
-    const params = { occurrence_id: id, takeover: true };
-    return (await this.#patiently(() => this.#client.mutate('occurrences.cancel', params))).occurrence;
+  async cancel(): Promise<Occurrence> {
+    // A key that is still fresh is spent on a run that never starts, so that an attempt on its way can start none.
+    const run = (await this.#find()) ?? (await this.submit({ at: latestInstant }));
+    const params = { occurrence_id: run.id, takeover: true };
+    try {
+      return (await this.#patiently(() => this.#client.mutate('occurrences.cancel', params))).occurrence;
+    } catch (error) {
+      // The daemon refuses to cancel a run that has ended, perhaps only since it was found.
+      if (codeOf(error) === 'conflict') {
+        return run;
+      }
+      throw error;
+    }
   }
 
   async follow({ id, state }: Occurrence): Promise<Occurrence> {

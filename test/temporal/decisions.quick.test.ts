@@ -1,6 +1,7 @@
-import { writeFileSync } from 'node:fs';
+import { cpSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connectionVariables } from '../../dist/temporal/connection-variables.js';
 import { hostId } from '../../dist/temporal/host-id.js';
 import { slotsTaken } from '../../dist/temporal/slots.js';
 import { audit } from '../../scripts/fleet/audit.mjs';
@@ -22,6 +23,34 @@ test("a host's id is its state directory's own, and a damaged one is never repla
   expect(hostId(state)).toBe('build-7');
   writeFileSync(join(state, 'temporal-host-id'), '');
   expect(() => hostId(state)).toThrow(/does not hold a host's id/);
+});
+
+test('a copied state directory is refused, and each remedy works; a renamed one keeps its id', () => {
+  const [state, top] = [scratchDirectory(), scratchDirectory()];
+  const id = hostId(state);
+  const [another, heir, renamed] = ['another', 'heir', 'renamed'].map((name) => join(top, name));
+  for (const copy of [another, heir]) {
+    cpSync(state, copy, { recursive: true });
+    expect(() => hostId(copy)).toThrow(`is a copy of the state of ${id}`);
+  }
+  rmSync(join(another, 'temporal-host-id'));
+  expect(hostId(another)).not.toBe(id);
+  rmSync(join(heir, 'temporal-host-place'));
+  expect(hostId(heir)).toBe(id);
+  renameSync(heir, renamed);
+  expect(hostId(renamed)).toBe(id);
+});
+
+test('variables as people write them never turn TLS off unasked, and no error shows a key', () => {
+  const written = { TEMPORAL_TLS: 'True', TEMPORAL_API_KEY: 'key\r', TEMPORAL_PROFILE: '', TEMPORAL_ADDRESS: 'a' };
+  const read = { TEMPORAL_TLS: 'true', TEMPORAL_API_KEY: 'key', TEMPORAL_ADDRESS: 'b' };
+  expect(connectionVariables({ address: 'b' }, written)).toEqual(read);
+  expect(connectionVariables({ tls: true }, { TEMPORAL_TLS: '0' })).toEqual({ TEMPORAL_TLS: 'true' });
+  expect(connectionVariables({}, { TEMPORAL_TLS: '' })).toEqual({});
+  expect(() => connectionVariables({}, { TEMPORAL_TLS: 'yes' })).toThrow('must be true or false');
+  expect(() => connectionVariables({ tlsKeyPath: '-----BEGIN PRIVATE KEY-----\nsecret' }, {})).toThrow(
+    /^TEMPORAL_TLS_CLIENT_KEY_PATH must name a file, and not hold one$/,
+  );
 });
 
 const run = { id: 'occ_1', name: 'w', key: 'k', host: 'a', state: 'succeeded' };

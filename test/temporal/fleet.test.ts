@@ -145,6 +145,32 @@ test('a retried or reset workflow finds its run or is refused, and never chooses
   expect(retried.lines()).toHaveLength(1);
 });
 
+test('the child of a retried or reset workflow is refused too', async () => {
+  const { command, lines } = witness();
+  const retry = { maximumAttempts: 3, initialInterval: 100 };
+  const retried = [1, 2].map((depth) => resultOf(own('failsAfterChild', [inputOf(command), depth], { retry })));
+  const parent = await own('parentOfRun', [inputOf(command)]);
+  await parent.result();
+  expect((await failureOf(reset(parent, 0))).cause.type).toBe('SalRefused');
+  expect(await Promise.all(retried)).toEqual(Array(2).fill([2, 'SalRefused']));
+  expect(lines()).toHaveLength(3);
+});
+
+test('terminating a workflow cancels its run, and a reset, which terminates one too, does not', async () => {
+  const kept = await startHeld();
+  const afterChoice = await reset(kept.handle, 1);
+  const { handle } = await startHeld();
+  // Just after a heartbeat, so that the activity from before the reset has its own refused first.
+  await eventually(async () =>
+    expect((await handle.describe()).raw.pendingActivities[0].heartbeatDetails).toBeTruthy(),
+  );
+  await handle.terminate();
+  await eventually(async () => expect(await runsOf(handle)).toMatchObject([{ state: 'cancelled' }]));
+  expect(await runsOf(kept.handle)).toMatchObject([{ state: 'running' }]);
+  await kept.open();
+  expect((await afterChoice.result()).occurrence.state).toBe('succeeded');
+});
+
 test('hosts take only what they have slots for, heartbeats tell of progress, and cancelling cancels', async () => {
   const [busy] = fleet.hosts;
   const local = await busy.client.mutate('jobs.submit', { ...inputOf('sleep 600'), cwd: fleet.work });
@@ -191,6 +217,7 @@ test("a lost host's outcome is unknown, and when it returns the run is found, or
   const { occurrence } = await resultOf(own('runAt', [placement, plan]));
   expect([occurrence.state, ...lines()]).toEqual(['succeeded', occurrence.id]);
   expect((await failureOf(cancelled)).name).toBe('CancelledFailure');
+  expect((await resultOf(own('cancelAt', [placement, plan]))).occurrence).toEqual(occurrence);
   expect((await resultOf(own('runAt', unsentArgs))).occurrence).toMatchObject({ state: 'cancelled', started_at: null });
   expect(unsent.lines()).toEqual([]);
 });
@@ -213,7 +240,10 @@ test('a host whose daemon stays away, or whose ledger was replaced since the cho
 
 test('a worker that cannot serve says why, and one that can keeps its key from the daemon', async () => {
   const secure = throughGateway(apiKey);
+  writeFileSync(gateway.path('unquoted.toml'), `[profile.default]\napi_key = ${apiKey}\n`);
   const cases = [
+    [{ flags: ['--config-file', gateway.path('unquoted.toml')] }, 'invalid_input', /line 2 of .*: invalid value\.$/],
+    [{ flags: ['--tls-cert-path', gateway.path('client.pem')] }, 'invalid_input', /go together/],
     [throughGateway('another key'), 'unreachable', /wrong key/],
     [{ ...secure, flags: secure.flags.slice(4) }, 'unreachable', /Can't connect/],
     [{ flags: ['--tls-ca-path', 'missing.pem'] }, 'invalid_input', /missing\.pem/],

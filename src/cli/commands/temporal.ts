@@ -65,7 +65,8 @@ function requirePackages(): void {
     throw new SalError(
       'not_found',
       "The worker needs Temporal's packages, which are not installed with sal.",
-      `Add them beside it:\n  npm install --global ${packages}\nLeave out --global where sal-host is a project's dependency.`,
+      `Add them beside it:\n  npm install --global ${packages}\nLeave out --global where sal-host is a project's dependency.\n` +
+        "An offline bundle or a pinned release can't take them: run the worker from an npm installation, with the same --state.",
     );
   }
 }
