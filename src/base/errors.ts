@@ -92,6 +92,19 @@ export function codeOf(error: unknown): string {
   return typeof code === 'string' ? code : '';
 }
 
+/** Does `work`, and returns false if it fails with one of these system codes. Any other failure is thrown. */
+export function tolerating(codes: string[], work: () => void): boolean {
+  try {
+    work();
+    return true;
+  } catch (error) {
+    if (!codes.includes(codeOf(error))) {
+      throw error;
+    }
+    return false;
+  }
+}
+
 /** Nothing, in place of a failure that has this code. */
 export function unlessFails<T>(code: ErrorCode, work: Promise<T>): Promise<T | undefined> {
   return work.catch((error) => (codeOf(error) === code ? undefined : Promise.reject(error)));

@@ -1,7 +1,7 @@
 import { lchownSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { codeOf } from '../base/errors.js';
+import { tolerating } from '../base/errors.js';
 
 /** The account that root is acting for: the owner of `directory`, if that is somebody else. */
 export function otherOwner(directory: string): { uid: number; gid: number } | undefined {
@@ -34,14 +34,10 @@ export function giveToOwner(directory: string, tree: string): void {
   if (!owner) {
     return;
   }
-  try {
+  // A memory stick's filesystem may have no owners.
+  tolerating(['EPERM', 'ENOTSUP'], () => {
     for (const entry of [...readdirSync(tree, { recursive: true, encoding: 'utf8' }), '']) {
       lchownSync(join(tree, entry), owner.uid, owner.gid);
     }
-  } catch (error) {
-    // A memory stick's filesystem may have no owners.
-    if (!['EPERM', 'ENOTSUP'].includes(codeOf(error))) {
-      throw error;
-    }
-  }
+  });
 }

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { codeOf } from '../base/errors.js';
+import { tolerating } from '../base/errors.js';
 import { newId } from '../base/ids.js';
 import { isMac, longestPath } from '../base/platform.js';
 import { holdsMounts, requireNoMounts } from './mounts.js';
@@ -13,24 +13,12 @@ export function childOf(directory: Buffer, name: Buffer): Buffer {
 
 /** Removes a file or a link, if it is there. `rmSync` can't: Node 23 to 24.13.0 throws on a link to a directory. */
 export function removeFile(path: fs.PathLike): void {
-  try {
-    fs.unlinkSync(path);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') {
-      throw error;
-    }
-  }
+  tolerating(['ENOENT'], () => fs.unlinkSync(path));
 }
 
 /** Removes a directory, unless it is gone, holds something, or is a link or a mount point. */
 export function removeIfEmpty(directory: fs.PathLike): void {
-  try {
-    fs.rmdirSync(directory);
-  } catch (error) {
-    if (!['ENOENT', 'ENOTEMPTY', 'ENOTDIR', 'EBUSY'].includes(codeOf(error))) {
-      throw error;
-    }
-  }
+  tolerating(['ENOENT', 'ENOTEMPTY', 'ENOTDIR', 'EBUSY'], () => fs.rmdirSync(directory));
 }
 
 /**

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { crashPoint } from '../../base/crash-points.js';
-import { codeOf } from '../../base/errors.js';
+import { codeOf, tolerating } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import { makeDirectory, publish, removeTree, syncPath } from '../../storage/durable.js';
 import { Artifact, hasArtifact } from '../../workspace/artifacts.js';
@@ -161,11 +161,5 @@ function copyManifest(from: Store, to: Pick<Store, 'artifacts'>, digest: string,
 
 /** One lost file is no reason to go without a backup of the rest. */
 function unlessGone(copy: () => void): void {
-  try {
-    copy();
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') {
-      throw error;
-    }
-  }
+  tolerating(['ENOENT'], copy);
 }

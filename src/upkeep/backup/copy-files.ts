@@ -1,18 +1,12 @@
 import { chmodSync, constants, copyFileSync, linkSync } from 'node:fs';
-import { codeOf } from '../../base/errors.js';
+import { tolerating } from '../../base/errors.js';
 import { syncPath } from '../../storage/durable.js';
 
 /** A private, synced copy. */
 export function copyFile(source: string, destination: string): void {
   copyFileSync(source, destination, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-  try {
-    chmodSync(destination, 0o600);
-  } catch (error) {
-    // A memory stick's filesystem may have no modes.
-    if (!['EPERM', 'ENOTSUP'].includes(codeOf(error))) {
-      throw error;
-    }
-  }
+  // A memory stick's filesystem may have no modes.
+  tolerating(['EPERM', 'ENOTSUP'], () => chmodSync(destination, 0o600));
   syncPath(destination);
 }
 

@@ -1,7 +1,7 @@
 import { renameSync, statfsSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../base/digest.js';
-import { codeOf } from '../../base/errors.js';
+import { tolerating } from '../../base/errors.js';
 import { newId } from '../../base/ids.js';
 import type { StatePaths } from '../../base/state-paths.js';
 import { listDirectory } from '../../storage/list-directory.js';
@@ -71,13 +71,5 @@ function keyOf(source: string): string {
 
 /** False if another thread came first. */
 function unlessTaken(work: () => void): boolean {
-  try {
-    work();
-    return true;
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') {
-      throw error;
-    }
-    return false;
-  }
+  return tolerating(['ENOENT'], work);
 }
