@@ -10,7 +10,7 @@ export function decodeName(bytes: Buffer): string {
   if (isUtf8(bytes)) {
     return bytes.toString();
   }
-  return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : 0xdc00 + byte)));
+  return Array.from(bytes, (byte) => String.fromCharCode(byte < 0x80 ? byte : 0xdc00 + byte)).join('');
 }
 
 export function bytesOf(name: string): Buffer {
@@ -53,7 +53,16 @@ export function isWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory.endsWith('/') ? directory : `${directory}/`);
 }
 
-/** Whether a path stays inside its tree: it is relative, and none of its names is empty, `.` or `..`. */
+/** Whether a path stays inside its tree: it is relative, and none of its names is empty, `.`, `..` or in disguise. */
 export function isPlainPath(path: string): boolean {
-  return !/(^|\/)\.{0,2}(\/|$)/.test(path) && !path.includes('\0');
+  return (
+    !/(^|\/)\.{0,2}(\/|$)/.test(path) &&
+    !path.includes('\0') &&
+    (path.isWellFormed() || path.split('/').every(isAsDecoded))
+  );
+}
+
+/** Lone surrogates could also spell `../`, or the name of a link, in a way that no comparison of strings would see. */
+function isAsDecoded(name: string): boolean {
+  return decodeName(bytesOf(name)) === name;
 }

@@ -1,3 +1,4 @@
+import { SalError } from '../../base/errors.js';
 import { Artifact } from '../artifacts.js';
 import type { Store } from './layout.js';
 import { Packs } from './packs.js';
@@ -11,7 +12,20 @@ export function exportArtifact(store: Store, digest: string, write: Write) {
   for (const entry of entries) {
     write(tarHeader(entry));
     if (entry.type === 'file') {
-      artifact.copy(entry, write);
+      let left = entry.size;
+      artifact.copy(entry, (bytes) => {
+        left -= bytes.length;
+        // Bytes past the size in its header would be read as further members.
+        if (left >= 0) {
+          write(bytes);
+        }
+      });
+      if (left !== 0) {
+        throw new SalError(
+          'damaged',
+          `The artifact ${digest} is damaged: ${JSON.stringify(entry.path)} has another size than is listed.`,
+        );
+      }
       write(tarPadding(entry.size));
     }
   }

@@ -54,6 +54,13 @@ export function parseManifest(text: string): StoredManifest {
   if (stored.version === 2 && !(Array.isArray(stored.pages) && stored.pages.every(isHash))) {
     throw new SyntaxError('its manifest has no list of pages');
   }
+  if (stored.version === 1 && !Array.isArray(stored.entries)) {
+    throw new SyntaxError('its manifest has no list of entries');
+  }
+  const isPathList = (paths: unknown = []) => Array.isArray(paths) && paths.every((path) => typeof path === 'string');
+  if (![stored.deleted, stored.tracked_ignored].every(isPathList)) {
+    throw new SyntaxError('its manifest has a damaged list of paths');
+  }
   return stored;
 }
 
@@ -69,19 +76,39 @@ export function findManifest(store: Store, digest: string): StoredManifest | und
   }
 }
 
+/** The digest can't vouch for this: it covers no sizes or times, and reads the mode "420" as it does 420. */
+function isEntry(entry: Entry | null): boolean {
+  if (typeof entry?.path !== 'string') {
+    return false;
+  }
+  const { type, mode, size, mtime_ms, sha256: hash, target } = entry;
+  const hasContent =
+    type === 'file'
+      ? typeof hash === 'string' && Number.isSafeInteger(size) && size >= 0
+      : size === 0 &&
+        (type === 'directory' || (type === 'symlink' && typeof target === 'string' && !target.includes('\0')));
+  return hasContent && typeof mode === 'number' && mode === (mode & 0o7777) && Number.isFinite(mtime_ms);
+}
+
 /** Nothing that passes can be written outside the directory that it is unpacked in. */
 export function checkManifest(stored: StoredManifest, manifest: Manifest, digest: string): void {
+  const malformed = manifest.entries.findIndex((entry) => !isEntry(entry));
+  if (malformed >= 0) {
+    throw new Error(
+      `its manifest has the impossible entry ${JSON.stringify(manifest.entries[malformed]?.path ?? null)}`,
+    );
+  }
   const ofEntries = manifestDigest(manifest);
   if ((stored.version === 2 && stored.tree ? timesDigest(ofEntries, stored.pages) : ofEntries) !== digest) {
     throw new Error('its manifest does not match its digest');
   }
   const types = new Map([['', 'directory']]);
-  for (const { path, type, size, mtime_ms } of manifest.entries) {
+  for (const { path, type } of manifest.entries) {
     const hasPlace =
       manifest.base === undefined
         ? types.get(parentOf(path)) === 'directory'
         : ancestorsOf(path).every((ancestor) => !types.has(ancestor));
-    if (!isPlainPath(path) || !hasPlace || types.has(path) || !(size >= 0) || !Number.isFinite(mtime_ms)) {
+    if (!isPlainPath(path) || !hasPlace || types.has(path)) {
       throw new Error(`its manifest has the impossible entry ${JSON.stringify(path)}`);
     }
     types.set(path, type);

@@ -32,7 +32,12 @@ export function paginate(entries: Entry[]): Page[] {
 }
 
 export function entriesOfPage(bytes: Buffer): Entry[] {
-  return (JSON.parse(bytes.toString()) as Row[]).map(entryOf);
+  const rows: unknown = JSON.parse(bytes.toString());
+  const isRow = (row: unknown): row is Row => Array.isArray(row) && typeof (row[5] ?? '') === 'string';
+  if (!Array.isArray(rows) || !rows.every(isRow)) {
+    throw new SyntaxError('a page of its manifest is no list of entries');
+  }
+  return rows.map(entryOf);
 }
 
 /** An entry as it would be read back from a page. */

@@ -24,6 +24,6 @@ export function weighAdded({ paths }: FileContext, request: { files: string[]; d
   const trees = [...request.files, ...request.digests.map((digest) => artifactDirectory(paths, digest))];
   const packed = request.digests
     .map((digest) => findManifest(paths, digest))
-    .map((stored) => (stored?.version === 2 ? stored.added_bytes : 0));
+    .map((stored) => (stored?.version === 2 && Number.isSafeInteger(stored.added_bytes) ? stored.added_bytes : 0));
   return [...trees.map((path) => diskUse(path)), ...packed].reduce((sum, bytes) => sum + bytes, 0);
 }
