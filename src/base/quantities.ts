@@ -5,7 +5,7 @@ const millisecondsIn = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 
 /** Reads `90s`, `15m`, `1h30m` or `1.5h` as milliseconds. A bare number is ambiguous, and refused. */
 export function parseDuration(text: string): number {
   requireNoMonths(text);
-  const part = /(\d+(?:\.\d+)?)\s*(ms|d|h|m|s)/g;
+  const part = /(?<!\d)(\d+(?:\.\d+)?)\s*(ms|d|h|m|s)/g;
   const lower = text.toLowerCase().trim();
   let total = 0;
   for (const [, count, unit] of lower.matchAll(part)) {
@@ -34,7 +34,7 @@ export function formatTimeLimit(milliseconds: number): string {
 function requireNoMonths(text: string): void {
   const typed = JSON.stringify(text);
   const inDays = 'give days, such as 30d; a schedule follows the calendar with --cron @monthly or @yearly';
-  const count = /(\d+(?:\.\d+)?)\s*M(?![A-Za-z])/.exec(text)?.[1];
+  const count = /(?<!\d)(\d+(?:\.\d+)?)\s*M(?![A-Za-z])/.exec(text)?.[1];
   if (count && !/[hH][\s\d.]+M|M[\s\d.]+[sS]/.test(text)) {
     const hint = `For minutes write ${count}m. For months ${inDays}.`;
     throw new SalError('invalid_input', `${typed} is ambiguous: is M a minute or a month?`, hint);
@@ -76,7 +76,9 @@ export function parseLimit(text: string): Record<string, number | string> {
     return { runtime_ms: parseTimeLimit(value) };
   }
   const limit = name.replaceAll('-', '_');
-  return { [limit]: /^\d*\.?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseTimeLimit(value) : value };
+  return {
+    [limit]: /^(\d*\.)?\d+$/.test(value) ? Number(value) : limit.endsWith('_ms') ? parseTimeLimit(value) : value,
+  };
 }
 
 /** The two largest units of a duration, such as `1h 5m`. */

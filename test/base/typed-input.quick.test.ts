@@ -116,3 +116,7 @@ test('control characters stay text in JSON and in the host log', () => {
   appendToHostLog(log, hostile);
   expect(linesOf(log)[0].split(' ')[1]).toBe(String.raw`a\x1b[2J\x9b\u202e`);
 });
+
+test('a long row of digits is refused without work that grows with its square', () => {
+  expect(() => parseLimit(`runtime_ms=${'4'.repeat(500_000)}x`)).toThrow('is not a duration');
+});

@@ -119,3 +119,9 @@ test('whatever a prefix pattern matches, a real shell runs as one command', () =
     'end\n',
   );
 });
+
+test('a command of millions of characters is judged, and in doubt not allowed', () => {
+  expect(coversCommand('echo *', `echo "${'a'.repeat(9e6)}"`)).toBe(false);
+  const policy = agentPolicy.parse({ deny: ['git push *'], otherwise: 'allow' });
+  expect(decide(run(`A=1 B=${'b'.repeat(9e6)} git push`), { policy })).toBe('deny');
+});

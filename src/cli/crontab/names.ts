@@ -10,11 +10,13 @@ const longestName = 40;
 /** A name for each job, from its comment or else its command. No two are alike. */
 export function namesOf(jobs: CronJob[]): string[] {
   const taken = new Set<string>();
+  const lastCounts = new Map<string, number>();
   return jobs.map(({ comment = '', command }) => {
     const stem = slugOf(comment) || slugOf(programOf(command)) || 'job';
     let name = stem;
-    for (let count = 2; taken.has(name); count++) {
+    for (let count = (lastCounts.get(stem) ?? 1) + 1; taken.has(name); count++) {
       name = `${stem}-${count}`;
+      lastCounts.set(stem, count);
     }
     taken.add(name);
     return name;
@@ -29,7 +31,11 @@ function programOf(command: string): string {
 }
 
 function slugOf(text: string): string {
-  const words = text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+  const words =
+    text
+      .toLowerCase()
+      .match(/[\p{L}\p{N}_]+/gu)
+      ?.slice(0, longestName) ?? [];
   const fitting = words.filter(
     (_word, index) => index === 0 || words.slice(0, index + 1).join('-').length <= longestName,
   );

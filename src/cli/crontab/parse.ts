@@ -1,6 +1,8 @@
 // The syntax of crontab(5), as Debian's cron and cronie have it.
 
 import { SalError } from '../../base/errors.js';
+import { limits } from '../../base/limits.js';
+import { formatBytes } from '../../base/quantities.js';
 import { oddSpace, slipError, smartQuote } from '../../base/typing-slips.js';
 
 export interface CronJob {
@@ -19,13 +21,14 @@ export interface CronJob {
   comment?: string;
 }
 
-const assignment = /^(?:"([^"=]+)"|'([^'=]+)'|([^\s="']+))[ \t]*=[ \t]*(.*?)[ \t]*$/;
+const assignment = /^(?:"([^"=]+)"|'([^'=]+)'|([^\s="']+))[ \t]*=[ \t]*(.*[^ \t])?/s;
 /** cronie takes a dash before the time to mean that the run is not logged. */
 const job = /^-?(@\w+|[\d*~]\S*(?:[ \t]+\S+){4})[ \t]+(.+)$/s;
 
 export function parseCrontab(text: string, file: string, hasUsers: boolean): CronJob[] {
   const jobs: CronJob[] = [];
-  let variables: Record<string, string> = {};
+  const variables = new Map<string, string>();
+  let repeatedLength = 0;
   let comment: string | undefined;
   for (const [index, written] of text.split(/\r\n?|\n/).entries()) {
     const line = written.replace(/^[ \t]+/, '');
@@ -38,12 +41,14 @@ export function parseCrontab(text: string, file: string, hasUsers: boolean): Cro
     requireNoSlip(line, file, index + 1, parts[3]);
     if (parts.length > 0) {
       const value = (parts[3] ?? '').replace(/^"(.*)"$|^'(.*)'$/s, '$1$2');
-      variables = { ...variables, [parts[0] ?? parts[1] ?? parts[2] ?? '']: value };
+      variables.set(parts[0] ?? parts[1] ?? parts[2] ?? '', value);
     } else if (line.trim() !== '') {
+      repeatedLength += JSON.stringify([...variables]).length;
+      requireRoom(repeatedLength, file, index + 1);
       jobs.push({
         line: index + 1,
         text: line,
-        variables,
+        variables: Object.fromEntries(variables),
         comment,
         ...parseJob(line, hasUsers, `${file}, line ${index + 1}`),
       });
@@ -51,6 +56,14 @@ export function parseCrontab(text: string, file: string, hasUsers: boolean): Cro
     comment = undefined;
   }
   return jobs;
+}
+
+/** Each job gets its own copy of the variables above it, so a small crontab can make a huge sal.yaml. */
+function requireRoom(length: number, file: string, line: number): void {
+  if (length > limits.scheduleFileBytes) {
+    const message = `${file}, line ${line}: its jobs' variables pass the ${formatBytes(limits.scheduleFileBytes)} that a sal.yaml may have.`;
+    throw new SalError('too_large', message, 'Import it in parts.');
+  }
 }
 
 /** False for the heading of the columns, a rule, and a job or a variable that is switched off. */
@@ -61,6 +74,9 @@ function isProse(comment: string): boolean {
 }
 
 function requireNoSlip(line: string, file: string, number: number, value?: string): void {
+  if (line.includes('\0')) {
+    throw new SalError('invalid_input', `${file} has a NUL character at line ${number}.`, 'Remove it.');
+  }
   const unquoted = line.replace(/'[^']*'|"[^"]*"/g, '');
   const isCurly = value === undefined ? /(^|[\s=])[“‘„]/.test(unquoted) : smartQuote.pattern.test(value.charAt(0));
   const slip = oddSpace.pattern.test(unquoted) ? oddSpace : isCurly && smartQuote;
@@ -87,6 +103,7 @@ function parseJob(
 /** The first `%` that is not escaped ends the command. The rest is its input, in which any other is a line break. */
 function splitAtPercent(text: string): { command: string; input?: string } {
   const [, command = '', input] = /^((?:\\.?|[^\\%])*)(?:%(.*))?$/s.exec(text) ?? [];
-  const lines = input?.replace(/\\(.)|%/gs, (match, escaped) => (escaped === '%' ? '%' : escaped ? match : '\n'));
+  // In the input, cron lets even the second of two backslashes escape a %.
+  const lines = input?.replace(/\\?%/g, (match) => (match === '%' ? '\n' : '%'));
   return { command: command.replace(/\\([%\\])/g, '$1'), input: lines ? lines.replace(/\n?$/, '\n') : undefined };
 }

@@ -63,19 +63,23 @@ function timingOf(job: CronJob, { timezone }: Account, notes: string[]): object 
   return { cron: expression, tz: CRON_TZ || undefined, gap: isFixed ? 'next' : undefined, missed: 'skip', jitter };
 }
 
+/** Each field's least value, the greatest that an open range picks, and the greatest that may be written. */
 const bounds = [
-  [0, 59],
-  [0, 23],
-  [1, 28],
-  [1, 12],
-  [0, 6],
+  [0, 59, 59],
+  [0, 23, 23],
+  [1, 28, 31],
+  [1, 12, 12],
+  [0, 6, 7],
 ] as const;
 
-/** cronie's `~` is a random value in a range. The same line always gets the same one. */
+/** cronie's `~` is a random value in a range. The same line always gets the same one. A bad range is left, to be refused. */
 function withoutChance(field: string, position: number, seed: string): string {
-  return field.replace(/(\d*)~(\d*)/g, (_range, from: string, to: string) => {
-    const [first, last] = [Number(from || bounds[position]?.[0]), Number(to || bounds[position]?.[1])];
-    return String(first + (Number.parseInt(sha256(`${position} ${seed}`).slice(0, 8), 16) % (last - first + 1)));
+  const [least, usual, greatest] = bounds[position] ?? bounds[0];
+  const draw = Number.parseInt(sha256(`${position} ${seed}`).slice(0, 8), 16);
+  return field.replace(/(?<=^|,)(\d*)~(\d*)(?=$|[,/])/g, (range, from: string, to: string) => {
+    const first = Number(from || least);
+    const last = Number(to || Math.max(first, usual));
+    return least <= first && first <= last && last <= greatest ? String(first + (draw % (last - first + 1))) : range;
   });
 }
 

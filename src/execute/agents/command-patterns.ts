@@ -3,12 +3,19 @@ import { trimBlanks } from './shell-line.js';
 /** Quoted text in which a shell expands nothing, and escaped characters. */
 const inertText = /\\.|'[^']*'|"(?:[^"\\$`]|\\.|\$\w)*"/g;
 
+/** `inertText` overflows the stack on a quotation of some millions of characters. */
+const longestPlainCommand = 1024 * 1024;
+
 /**
  * Whether a line of shell may do more than run one program: lists, pipes, substitutions and redirections.
  * Whatever is in doubt counts as compound.
  */
 function isCompound(command: string): boolean {
-  return /[\n\r]|\$['"]/.test(command) || /[;&|<>()`'"\\]|\$[{[]/.test(command.replace(inertText, '_'));
+  return (
+    command.length > longestPlainCommand ||
+    /[\n\r]|\$['"]/.test(command) ||
+    /[;&|<>()`'"\\]|\$[{[]/.test(command.replace(inertText, '_'))
+  );
 }
 
 /** For a rule that allows. A compound command is matched only by its exact text, or by a lone `*`. */
@@ -23,7 +30,7 @@ export function coversCommand(pattern: string, command: string): boolean {
 /** For a rule that denies or asks. It also matches any one command of a compound. */
 export function touchesCommand(pattern: string, command: string): boolean {
   const parts = command.split(/[;&|(){}`\n]/).map((part) => part.replace(/\s+/g, ' ').trim());
-  const withoutVariables = parts.map((part) => part.replace(/^(\w+=\S* )+/, ''));
+  const withoutVariables = parts.map((part) => part.slice(part.search(/(?<![^ ])(?!\w+=\S* )/)));
   // Claude Code's settings spell `git push *` as `git push:*`, and a denial copied from there must still hold.
   const spellings = [pattern, pattern.replace(/:\*$/, ' *').replace(/\s+/g, ' ')];
   const candidates = [command.trim(), ...parts, ...withoutVariables];
