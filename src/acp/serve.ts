@@ -1,3 +1,4 @@
+import { sentences } from '../base/sentences.js';
 import { Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { SalError } from '../base/errors.js';
@@ -54,7 +55,7 @@ export async function serveEditor({ client, state, ensureDaemon }: EditorOptions
         return await work(context.params, context.client);
       } catch (caught) {
         const error = SalError.from(caught);
-        const message = [error.message, error.hint].filter(Boolean).join(' ');
+        const message = sentences(error.message, error.hint);
         throw new acp.RequestError(rpcCodes[error.code] ?? refused, message, error.toJSON());
       }
     };

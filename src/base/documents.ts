@@ -67,6 +67,10 @@ export async function readDocument(path: string, fields: FieldTypes): Promise<un
   return (await readLocated(path, fields)).value;
 }
 
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
 /** In YAML, a section whose entries are all commented out is null. */
 export function withoutNulls(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value, (_key, inner) => inner ?? undefined));

@@ -81,6 +81,11 @@ export function parseLimit(text: string): Record<string, number | string> {
   };
 }
 
+/** Several of those, with spaces or commas between them. */
+export function parseLimits(text: string): Record<string, number | string> {
+  return Object.assign({}, ...(text.match(/[^\s,]+/g) ?? []).map(parseLimit));
+}
+
 /** The two largest units of a duration, such as `1h 5m`. */
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 1000) {

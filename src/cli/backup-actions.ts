@@ -17,7 +17,7 @@ import { confirm } from './confirm.js';
 import type { Context } from './context.js';
 import { usageError } from './options.js';
 
-export async function create(cli: Context, out?: string): Promise<void> {
+export async function create(cli: Context, { out }: { out?: string }): Promise<void> {
   if (out === '') {
     throw usageError('--out needs a path.');
   }
@@ -35,7 +35,7 @@ export async function takeBackup(cli: Context, request: BackupRequest): Promise<
   return request.out ? take() : asOwner(paths.state, take);
 }
 
-export function list(cli: Context, offset: number): void {
+export function list(cli: Context, { offset }: { offset?: number }): void {
   const backups = listBackups(cli.ownPaths, (message) => cli.warn([message]));
   const page = pageOf(backups, offset);
   const empty = 'The state directory has no backups. Those taken with --out are not listed.';
@@ -53,7 +53,7 @@ export function verify(cli: Context, given: string): void {
   printBackup(cli, describeBackup(path, verifyBackup(path)), 'The backup is sound.');
 }
 
-export async function restore(cli: Context, given: string, yes: boolean): Promise<void> {
+export async function restore(cli: Context, given: string, { yes }: { yes?: boolean }): Promise<void> {
   const path = locate(cli, given);
   if (!yes) {
     const preview = previewRestore(cli.ownPaths, path);

@@ -1,7 +1,7 @@
+import { everyPage } from './every-page.js';
 import type { Argument, Command, Option } from 'commander';
 import { printable } from '../base/printable.js';
 import { SalClient } from '../client/client.js';
-import type { Result } from '../protocol/methods.js';
 
 type Candidate = [word: string, description: string];
 
@@ -105,15 +105,9 @@ async function runs(client: SalClient): Promise<Candidate[]> {
 
 /** Each by its name, unless a shell would read more into that than a word. */
 async function schedules(client: SalClient): Promise<Candidate[]> {
-  const found: Candidate[] = [];
-  for (let offset: number | null = 0; offset !== null; ) {
-    const page: Result<'schedules.list'> = await client.query('schedules.list', { offset });
-    for (const { id, name, status } of page.items.filter((item) => item.status !== 'cancelled')) {
-      found.push(/^\w[\w.+-]*$/.test(name) ? [name, status] : [id, name]);
-    }
-    offset = page.next_offset;
-  }
-  return found;
+  return (await everyPage((offset) => client.query('schedules.list', { offset })))
+    .filter(({ status }) => status !== 'cancelled')
+    .map(({ id, name, status }) => (/^\w[\w.+-]*$/.test(name) ? [name, status] : [id, name]));
 }
 
 async function recentIds(client: SalClient, kind: string): Promise<Candidate[]> {

@@ -14,12 +14,12 @@ import { confirm } from './confirm.js';
 import type { Context } from './context.js';
 import { freeSpace } from './free-space.js';
 
-export interface MigrateOptions {
+interface MigrateOptions {
   status?: boolean;
   dryRun?: boolean;
 }
 
-export interface ResetOptions {
+interface ResetOptions {
   cwd?: string;
   data?: boolean;
   hard?: boolean;

@@ -9,21 +9,22 @@ import { explainWait } from './explain-wait.js';
 
 const lineFeed = 0x0a;
 
-/** Returns a writer that passes bytes on as they are, except to a terminal, which gets them as harmless text. */
-export function outputTo(stream: NodeJS.WriteStream): (bytes: Buffer) => Promise<void> {
+/** Returns a writer to standard output. A terminal gets the bytes as harmless text, and anything else as they are. */
+export function outputWriter(): (bytes: Buffer) => Promise<void> {
+const { stdout } = process;
   const decoder = new TextDecoder();
   // A carriage return only redraws its own line, which is how progress bars work.
   const harmless = (text: string) => text.split('\r').map(printableLines).join('\r');
   return async (bytes) => {
-    if (!stream.write(stream.isTTY ? harmless(decoder.decode(bytes, { stream: true })) : bytes)) {
-      await once(stream, 'drain');
+    if (!stdout.write(stdout.isTTY ? harmless(decoder.decode(bytes, { stream: true })) : bytes)) {
+      await once(stdout, 'drain');
     }
   };
 }
 
-/** The output goes to `stream`, and all that is said about it to standard error. */
-export async function showLog(cli: Context, id: string, stream: NodeJS.WriteStream, options: LogOptions) {
-  const write = outputTo(stream);
+/** The log goes to standard output, and all that is said about it to standard error. */
+export async function showLog(cli: Context, id: string,  options: LogOptions) {
+  const write = outputWriter();
   let isMidLine = false;
   // On a terminal both streams share the line that the output left unfinished.
   const endLine = () => {
@@ -36,7 +37,7 @@ export async function showLog(cli: Context, id: string, stream: NodeJS.WriteStre
     if ('bytes' in item) {
       cli.clearProgress();
       await write(item.bytes);
-      isMidLine = item.bytes.length > 0 ? item.bytes.at(-1) !== lineFeed : isMidLine;
+      isMidLine = item.bytes.at(-1) !== lineFeed;
     } else if ('attempt' in item) {
       endLine();
       cli.note(heading(item.attempt));
@@ -64,7 +65,7 @@ export async function followRun(cli: Context, id: string, skipAttempts = 0): Pro
   }
   explainWait(cli, id);
   if (!cli.json) {
-    await showLog(cli, id, process.stdout, { follow: true, skipAttempts });
+    await showLog(cli, id, { follow: true, skipAttempts });
   }
   const records = await waitForOccurrence(cli.client, id);
   if (cli.json) {

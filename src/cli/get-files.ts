@@ -7,7 +7,7 @@ import { table } from '../display/format.js';
 import type { RunFile } from '../protocol/run-files.js';
 import { isWithin } from '../workspace/file-names.js';
 import type { Context } from './context.js';
-import { outputTo } from './follow-run.js';
+import { outputWriter } from './follow-run.js';
 import { usageError } from './options.js';
 import { saveFiles } from './save-files.js';
 
@@ -53,7 +53,7 @@ async function printFile(cli: Context, file: RunFile): Promise<void> {
     throw new SalError('too_large', message, 'Leave out --json, or save it with --out DIR.');
   }
   const pieces: Buffer[] = [];
-  const write = cli.json ? (bytes: Buffer) => pieces.push(bytes) : outputTo(process.stdout);
+  const write = cli.json ? (bytes: Buffer) => pieces.push(bytes) : outputWriter();
   for await (const bytes of readRunFile(cli.client, file)) {
     await write(bytes);
   }

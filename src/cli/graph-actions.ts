@@ -14,8 +14,8 @@ import { placedMessage } from '../base/placed-message.js';
 import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { typedPath } from '../base/state-paths.js';
-import { describeReport } from '../display/entries.js';
-import { fields, nextCommands, sections, suggested, table } from '../display/format.js';
+import { describeEntry, describeReport } from '../display/entries.js';
+import { severityColours, fields, nextCommands, sections, suggested, table } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
 import type { Context } from './context.js';
 import { openProject } from './open-project.js';
@@ -24,7 +24,7 @@ import type { InProject } from './project-option.js';
 
 type Filtered = InProject & { filter?: string[] };
 
-const severityColours = { error: 'red', warn: 'yellow', info: 'dim' } as const;
+
 
 async function graphOf(cli: Context, { cwd, filter = [] }: Filtered): Promise<Graph> {
   const keep = parseFilter(filter);
@@ -89,7 +89,21 @@ export async function show(cli: Context, typed: string, { cwd }: InProject): Pro
   );
 }
 
-export function nodeNamed({ registry }: Project, graph: Graph, typed: string): Node {
+/** Submits the action that a node's adapter names for its kind. */
+export async function refresh(cli: Context, typed: string, { cwd }: InProject): Promise<void> {
+  const project = await openProject(cli, cwd);
+  const { path, kind, adapter } = nodeNamed(project, (await scanProject(project)).graph, typed);
+  const { manifest } = project.registry.all('adapter').find((each) => each.manifest.id === adapter) ?? {};
+  const reply = await cli.mutate('queue.submit', {
+    cwd,
+    node: path,
+    action: manifest?.defaultRefreshAction[kind] ?? '',
+  });
+  cli.warn(reply.warnings);
+  cli.print(reply, describeEntry);
+}
+
+function nodeNamed({ registry }: Project, graph: Graph, typed: string): Node {
   const path = pathNamed(graph, typed) ?? nodePath(registry.options.project, typed);
   const node = graph.nodes.find((each) => each.path === path);
   if (!node) {

@@ -16,7 +16,10 @@ export const capturingMethods = new Set([
  */
 export async function withdrawOnInterrupt<Reply>(requestId: string, send: (signal: AbortSignal) => Promise<Reply>) {
   const withdrawal = new AbortController();
-  const { promise: givenUp, reject: giveUp } = rejectable();
+  let giveUp: (error: SalError) => void;
+  const givenUp = new Promise<never>((_resolve, reject) => {
+    giveUp = reject;
+  });
   const onInterrupt = () => (withdrawal.signal.aborted ? giveUp(unknownOutcome(requestId)) : withdrawal.abort());
   process.on('SIGINT', onInterrupt);
   try {
@@ -28,13 +31,6 @@ export async function withdrawOnInterrupt<Reply>(requestId: string, send: (signa
   }
 }
 
-function rejectable() {
-  let reject: (error: unknown) => void = () => {};
-  const promise = new Promise<never>((_resolve, fail) => {
-    reject = fail;
-  });
-  return { promise, reject };
-}
 
 function unknownOutcome(request_id: string): SalError {
   const hint = `See \`sal status\`, or repeat it with --request-id ${request_id}, and it takes effect once.`;

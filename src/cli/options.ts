@@ -11,6 +11,17 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export function integer(text: string): number {
+  if (!/^[+-]?\d{1,15}$/.test(text)) {
+    throw new InvalidArgumentError('It must be a whole number, such as 5 or -1.');
+  }
+  return Number(text);
+}
+
+export function revisionOf(kind: 'task' | 'job' | 'schedule') {
+  return ['--revision <n>', `the revision of the ${kind} that you reviewed`, wholeNumber] as const;
+}
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { SalError } from '../base/errors.js';
 import { awaitStart, type Remote, sshArguments, versionWarning } from '../client/ssh.js';
 import type { Context } from './context.js';
-import { outputTo } from './follow-run.js';
+import { outputWriter } from './follow-run.js';
 
 /** The status with which ssh reports a failure of its own. No command of sal has it. */
 const sshFailed = 255;
@@ -22,7 +22,7 @@ export async function runRemotely(cli: Context, remote: Remote, args: string[]):
   const warning = versionWarning(remote.host, remoteVersion);
   cli.warn(warning ? [warning] : []);
   // The remote command sees no terminal, so it is here that a log's escape sequences are made harmless.
-  const write = outputTo(process.stdout);
+  const write = outputWriter();
   for await (const bytes of output) {
     await write(bytes);
   }

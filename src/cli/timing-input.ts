@@ -120,11 +120,11 @@ function keptFrom(earlier: Schedule | null, { every, cron, watch }: TimingOption
 }
 
 async function readSchedule(file: string): Promise<ScheduleInput> {
-  const { readDocument } = await import('../base/documents.js');
+  const { isMapping, readDocument } = await import('../base/documents.js');
   const schedule = await readDocument(file, {
     numbers: ['anchor', 'every_ms', 'max_catch_up', 'jitter_ms', 'quiet_ms'],
   });
-  if (typeof schedule !== 'object' || schedule === null || Array.isArray(schedule)) {
+  if (!isMapping(schedule)) {
     throw usageError(`${file} is not a schedule: it must be a mapping with \`kind\`.`);
   }
   return schedule as ScheduleInput;

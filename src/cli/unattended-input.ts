@@ -1,9 +1,9 @@
 // The options that say how a run gets through a night: its retries, locks, priority and variables.
 
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command } from 'commander';
 import { parseDuration } from '../base/quantities.js';
 import type { PlanInput } from '../protocol/plan.js';
-import { repeated, usageError, wholeNumber } from './options.js';
+import { integer, repeated, usageError, wholeNumber } from './options.js';
 
 export interface UnattendedOptions {
   env?: string[];
@@ -69,9 +69,3 @@ function withRetries(steps: StepInput[], { retry: attempts, retryDelay }: Unatte
   });
 }
 
-function integer(text: string): number {
-  if (!/^[+-]?\d{1,9}$/.test(text)) {
-    throw new InvalidArgumentError('It must be a whole number, such as 5 or -1.');
-  }
-  return Number(text);
-}

@@ -7,9 +7,9 @@ const proxyOrCertificate =
   /^((https?|ftp|all|no)_proxy|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CA(INFO|PATH)|PIP_CERT|CARGO_HTTP_CAINFO)$/i;
 
 /** The caller's proxy and certificate variables, without which a step may not reach the network. */
-export function networkVariables(environment: NodeJS.ProcessEnv = process.env): string[] {
-  return Object.keys(environment)
-    .filter((name) => environment[name] && proxyOrCertificate.test(name))
+export function networkVariables(): string[] {
+  return Object.keys(process.env)
+    .filter((name) => process.env[name] && proxyOrCertificate.test(name))
     .sort();
 }
 

@@ -1,6 +1,7 @@
+import { itemsOf } from './log-page.js';
 import { SalError } from '../base/errors.js';
 import { limits } from '../base/limits.js';
-import type { Attempt, RunRecords } from '../protocol/records.js';
+import type { RunRecords } from '../protocol/records.js';
 import { isDenied } from './access.js';
 import type { CallOptions, SalClient } from './client.js';
 
@@ -8,7 +9,7 @@ import type { CallOptions, SalClient } from './client.js';
 const reconnectMs = 30_000;
 const reconnectEveryMs = 100;
 
-export type LogItem = { bytes: Buffer } | { attempt: Attempt } | { omitted: number };
+
 
 /** Repeats a query for as long as the daemon may only be restarting. */
 export async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {
@@ -57,17 +58,15 @@ export async function* readOccurrenceLog(client: SalClient, id: string, options:
         ? client.query('queue.log', { ...params, entry_id: id }, options)
         : client.query('occurrences.log', { ...params, occurrence_id: id, attempts_seen: seen }, options),
     );
-    const items: LogItem[] = page.offset > offset && !isSkipping ? [{ omitted: page.offset - offset }] : [];
-    let bytes = Buffer.from(page.data, 'base64');
-    for (const attempt of page.attempts.slice(seen)) {
-      const before = Math.max(0, attempt.log_offset - (page.next_offset - bytes.length));
-      items.push({ bytes: bytes.subarray(0, isSkipping ? 0 : before) }, { attempt });
-      bytes = bytes.subarray(before);
-      isSkipping = false;
-      seen++;
+    for (const item of itemsOf(page, Buffer.from(page.data, 'base64'), { offset, attempts_seen: seen })) {
+      if ('attempt' in item) {
+        isSkipping = false;
+        seen++;
+      }
+      if (!isSkipping) {
+        yield item;
+      }
     }
-    items.push({ bytes: bytes.subarray(0, isSkipping ? 0 : undefined) });
-    yield* items.filter((item) => !('bytes' in item) || item.bytes.length > 0);
     offset = page.next_offset;
     if (page.done || (!options.follow && page.data === '')) {
       return;

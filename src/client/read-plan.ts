@@ -23,9 +23,9 @@ export const planFieldTypes = {
 
 /** A plan file as it is written. The daemon checks it. */
 export async function readPlan(file: string): Promise<PlanInput> {
-  const { readDocument, withoutNulls } = await import('../base/documents.js');
+  const { isMapping, readDocument, withoutNulls } = await import('../base/documents.js');
   const plan = await readDocument(file, planFieldTypes);
-  if (typeof plan !== 'object' || plan === null || Array.isArray(plan)) {
+  if (!isMapping(plan)) {
     const message = `${file} is not a plan: it must be a mapping with \`steps\`.`;
     throw new SalError('invalid_input', message, '`sal init` writes an example.');
   }

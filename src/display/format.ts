@@ -25,6 +25,9 @@ const stateColours: Record<string, Colour> = {
   cancelled: 'dim',
 };
 
+/** Of the graph's issues. */
+export const severityColours = { error: 'red', warn: 'yellow', info: 'dim' } as const;
+
 export function paint(text: string, colour?: Colour, stream: NodeJS.WriteStream = process.stdout): string {
   const isWanted = colour && stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return isWanted ? `\x1b[${colours[colour]}m${text}\x1b[0m` : text;

@@ -35,14 +35,11 @@ const interruptionNotes = {
 export const definitionHeadings = ['NAME', 'STATUS', 'WHEN', 'NEXT', 'LAST', 'RECENT', 'HELD BY', 'SCHEDULE'];
 
 export function definitionRow(definition: Definition & { plan_edited?: boolean }): Cell[] {
-  const { id, name, status, schedule, next_slot, recent, held_by, damage, plan_edited } = definition;
+  const { id, name, schedule, next_slot, recent, held_by, damage } = definition;
   const last = recent.find(({ state }) => !['reserved', 'queued', 'running'].includes(state));
   return [
     name,
-    stateCell({
-      state: status,
-      reason: definition.scope_changed ? 'scope_changed' : plan_edited ? 'plan edited' : null,
-    }),
+    statusCell(definition),
     damage ? 'damaged' : describeTiming(schedule),
     formatTime(next_slot),
     last && stateCell(last),
@@ -50,6 +47,10 @@ export function definitionRow(definition: Definition & { plan_edited?: boolean }
     held_by && holderCell(held_by),
     id,
   ];
+}
+
+function statusCell({ status, scope_changed, plan_edited }: Definition & { plan_edited?: boolean }): Cell {
+  return stateCell({ state: status, reason: scope_changed ? 'scope_changed' : plan_edited ? 'plan edited' : null });
 }
 
 /** One mark for each run, oldest first. */
@@ -96,7 +97,7 @@ export function definitionFields({ definition, next_slots }: DefinitionRecords):
     Schedule: definition.id,
     Name: definition.name,
     Revision: definition.revision,
-    Status: stateCell({ state: definition.status, reason: definition.scope_changed ? 'scope_changed' : null }),
+    Status: statusCell(definition),
     Damage: definition.damage,
     When: describeTiming(schedule),
     'Clock changes': schedule && 'gap' in schedule ? `gap ${schedule.gap}, fold ${schedule.fold}` : null,

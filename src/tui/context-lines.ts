@@ -1,3 +1,4 @@
+import { sentences } from '../base/sentences.js';
 import { formatDuration, formatTimeLimit } from '../base/quantities.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { formatTime, stateCell } from '../display/format.js';
@@ -129,7 +130,7 @@ export function savedLines({ id, label, method, params, error, created_at }: Out
   return [
     labelled('Action', label),
     error
-      ? labelled('Rejected', [error.message, error.hint].filter(Boolean).join(' '), 'red')
+      ? labelled('Rejected', sentences(error.message, error.hint), 'red')
       : labelled('Unsent', 'No reply has come yet. It is sent again when the daemon is back.', 'yellow'),
     labelled('Entry', `${id}, saved ${formatTime(created_at)}`),
     labelled('Request', `${method} ${JSON.stringify(params)}`),

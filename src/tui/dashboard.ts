@@ -1,3 +1,4 @@
+import { sentences } from '../base/sentences.js';
 import { EventEmitter, once } from 'node:events';
 import { coalesce } from '../base/coalesce.js';
 import { SalError } from '../base/errors.js';
@@ -102,7 +103,7 @@ export class Dashboard extends EventEmitter<{ change: []; quit: [] }> {
   report(caught: unknown): void {
     const { message, hint, code } = SalError.from(caught);
     const wayOut = code === 'not_controller' ? 'Press T to take control.' : hint;
-    this.tell([message, wayOut].filter(Boolean).join(' '), 'red');
+    this.tell(sentences(message, wayOut), 'red');
   }
 
   show(pane: PaneName, { source, key }: { source?: Source; key?: string } = {}): Promise<void> {

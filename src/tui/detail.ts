@@ -1,3 +1,4 @@
+import { lastWritten } from '../display/last-written.js';
 import { SalError } from '../base/errors.js';
 import type { SalClient } from '../client/client.js';
 import { tailLog } from '../client/log-tail.js';
@@ -80,14 +81,10 @@ export class Detail {
   }
 
   async #followLog(id: string, signal: AbortSignal, show: (lines: Line[]) => void): Promise<void> {
-    for await (const { text, isCut } of tailLog(this.client, id, {
-      bytes: logShownBytes,
-      everyMs: logEveryMs,
-      signal,
-    })) {
-      // As on a terminal, a carriage return starts its line again, which is how progress bars work.
-      const redrawn = text.split('\n').map((line) => line.split('\r').findLast((part) => part !== '') ?? '');
-      const lines = text === '' ? [[dim('No output.')]] : linesOf(redrawn.join('\n'));
+    const options = { bytes: logShownBytes, everyMs: logEveryMs, signal };
+for await (const { text, isCut } of tailLog(this.client, id, options)) {
+      
+      const lines = text === '' ? [[dim('No output.')]] : linesOf(lastWritten(text));
       show(isCut ? [[dim(`For the earlier output: sal logs ${id}`)], ...lines] : lines);
     }
   }

@@ -1,3 +1,4 @@
+import { sentences } from '../base/sentences.js';
 import { SalError } from '../base/errors.js';
 import type { Dashboard } from './dashboard.js';
 import type { Form } from './dialogs.js';
@@ -34,7 +35,7 @@ function askForCorrection(ui: Dashboard, form: Form, { message, hint }: SalError
     .entries()
     .findLast(({ writer, error }) => writer.pid === process.pid && error?.message === message);
   form.rejectedEntryId = rejected?.id ?? null;
-  form.problem = [message, hint].filter(Boolean).join(' ');
+  form.problem = sentences(message, hint);
   ui.notice = null;
 }
 

@@ -44,7 +44,8 @@ export function labelled(label: string, value: string, colour?: Colour): Line {
 }
 
 /** The largest unit of the time to or from an instant. */
-export function relativeTime(at: number, now = Date.now()): string {
+export function relativeTime(at: number): string {
+const now = Date.now();
   const amount = Math.abs(at - now) < 1000 ? null : formatDuration(Math.abs(at - now)).split(' ');
   return amount === null ? 'now' : at > now ? `in ${amount.join(' ')}` : `${amount[0]} ago`;
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { action, type Context } from '../context.js';
+import { lazily } from '../context.js';
 import { mutating, paged } from '../options.js';
 
 const actions = () => import('../backup-actions.js');
@@ -10,23 +10,19 @@ export function addBackup(program: Command): void {
   mutating(backup, 'create')
     .description('Take a backup and verify it, with the daemon up or down')
     .option('--out <path>', 'a new directory, which becomes the backup (default: in STATE/backups)')
-    .action(action(async (cli: Context, { out }: { out?: string }) => (await actions()).create(cli, out)));
+    .action(lazily(actions, 'create'));
 
   paged(backup, 'list')
     .description('List the backups in the state directory')
-    .action(action(async (cli: Context, { offset = 0 }: { offset?: number }) => (await actions()).list(cli, offset)));
+    .action(lazily(actions, 'list'));
 
   backup
     .command('verify <path>')
     .description('Read all of a backup, and say whether it can be restored')
-    .action(action(async (cli: Context, path: string) => (await actions()).verify(cli, path)));
+    .action(lazily(actions, 'verify'));
 
   mutating(backup, 'restore <path>')
     .description('Go back to a backup, setting the present ledger aside. The daemon must be stopped')
     .option('--yes', "don't ask")
-    .action(
-      action(async (cli: Context, path: string, { yes = false }: { yes?: boolean }) =>
-        (await actions()).restore(cli, path, yes),
-      ),
-    );
+    .action(lazily(actions, 'restore'));
 }

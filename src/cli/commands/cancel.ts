@@ -1,3 +1,4 @@
+import { everyPage } from '../every-page.js';
 import type { Command } from 'commander';
 import { SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
@@ -5,7 +6,6 @@ import { printable } from '../../base/printable.js';
 import { formatCount } from '../../base/quantities.js';
 import { sections, table } from '../../display/format.js';
 import { describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
-import type { Result } from '../../protocol/methods.js';
 import type { Occurrence } from '../../protocol/records.js';
 import type { RunFilter } from '../../protocol/run-listing.js';
 import { action, type Context } from '../context.js';
@@ -54,13 +54,8 @@ export function addCancel(program: Command): void {
 
 /** Those that run come last. Otherwise each would give its slot to one that is about to be cancelled. */
 async function matching(cli: Context, filter: RunFilter): Promise<string[]> {
-  const runs: Occurrence[] = [];
-  for (let offset: number | null = 0; offset !== null; ) {
-    const request = { ...filter, unresolved: true, limit: limits.longestPage, offset };
-    const page: Result<'occurrences.list'> = await cli.query('occurrences.list', request);
-    runs.push(...page.items);
-    offset = page.next_offset;
-  }
+  const request = { ...filter, unresolved: true, limit: limits.longestPage };
+  const runs = await everyPage((offset) => cli.query('occurrences.list', { ...request, offset }));
   return runs.sort((a, b) => Number(a.state === 'running') - Number(b.state === 'running')).map(({ id }) => id);
 }
 

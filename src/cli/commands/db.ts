@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { action, type Context } from '../context.js';
-import type { MigrateOptions, ResetOptions } from '../db-actions.js';
+import { lazily } from '../context.js';
 import { mutating } from '../options.js';
 
 const actions = () => import('../db-actions.js');
@@ -12,7 +11,7 @@ export function addDb(program: Command): void {
     .description('Take a backup, and apply every pending migration or none. The daemon does this when it starts')
     .addOption(new Option('--status', 'only show the schema, and what is pending').conflicts('dryRun'))
     .option('--dry-run', 'try the migrations on a copy')
-    .action(action(async (cli: Context, options: MigrateOptions) => (await actions()).migrate(cli, options)));
+    .action(lazily(actions, 'migrate'));
 
   mutating(db, 'reset')
     .description('Drop the scan data, which `sal graph scan` makes again')
@@ -20,5 +19,5 @@ export function addDb(program: Command): void {
     .addOption(new Option('--data', 'also drop queue entries and plugin storage').conflicts('hard'))
     .option('--hard', 'set the whole ledger aside, keeping spent keys. The daemon must be stopped')
     .option('--yes', "don't ask")
-    .action(action(async (cli: Context, options: ResetOptions) => (await actions()).reset(cli, options)));
+    .action(lazily(actions, 'reset'));
 }

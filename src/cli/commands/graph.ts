@@ -23,7 +23,7 @@ export function addGraph(program: Command): void {
     .action(lazily(graphActions, 'show'));
   inProject(mutating(graph, 'refresh <node>'))
     .description("Queue the action that the node's adapter names for its kind. Needs the daemon")
-    .action(lazily(() => import('../refresh-node.js'), 'refresh'));
+    .action(lazily(graphActions, 'refresh'));
   filtered(graph.command('check'))
     .description('Run every rule. Exits 1 if there is an error')
     .option('--strict', 'exit 1 for a warning too')

@@ -1,19 +1,19 @@
+import { describeBinding, describeJob } from '../../display/jobs.js';
 import type { Command } from 'commander';
 import { formatTime, nextCommands, sections, stateCell } from '../../display/format.js';
-import { commandsFor, describeBinding, describeJob, describeOutcome, describeRun } from '../../display/runs.js';
+import { commandsFor,  describeOutcome, describeRun } from '../../display/runs.js';
 import type { Job } from '../../protocol/records.js';
 import { action } from '../context.js';
-import { mutating, paged, wholeNumber } from '../options.js';
+import { revisionOf, mutating, paged } from '../options.js';
 import { type BindingOptions, bindingChoices, withBindingOptions } from '../plan-input.js';
 
-const revisionOption = ['--revision <n>', 'the revision of the job that you reviewed', wholeNumber] as const;
 
 export function addJobs(program: Command): void {
   const jobs = program.command('jobs').description('A task bound to all that was reviewed, and triggered once');
 
   withBindingOptions(mutating(jobs, 'create <task>'))
     .description("Capture the task's directory and bind it. The job stays idle")
-    .requiredOption('--revision <n>', 'the revision of the task that you reviewed', wholeNumber)
+    .requiredOption(...revisionOf('task'))
     .option('--name <name>', 'the name shown in lists')
     .action(
       action(async (cli, task_id: string, options: BindingOptions & { revision: number; name?: string }) => {
@@ -58,7 +58,7 @@ export function addJobs(program: Command): void {
   mutating(jobs, 'run <job>')
     .description('Trigger a job. The same key returns the same occurrence')
     .requiredOption('--key <key>', 'the name of this one deliberate run')
-    .requiredOption(...revisionOption)
+    .requiredOption(...revisionOf('job'))
     .action(
       action(async (cli, job_id: string, { key, revision }: { key: string; revision: number }) => {
         cli.print(await cli.mutate('jobs.run', { job_id, key, revision }), ({ occurrence }) =>
@@ -78,7 +78,7 @@ export function addJobs(program: Command): void {
 
   mutating(jobs, 'cancel <job>')
     .description('Revoke an idle job, or cancel a triggered one with its occurrence')
-    .requiredOption(...revisionOption)
+    .requiredOption(...revisionOf('job'))
     .action(
       action(async (cli, job_id: string, { revision }: { revision: number }) => {
         cli.print(await cli.mutate('jobs.cancel', { job_id, revision }), ({ job }) => describeJob(job));

@@ -24,7 +24,7 @@ export function addOccurrenceCommands(program: Command): void {
         if (follow) {
           explainWait(cli, id);
         }
-        await (cli.json ? streamLog(cli, id, { follow, raw }) : showLog(cli, id, process.stdout, { follow, raw }));
+        await (cli.json ? streamLog : showLog)(cli, id, { follow, raw });
         if (id.startsWith('ent_')) {
           cli.print(await cli.query('queue.show', { entry_id: id }), ({ entry }) => entryLine(entry));
         }

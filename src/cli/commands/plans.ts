@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { readPlan } from '../../client/read-plan.js';
 import { sections } from '../../display/format.js';
-import { describePlan } from '../../display/runs.js';
+import { describePlan } from '../../display/jobs.js';
 import { action, lazily } from '../context.js';
 
 export function addPlanCommands(program: Command): void {

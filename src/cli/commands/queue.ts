@@ -1,11 +1,11 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { printableLines } from '../../base/printable.js';
 import { formatCount, parseDuration } from '../../base/quantities.js';
 import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } from '../../display/entries.js';
 import { fields } from '../../display/format.js';
 import type { EntryState, Submission } from '../../protocol/queue.js';
 import { action, type Context, lazily } from '../context.js';
-import { addLimit, mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
+import { integer, addLimit, mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
 import { type InProject, inProject } from '../project-option.js';
 
 type SubmitOptions = Partial<Submission> & InProject & { all?: boolean; ttl?: number };
@@ -189,9 +189,3 @@ async function record(cli: Context, { id, nonce, status, report: file, error }: 
   process.exitCode = reply.entry.state === status ? 0 : 1;
 }
 
-function integer(text: string): number {
-  if (!/^[+-]?\d{1,15}$/.test(text)) {
-    throw new InvalidArgumentError('It must be a whole number.');
-  }
-  return Number(text);
-}

@@ -5,7 +5,7 @@ import { readDiff } from '../../client/follow.js';
 import { cautionsOf, describeApplied } from '../../display/applied.js';
 import { describeStat, paintPatch, patchLines, patchStat } from '../../display/patch.js';
 import { action, type Context, lazily } from '../context.js';
-import { outputTo } from '../follow-run.js';
+import { outputWriter } from '../follow-run.js';
 import { mutating } from '../options.js';
 import { outerRepository } from '../outer-repository.js';
 
@@ -46,11 +46,8 @@ export function addResultCommands(program: Command): void {
 }
 
 async function printPatchAsJson(cli: Context, occurrence_id: string): Promise<void> {
-  const pieces: Buffer[] = [];
-  for await (const bytes of readDiff(cli.client, occurrence_id)) {
-    pieces.push(bytes);
-  }
-  const patch = Buffer.concat(pieces);
+  const { buffer } = await import('node:stream/consumers');
+  const patch = await buffer(readDiff(cli.client, occurrence_id));
   cli.print({ diff: { occurrence_id, patch: patch.toString(), data: patch.toString('base64') } }, String);
 }
 
@@ -61,7 +58,7 @@ async function printPatch(cli: Context, occurrence_id: string): Promise<void> {
       process.stdout.write(paintPatch(lines));
     }
   } else {
-    const write = outputTo(process.stdout);
+    const write = outputWriter();
     for await (const bytes of patch) {
       await write(bytes);
     }

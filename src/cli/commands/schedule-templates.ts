@@ -4,7 +4,7 @@ import { sections } from '../../display/format.js';
 import { describeChanges, describeWithCommands } from '../../display/schedules.js';
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
-import { mutating, splitAtDashes, usageError, wholeNumber } from '../options.js';
+import { revisionOf, mutating, splitAtDashes, usageError } from '../options.js';
 import { noteWhatIsLeftOut } from '../outer-repository.js';
 import { planFrom, sourceOf, withBindingOptions, withOptions, withPlanOptions } from '../plan-input.js';
 import { requireSource, type TemplateOptions, templateFrom, withTemplateOptions } from '../template-input.js';
@@ -50,7 +50,7 @@ export function addTemplateCommands(schedules: Command): void {
 
   withBindingOptions(withTemplateOptions(mutating(schedules, 'create <task>')))
     .description('Make a template of an unstarted task. Without a timing, it runs only when asked')
-    .requiredOption('--revision <n>', 'the revision of the task that you reviewed', wholeNumber)
+    .requiredOption(...revisionOf('task'))
     .option('--name <name>', 'the name that the schedule answers to')
     .action(
       action(async (cli, task_id: string, options: TemplateOptions & { revision: number; name?: string }) => {
@@ -70,7 +70,7 @@ export function addTemplateCommands(schedules: Command): void {
   withPlanOptions(withTemplateOptions(mutating(schedules, 'replace <schedule> [plan...]')))
     .usage('[options] SCHEDULE [PLAN | -- COMMAND…]')
     .description('Capture and bind a schedule afresh, under its name and history. What you leave out stays as it is')
-    .option('--revision <n>', 'the revision of the schedule that you reviewed', wholeNumber)
+    .option(...revisionOf('schedule'))
     .option('--dry-run', 'only show how the binding would differ')
     .action(
       action(async (cli, definition_id: string, operands: string[], options: ReplaceOptions) => {

@@ -1,8 +1,9 @@
+import { describeBinding } from '../../display/jobs.js';
 import { type Command, Option } from 'commander';
 import { editedRemedy, editedWarning, isEdited } from '../../base/plan-file.js';
 import { formatCount } from '../../base/quantities.js';
 import { formatTime, nextCommands, sections } from '../../display/format.js';
-import { describeBinding, describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
+import {  describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
 import {
   commandsForDefinition,
   definitionHeadings,
@@ -13,7 +14,7 @@ import {
 import type { DefinitionStatus } from '../../protocol/schedules.js';
 import { action } from '../context.js';
 import { followRun } from '../follow-run.js';
-import { mutating, paged, usageError, wholeNumber } from '../options.js';
+import { revisionOf, mutating, paged, usageError, wholeNumber } from '../options.js';
 import {
   changedSchedule,
   instant,
@@ -25,7 +26,6 @@ import {
 import { addScheduleFileCommands } from './schedule-files.js';
 import { addTemplateCommands } from './schedule-templates.js';
 
-const revisionOption = ['--revision <n>', 'the revision of the schedule that you reviewed', wholeNumber] as const;
 const mostPreviewed = 10_000;
 
 type Reviewed = { revision?: number };
@@ -132,7 +132,7 @@ function addRuns(schedules: Command): void {
   mutating(schedules, 'run <schedule>')
     .description('Run the template once now. The same key returns the same occurrence')
     .option('--key <key>', 'the name of this one deliberate run')
-    .option(...revisionOption)
+    .option(...revisionOf('schedule'))
     .action(
       action(async (cli, definition_id: string, { key, revision }: Reviewed & { key?: string }) => {
         const reply = await cli.mutate('schedules.run', { definition_id, key, revision });
@@ -153,7 +153,7 @@ function addRuns(schedules: Command): void {
 function addRevisions(schedules: Command): void {
   withTimingOptions(mutating(schedules, 'update <schedule>'))
     .description('Start a new revision from now, with another status or timing')
-    .requiredOption(...revisionOption)
+    .requiredOption(...revisionOf('schedule'))
     .addOption(new Option('--status <status>', 'the new status').choices(['active', 'paused', 'cancelled']))
     .option('--no-schedule', 'drop the timing, so that it runs only when asked')
     .action(
@@ -176,7 +176,7 @@ function addRevisions(schedules: Command): void {
   ] as const) {
     mutating(schedules, `${verb} <schedule>`)
       .description(description)
-      .option(...revisionOption)
+      .option(...revisionOf('schedule'))
       .action(
         action(async (cli, definition_id: string, { revision }: Reviewed) => {
           cli.print(await cli.mutate(`schedules.${verb}`, { definition_id, revision }), describeWithCommands);
@@ -186,7 +186,7 @@ function addRevisions(schedules: Command): void {
 
   mutating(schedules, 'resume [schedule]')
     .description('Go on from now, without the slots of the pause')
-    .option(...revisionOption)
+    .option(...revisionOf('schedule'))
     .addOption(new Option('--all', 'resume every paused schedule').conflicts('revision'))
     .addOption(new Option('--restored', 'resume only those that a restore paused').conflicts(['revision', 'all']))
     .action(

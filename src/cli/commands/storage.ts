@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/printable.js';
 import { formatBytes, parseDuration } from '../../base/quantities.js';
-import { nextCommands, paint, sections, stateCell, table } from '../../display/format.js';
+import { nextCommands, sections, stateCell, table } from '../../display/format.js';
 import type { PruneReport } from '../../protocol/storage.js';
-import type { Finding } from '../../upkeep/doctor/finding.js';
 import type { RootUse, Usage } from '../../upkeep/retention/usage.js';
 import { action, lazily } from '../context.js';
 import { freeSpace } from '../free-space.js';
@@ -17,7 +16,7 @@ interface PruneOptions {
 }
 
 const nearlyFullBytes = 1024 * 1024;
-const severityColours = { ok: 'green', warning: 'yellow', error: 'red' } as const;
+
 
 export function addStorageCommands(program: Command): void {
   program
@@ -59,17 +58,7 @@ export function addStorageCommands(program: Command): void {
       'Look for faults on this host. It checks the ledger, artifacts, roots, space, schedules, pins, unit and executors, and exits 1 on an error',
     )
     .action(
-      action(async (cli) => {
-        const { examine } = await import('../../upkeep/doctor/examine.js');
-        const daemon = await cli.query('daemon.status', {}).then(
-          (reply) => reply.daemon,
-          async (error) => (await import('../../host/daemon-control.js')).statusWhenDown(cli.paths, error),
-        );
-        const findings = await examine(cli.ownPaths, daemon);
-        const ok = findings.every(({ severity }) => severity !== 'error');
-        cli.print({ ok, findings }, () => findings.map(describeFinding).join('\n'));
-        process.exitCode = ok ? 0 : 1;
-      }),
+      lazily(() => import('../doctor.js'), 'doctor'),
     );
 }
 
@@ -106,7 +95,3 @@ function describePrune({ dry_run, bytes, ...amounts }: PruneReport): string {
   return sections(table(['WHAT', 'COUNT', 'SIZE'], rows), `${dry_run ? 'Would free' : 'Freed'} ${formatBytes(bytes)}.`);
 }
 
-function describeFinding({ check, severity, message, remedy }: Finding): string {
-  const line = `${paint(severity.padEnd(8), severityColours[severity])} ${check.padEnd(10)} ${printable(message)}`;
-  return remedy ? `${line}\n${' '.repeat(20)}${printable(remedy)}` : line;
-}

@@ -5,9 +5,8 @@ import { describeOutcome, describeTask, eventRow } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import type { TaskRecords } from '../../protocol/tasks.js';
 import { action } from '../context.js';
-import { mutating, paged, wholeNumber, withExtend } from '../options.js';
+import { revisionOf, mutating, paged, withExtend } from '../options.js';
 
-const revisionOption = ['--revision <n>', 'the revision of the task that you reviewed', wholeNumber] as const;
 
 export function addTasks(program: Command): void {
   const tasks = program.command('tasks').description('A revisioned plan, its attempts and its evidence');
@@ -38,7 +37,7 @@ export function addTasks(program: Command): void {
   mutating(tasks, 'revise <task>')
     .description("Replace a task's plan. A job that was bound to the old one is blocked")
     .requiredOption('--plan <file>', 'the new plan')
-    .requiredOption(...revisionOption)
+    .requiredOption(...revisionOf('task'))
     .action(
       action(async (cli, task_id: string, { plan, revision }: { plan: string; revision: number }) => {
         cli.print(await cli.mutate('tasks.revise', { task_id, revision, plan: await readPlan(plan) }), describe);
@@ -47,7 +46,7 @@ export function addTasks(program: Command): void {
 
   mutating(tasks, 'cancel <task>')
     .description('Cancel a task, with its job and occurrence')
-    .option(...revisionOption)
+    .option(...revisionOf('task'))
     .action(
       action(async (cli, task_id: string, { revision }: { revision?: number }) => {
         cli.print(await cli.mutate('tasks.cancel', { task_id, revision }), describe);
@@ -61,7 +60,7 @@ function addRecoveryControls(tasks: Command): void {
   withExtend(mutating(tasks, 'continue <task>'))
     .description('Make a new attempt at the step that stopped, on the root as it is now')
     .option('--text <text>', 'add an instruction for the agent')
-    .requiredOption(...revisionOption)
+    .requiredOption(...revisionOf('task'))
     .action(
       action(async (cli, task_id: string, options: { revision: number; extend?: Extensions; text?: string }) => {
         const { revision, extend, text } = options;
@@ -71,7 +70,7 @@ function addRecoveryControls(tasks: Command): void {
 
   withExtend(mutating(tasks, 'verify <task>'))
     .description('Run the acceptance checks again, on the same result')
-    .option(...revisionOption)
+    .option(...revisionOf('task'))
     .action(
       action(async (cli, task_id: string, { revision, extend }: { revision?: number; extend?: Extensions }) => {
         cli.print(await cli.mutate('tasks.verify', { task_id, revision, extend }), describe);
@@ -81,7 +80,7 @@ function addRecoveryControls(tasks: Command): void {
   mutating(tasks, 'finish <task>')
     .description('End a stopped task as succeeded_with_exception, recording what was missing')
     .requiredOption('--exception-reason <text>', 'why the missing evidence is acceptable')
-    .option(...revisionOption)
+    .option(...revisionOf('task'))
     .action(
       action(async (cli, task_id: string, options: { revision?: number; exceptionReason: string }) => {
         const params = { task_id, revision: options.revision, exception_reason: options.exceptionReason };

@@ -1,3 +1,4 @@
+import { everyPage } from '../every-page.js';
 import { isDeepStrictEqual } from 'node:util';
 import { exactDuration } from '../../base/quantities.js';
 import { stringify } from '../../base/yaml.js';
@@ -10,12 +11,8 @@ import type { Context } from '../context.js';
 export const yamlStyle = { defaultStringType: 'QUOTE_SINGLE', defaultKeyType: 'PLAIN', lineWidth: 0 } as const;
 
 export async function exportSchedules(cli: Context): Promise<void> {
-  const definitions: Definition[] = [];
-  for (let offset: number | null = 0; offset !== null; ) {
-    const page: { items: Definition[]; next_offset: number | null } = await cli.query('schedules.list', { offset });
-    definitions.push(...page.items.filter(({ status }) => status !== 'cancelled'));
-    offset = page.next_offset;
-  }
+  const all = await everyPage((offset) => cli.query('schedules.list', { offset }));
+  const definitions = all.filter(({ status }) => status !== 'cancelled');
   const entries: [string, object][] = [];
   for (const definition of definitions
     .filter(({ damage }) => !damage)

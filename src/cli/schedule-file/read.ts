@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { digestOf } from '../../base/digest.js';
-import { readLocated, withoutNulls } from '../../base/documents.js';
+import { isMapping, readLocated, withoutNulls } from '../../base/documents.js';
 import { SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
 import { planFileOf } from '../../base/plan-file.js';
@@ -29,7 +29,6 @@ const fieldTypes = {
   text: [
     ...planFieldTypes.text,
     'check',
-    'only',
     'output',
     'watch',
     'lock',
@@ -67,7 +66,7 @@ export async function readScheduleFile(name: string): Promise<ScheduleFile> {
       await import('../../base/validation.js'),
       await import('../../protocol/schedule-file.js'),
     ];
-    validate(scheduleFile, { ...rest, schedules: schedules }, name, (path) => ` at line ${lineOf(path)}`);
+    validate(scheduleFile, { ...rest, schedules }, name, (path) => ` at line ${lineOf(path)}`);
   }
   const path = resolve(name);
   const hashes = new Map<unknown, string | undefined>();
@@ -93,9 +92,6 @@ export async function readScheduleFile(name: string): Promise<ScheduleFile> {
   return { name, path, entries, lineOf };
 }
 
-function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** Says which entry an error is about. */
 export function inEntry(file: ScheduleFile, name: string, caught: unknown): SalError {

@@ -1,7 +1,7 @@
-import { parseLimit } from '../../base/quantities.js';
+import { parseLimits } from '../../base/quantities.js';
 import { isUnderWay } from '../../client/session-view.js';
 import { formatTime, stateCell } from '../../display/format.js';
-import type { Extensions, Occurrence } from '../../protocol/records.js';
+import type { Occurrence } from '../../protocol/records.js';
 import type { Field } from '../dialogs.js';
 import type { Focus } from '../focus.js';
 import { unresolvedRuns as choices } from '../panes.js';
@@ -20,10 +20,6 @@ export function runLines(occurrence: Occurrence) {
   ];
 }
 
-function extensionsFrom(text: string): Extensions {
-  const pairs = text.split(/[\s,]+/).filter(Boolean);
-  return Object.assign({}, ...pairs.map(parseLimit));
-}
 
 function answer(verb: 'Approve' | 'Deny', key: string) {
   const word = verb === 'Approve' ? 'approve' : 'deny';
@@ -62,7 +58,7 @@ export const runCommands = [
           extend: { label: 'Extend', hint: 'optional: new totals, such as runtime_ms=2h max_steps=4' },
         } as Record<'text' | 'extend', Field>,
         async submit({ extend, text }) {
-          const params = { task_id, revision, extend: extensionsFrom(extend), text: text || undefined };
+          const params = { task_id, revision, extend: parseLimits(extend), text: text || undefined };
           await ui.send({ label: `Continue ${occurrence.name}`, method: 'tasks.continue', params, session_id });
         },
       }),

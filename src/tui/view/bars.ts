@@ -1,3 +1,4 @@
+import { sentences } from '../../base/sentences.js';
 import type { Standing } from '../../client/leases.js';
 import { liveShortcuts } from '../commands/palette.js';
 import type { Dashboard } from '../dashboard.js';
@@ -66,7 +67,7 @@ export function notice(ui: Dashboard): Span {
     watching: 'Another client controls the session. Press T to take control.',
     taken_over: 'Another client has taken over the session. Press T to take it back.',
   }[standingOf(ui) ?? 'controlling'];
-  const fault = outage ? [outage.message, outage.hint].filter(Boolean).join(' ') : overview?.daemon.reason;
+  const fault = outage ? sentences(outage.message, outage.hint) : overview?.daemon.reason;
   const warning = control ?? link?.warning ?? overview?.warnings[0] ?? '';
   return ui.notice ?? (fault ? { text: fault, colour: 'red' } : { text: warning, colour: 'yellow' });
 }

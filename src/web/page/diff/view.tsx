@@ -13,7 +13,7 @@ import { formatCount } from '../../../base/quantities.js';
 import type { Occurrence } from '../../../protocol/records.js';
 import { useAddressField } from '../data/address-fields.js';
 import { useCostlyCall } from '../data/queries.js';
-import { Choice } from '../parts/layout.js';
+import { Filter, Choice } from '../parts/layout.js';
 import { Empty, Loaded, Notice } from '../parts/messages.js';
 import { Windowed } from '../parts/windowed.js';
 import { changesIn, type FileChange, type TreeRow, treeOf } from './changes.js';
@@ -76,12 +76,7 @@ function Patch({ patch }: { patch: string }) {
   return (
     <>
       <div className="toolbar">
-        <input
-          type="search"
-          aria-label="Filter files"
-          placeholder="Filter files"
-          onChange={({ target }) => setFilter(target.value)}
-        />
+        <Filter label="Filter files" onChange={setFilter} />
         <span className="muted">{formatCount(all.length, 'file')}</span>
         <Tally added={total('added')} removed={total('removed')} />
         <div className="actions">

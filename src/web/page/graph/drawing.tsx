@@ -1,10 +1,11 @@
+import { severityColours } from '../../../display/format.js';
 import { AlertFillIcon } from '@primer/octicons-react';
 import { useMemo } from 'react';
 import type { Graph, Node } from '../../../audit/plugins/api.js';
 import { printable } from '../../../base/printable.js';
 import { box, type Drawing, draw } from './layout.js';
 
-export const severityTones = { error: 'red', warn: 'yellow', info: 'dim' } as const;
+
 
 interface Props {
   graph: Graph;
@@ -69,7 +70,7 @@ export function GraphDrawing({ graph: { links, issues }, nodes, zoom, chosen, on
               <span className="clip">{printable(name)}</span>
               <small>{kind}</small>
               {worst && (
-                <span className="state-icon" data-tone={severityTones[worst]}>
+                <span className="state-icon" data-tone={severityColours[worst]}>
                   <AlertFillIcon size={12} aria-label={worst} />
                 </span>
               )}

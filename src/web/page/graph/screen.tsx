@@ -1,3 +1,4 @@
+import { severityColours } from '../../../display/format.js';
 import { AlertIcon, WorkflowIcon } from '@primer/octicons-react';
 import { useDeferredValue, useMemo, useState } from 'react';
 import { useLocation } from 'wouter';
@@ -9,11 +10,11 @@ import type { Gathered } from '../../wire.js';
 import { useAddressField } from '../data/address-fields.js';
 import { useHost, useStanding } from '../data/hosts.js';
 import { useCall, useCostlyCall } from '../data/queries.js';
-import { Card, Choice, Fields, Screen } from '../parts/layout.js';
+import { Filter, Card, Choice, Fields, Screen } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/messages.js';
 import { When } from '../parts/time.js';
 import { Report } from '../queue/report.js';
-import { GraphDrawing, severityTones } from './drawing.js';
+import { GraphDrawing } from './drawing.js';
 
 type Exported = Gathered['graph']['result'];
 
@@ -93,15 +94,10 @@ function Explorer({ graph }: { graph: Exported }) {
     <div className="with-aside">
       <div className="card">
         <div className="toolbar">
-          <input
-            type="search"
-            aria-label="Filter nodes"
-            placeholder="Filter nodes"
-            onChange={({ target }) => setTyped(target.value)}
-          />
+          <Filter label="Filter nodes" onChange={setTyped} />
           <span className="muted">
             {drawn.length < graph.nodes.length && `${drawn.length} of `}
-            {formatCount(graph.nodes.length, 'node')}, {formatCount(graph.links.length, 'link')}{' '}
+            {formatCount(graph.nodes.length, 'node')}, {formatCount(graph.links.length, 'link')}
           </span>
           <div className="actions">
             <Choice
@@ -142,7 +138,7 @@ function IssueRow({
 }) {
   return (
     <li>
-      <span className="state-icon" data-tone={severityTones[severity]}>
+      <span className="state-icon" data-tone={severityColours[severity]}>
         <AlertIcon aria-label={severity} />
       </span>
       <button type="button" className="row-text plain" onClick={() => onChoose(nodes[0] ?? '')}>

@@ -1,3 +1,4 @@
+import { lastWritten } from '../../../display/last-written.js';
 import { printableLines } from '../../../base/printable.js';
 
 /** The unit in which a log is drawn and searched. */
@@ -91,11 +92,9 @@ function coloursLeftOn(text: string): string {
     .join('');
 }
 
-/** With no code left but colours. Of a line that was written over, as by a progress bar, the last version stays. */
+/** With no code left but colours. */
 export function asOnScreen(text: string): string {
-  const plain = text.replace(otherCode, '');
-  const lastVersion = (line: string) => line.split('\r').findLast((version) => version !== '') ?? '';
-  return plain.includes('\r') ? plain.split('\n').map(lastVersion).join('\n') : plain;
+  return lastWritten(text.replace(otherCode, ''));
 }
 
 export function withoutEscapes(text: string): string {

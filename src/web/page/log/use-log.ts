@@ -1,3 +1,4 @@
+import { itemsOf } from '../../../client/log-page.js';
 import { useEffect, useState } from 'react';
 import { formatBytes } from '../../../base/quantities.js';
 import { formatTime } from '../../../display/format.js';
@@ -82,19 +83,19 @@ class Reader {
   attempts_seen = 0;
   readonly #decoder = new TextDecoder();
 
-  take({ offset, next_offset, data, attempts }: LogPage): void {
-    if (offset > this.offset) {
-      this.text.head({ id: `gap-${offset}`, text: `${formatBytes(offset - this.offset)} left out by logs.maxBytes` });
+  take(page: LogPage): void {
+    for (const item of itemsOf(page, bytesOf(page.data), this)) {
+      if ('bytes' in item) {
+        this.text.append(this.#decoder.decode(item.bytes, { stream: true }));
+      } else if ('attempt' in item) {
+        const { attempt } = item;
+        this.text.append(this.#decoder.decode());
+        this.text.head({ id: attempt.id, text: `${attemptName(attempt)} · ${formatTime(attempt.started_at)}` });
+        this.attempts_seen++;
+      } else {
+        this.text.head({ id: `gap-${page.offset}`, text: `${formatBytes(item.omitted)} left out by logs.maxBytes` });
+      }
     }
-    let bytes = bytesOf(data);
-    for (const attempt of attempts.slice(this.attempts_seen)) {
-      const before = Math.max(0, attempt.log_offset - (next_offset - bytes.length));
-      this.text.append(this.#decoder.decode(bytes.subarray(0, before)));
-      this.text.head({ id: attempt.id, text: `${attemptName(attempt)} · ${formatTime(attempt.started_at)}` });
-      bytes = bytes.subarray(before);
-      this.attempts_seen++;
-    }
-    this.text.append(this.#decoder.decode(bytes, { stream: true }));
-    this.offset = next_offset;
+    this.offset = page.next_offset;
   }
 }

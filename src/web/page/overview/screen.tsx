@@ -105,7 +105,7 @@ function NeedsYou() {
         <ul className="rows">
           {items.slice(0, mostShown).map(({ host, item }) => (
             <HostContext key={host.id + item.id} value={host}>
-              <ItemRow item={item} />{' '}
+              <ItemRow item={item} />
             </HostContext>
           ))}
           {acknowledged.slice(0, mostShown).map(({ host, run }) => (

@@ -6,7 +6,7 @@ import { HostContext, useHost, useStanding } from '../data/hosts.js';
 import { Card, Screen } from './layout.js';
 import { Empty, Notice } from './messages.js';
 
-export function Absence({ host: { state, name, error } }: { host: HostStatus }) {
+function Absence({ host: { state, name, error } }: { host: HostStatus }) {
   if (state === 'connecting') {
     return <Notice tone="dim" icon={PlugIcon} title={`Connecting to ${name}…`} />;
   }

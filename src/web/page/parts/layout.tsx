@@ -58,7 +58,7 @@ export function Fields({ of }: { of: Record<string, Cell | false> }) {
   );
 }
 
-/** At a phone's width each row becomes a few lines, and cells of the class `wide` go. */
+/** At a phone's width each row becomes a few lines. */
 export function Table({ headings, children }: { headings: string[]; children: ReactNode }) {
   return (
     <table className="list">
@@ -91,4 +91,9 @@ export function Choice({ label, value, options, onChange }: ChoiceProps) {
       ))}
     </select>
   );
+}
+
+/** Narrows a list that the page already holds. */
+export function Filter({ label, onChange }: { label: string; onChange(text: string): void }) {
+  return <input type="search" aria-label={label} placeholder={label} onChange={({ target }) => onChange(target.value)} />;
 }

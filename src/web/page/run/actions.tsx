@@ -1,4 +1,4 @@
-import { formatCount, parseLimit } from '../../../base/quantities.js';
+import { parseLimits, formatCount } from '../../../base/quantities.js';
 import { isUnderWay } from '../../../client/session-view.js';
 import { cautionsOf, summarizeApplied } from '../../../display/applied.js';
 import { formatTime } from '../../../display/format.js';
@@ -118,11 +118,8 @@ function goOn({ name, reason }: Occurrence, seen: Seen, task: Task | null): Acti
       </>
     ),
     async act(send, { text, extend = '' }) {
-      const limits = extend
-        .split(/[\s,]+/)
-        .filter(Boolean)
-        .map(parseLimit);
-      await send('occurrences.continue', { ...seen, extend: Object.assign({}, ...limits), text: text || undefined });
+      
+      await send('occurrences.continue', { ...seen, extend: parseLimits(extend), text: text || undefined });
       return 'It goes on.';
     },
   };

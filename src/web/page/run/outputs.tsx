@@ -9,7 +9,7 @@ import { connection } from '../data/connection.js';
 import { bytesOf, download } from '../data/download.js';
 import { useHost } from '../data/hosts.js';
 import { useCostlyCall } from '../data/queries.js';
-import { Card } from '../parts/layout.js';
+import { Filter, Card } from '../parts/layout.js';
 import { Empty, Failure, Loaded, Notice, Verbatim } from '../parts/messages.js';
 
 const Markdown = lazy(() => import('./markdown.js'));
@@ -60,12 +60,7 @@ function Files({ files }: { files: RunFile[] }) {
     <div className="with-list">
       <div className="card">
         <div className="toolbar">
-          <input
-            type="search"
-            aria-label="Filter files"
-            placeholder="Filter files"
-            onChange={({ target }) => setFilter(target.value)}
-          />
+          <Filter label="Filter files" onChange={setFilter} />
         </div>
         <div className="tree">
           {listed.slice(0, mostListed).map(({ path, size }) => (
