@@ -1,9 +1,9 @@
-import { sentences } from '../base/sentences.js';
 import { Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import { SalError } from '../base/errors.js';
 import { version } from '../base/installation.js';
 import { parseCount } from '../base/quantities.js';
+import { sentences } from '../base/sentences.js';
 import { realPath, typedPath } from '../base/state-paths.js';
 import { validate } from '../base/validation.js';
 import * as z from '../base/zod.js';

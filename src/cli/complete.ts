@@ -1,7 +1,7 @@
-import { everyPage } from './every-page.js';
 import type { Argument, Command, Option } from 'commander';
 import { printable } from '../base/printable.js';
 import { SalClient } from '../client/client.js';
+import { everyPage } from './every-page.js';
 
 type Candidate = [word: string, description: string];
 

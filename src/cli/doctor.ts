@@ -8,14 +8,14 @@ import type { Context } from './context.js';
 const severityColours = { ok: 'green', warning: 'yellow', error: 'red' } as const;
 
 export async function doctor(cli: Context): Promise<void> {
-        const daemon = await cli.query('daemon.status', {}).then(
-          (reply) => reply.daemon,
-          (error) => statusWhenDown(cli.paths, error),
-        );
-        const findings = await examine(cli.ownPaths, daemon);
-        const ok = findings.every(({ severity }) => severity !== 'error');
-        cli.print({ ok, findings }, () => findings.map(describeFinding).join('\n'));
-        process.exitCode = ok ? 0 : 1;
+  const daemon = await cli.query('daemon.status', {}).then(
+    (reply) => reply.daemon,
+    (error) => statusWhenDown(cli.paths, error),
+  );
+  const findings = await examine(cli.ownPaths, daemon);
+  const ok = findings.every(({ severity }) => severity !== 'error');
+  cli.print({ ok, findings }, () => findings.map(describeFinding).join('\n'));
+  process.exitCode = ok ? 0 : 1;
 }
 
 function describeFinding({ check, severity, message, remedy }: Finding): string {

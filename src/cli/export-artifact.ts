@@ -20,7 +20,7 @@ export function exportToOutput(cli: Context, typed: string): void {
     const message = `A tar can't be printed ${cli.json ? 'as JSON' : 'to a terminal'}.`;
     throw new SalError('invalid_input', message, `Run \`sal artifacts export v1:${hex} > artifact.tar\`.`);
   }
-  if (!hasArtifact(cli.paths, `v1:${hex}`)) {
+  if (!hasArtifact(cli.ownPaths, `v1:${hex}`)) {
     throw new SalError('not_found', `v1:${hex} is no artifact, or is no longer stored.`, whereToLook);
   }
   try {

@@ -11,7 +11,7 @@ const lineFeed = 0x0a;
 
 /** Returns a writer to standard output. A terminal gets the bytes as harmless text, and anything else as they are. */
 export function outputWriter(): (bytes: Buffer) => Promise<void> {
-const { stdout } = process;
+  const { stdout } = process;
   const decoder = new TextDecoder();
   // A carriage return only redraws its own line, which is how progress bars work.
   const harmless = (text: string) => text.split('\r').map(printableLines).join('\r');
@@ -23,7 +23,7 @@ const { stdout } = process;
 }
 
 /** The log goes to standard output, and all that is said about it to standard error. */
-export async function showLog(cli: Context, id: string,  options: LogOptions) {
+export async function showLog(cli: Context, id: string, options: LogOptions) {
   const write = outputWriter();
   let isMidLine = false;
   // On a terminal both streams share the line that the output left unfinished.

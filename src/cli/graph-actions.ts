@@ -15,7 +15,7 @@ import { printable, printableJson, printableLines } from '../base/printable.js';
 import { formatCount } from '../base/quantities.js';
 import { typedPath } from '../base/state-paths.js';
 import { describeEntry, describeReport } from '../display/entries.js';
-import { severityColours, fields, nextCommands, sections, suggested, table } from '../display/format.js';
+import { fields, nextCommands, sections, severityColours, suggested, table } from '../display/format.js';
 import { pageOf } from '../display/page-of.js';
 import type { Context } from './context.js';
 import { openProject } from './open-project.js';
@@ -23,8 +23,6 @@ import { usageError } from './options.js';
 import type { InProject } from './project-option.js';
 
 type Filtered = InProject & { filter?: string[] };
-
-
 
 async function graphOf(cli: Context, { cwd, filter = [] }: Filtered): Promise<Graph> {
   const keep = parseFilter(filter);

@@ -31,7 +31,6 @@ export async function withdrawOnInterrupt<Reply>(requestId: string, send: (signa
   }
 }
 
-
 function unknownOutcome(request_id: string): SalError {
   const hint = `See \`sal status\`, or repeat it with --request-id ${request_id}, and it takes effect once.`;
   return new SalError('acceptance_unknown', 'Interrupted before the daemon said whether it had accepted.', hint, {

@@ -1,6 +1,6 @@
 // The options that say how a run gets through a night: its retries, locks, priority and variables.
 
-import { type Command } from 'commander';
+import type { Command } from 'commander';
 import { parseDuration } from '../base/quantities.js';
 import type { PlanInput } from '../protocol/plan.js';
 import { integer, repeated, usageError, wholeNumber } from './options.js';
@@ -68,4 +68,3 @@ function withRetries(steps: StepInput[], { retry: attempts, retryDelay }: Unatte
     return { ...step, retry: { ...kept, attempts: attempts ?? step.retry?.attempts ?? 1 } };
   });
 }
-

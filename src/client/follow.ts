@@ -1,15 +1,13 @@
-import { itemsOf } from './log-page.js';
 import { SalError } from '../base/errors.js';
 import { limits } from '../base/limits.js';
 import type { RunRecords } from '../protocol/records.js';
 import { isDenied } from './access.js';
 import type { CallOptions, SalClient } from './client.js';
+import { itemsOf } from './log-page.js';
 
 /** How long a follower waits for a supervisor to bring the daemon back. */
 const reconnectMs = 30_000;
 const reconnectEveryMs = 100;
-
-
 
 /** Repeats a query for as long as the daemon may only be restarting. */
 export async function acrossRestarts<T>(ask: () => Promise<T>): Promise<T> {

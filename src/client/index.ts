@@ -7,6 +7,6 @@ export type { Entry, EntryDetail } from '../protocol/queue.js';
 export type * from '../protocol/records.js';
 export type { RunFile } from '../protocol/run-files.js';
 export { type CallOptions, type ClientOptions, connect, SalClient } from './client.js';
-export { followEvents,  readDiff, readOccurrenceLog, waitForOccurrence } from './follow.js';
+export { followEvents, readDiff, readOccurrenceLog, waitForOccurrence } from './follow.js';
 export type { LogItem } from './log-page.js';
 export { listRunFiles, readRunFile } from './run-files.js';

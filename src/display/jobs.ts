@@ -2,7 +2,7 @@ import { formatBytes, formatCount } from '../base/quantities.js';
 import { commandText } from '../base/shell-words.js';
 import { stepText } from '../base/step-text.js';
 import type { Plan } from '../protocol/plan.js';
-import type { Binding, Job, Occurrence, Task } from '../protocol/records.js';
+import type { Binding, Job } from '../protocol/records.js';
 import { fields, sections, stateCell, table } from './format.js';
 
 export function describeJob(job: Job): string {
@@ -57,4 +57,3 @@ export function describePlan(plan: Plan): string {
   ];
   return table(['PLAN', 'KEY', 'WHAT'], rows);
 }
-

@@ -49,14 +49,20 @@ function kindAfter(previous: LineKind, text: string): LineKind {
   return previous === 'binary' || previous === 'data' ? 'data' : (kindOfSign[text.charAt(0)] ?? 'context');
 }
 
-/** For a terminal: as harmless text, in colour, and without the encoded bytes of binary files. */
-export function paintPatch(lines: PatchLine[]): string {
+/** Each with its colour, and without the encoded bytes of binary files. */
+export function shownLines(lines: PatchLine[]): { text: string; colour?: Colour }[] {
   return lines
     .filter(({ kind }) => kind !== 'data')
-    .map(({ kind, text }) => {
-      const shown = kind === 'binary' ? 'Binary file' : printableLines(text.replace(/\r$/, ''));
-      return `${paint(shown, colours[kind])}\n`;
-    })
+    .map(({ kind, text }) => ({
+      text: kind === 'binary' ? 'Binary file' : text.replace(/\r$/, ''),
+      colour: colours[kind],
+    }));
+}
+
+/** For a terminal, as harmless text. */
+export function paintPatch(lines: PatchLine[]): string {
+  return shownLines(lines)
+    .map(({ text, colour }) => `${paint(printableLines(text), colour)}\n`)
     .join('');
 }
 

@@ -2,7 +2,7 @@ import { describeIgnoredChanges } from '../base/ignored-changes.js';
 import { printable } from '../base/printable.js';
 import { formatBytes, formatCount, formatDuration, formatTimeLimit } from '../base/quantities.js';
 import { sentences } from '../base/sentences.js';
-import type { Job, LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
+import type { LedgerEvent, Occurrence, RunOutputs, RunRecords, Task } from '../protocol/records.js';
 import type { ListedRun } from '../protocol/run-listing.js';
 import { remediesFor } from '../runs/life/reasons.js';
 import { isStuck, wakesItself } from '../runs/life/states.js';

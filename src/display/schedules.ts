@@ -1,5 +1,5 @@
 import { printable } from '../base/printable.js';
-import { formatDuration, unlimitedMs } from '../base/quantities.js';
+import { exactDuration, formatDuration, parseDuration, unlimitedMs } from '../base/quantities.js';
 import { shellQuote } from '../base/shell-words.js';
 import type { Definition, DefinitionRecords, Outcome, Schedule } from '../protocol/schedules.js';
 import { wakesItself } from '../runs/life/states.js';
@@ -68,7 +68,7 @@ function holderCell(holder: Outcome): Cell {
 export function describeTiming(schedule: Schedule | null): string {
   switch (schedule?.kind) {
     case 'interval':
-      return `every ${formatDuration(schedule.every_ms)}`;
+      return describeInterval(schedule.every_ms);
     case 'daily':
       return `daily at ${schedule.time} (${schedule.timezone})`;
     case 'cron':
@@ -84,6 +84,12 @@ export function describeTiming(schedule: Schedule | null): string {
     default:
       return 'on request';
   }
+}
+
+/** Never rounded: `1d 1h` would be another schedule than one of 25 hours and a half. */
+export function describeInterval(everyMs: number): string {
+  const short = formatDuration(everyMs);
+  return `every ${parseDuration(short) === everyMs ? short : exactDuration(everyMs)}`;
 }
 
 export function describeDefinition(records: DefinitionRecords): string {

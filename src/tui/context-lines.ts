@@ -1,5 +1,5 @@
-import { sentences } from '../base/sentences.js';
 import { formatDuration, formatTimeLimit } from '../base/quantities.js';
+import { sentences } from '../base/sentences.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { formatTime, stateCell } from '../display/format.js';
 import type { InboxItem } from '../protocol/inbox.js';

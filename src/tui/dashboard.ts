@@ -1,7 +1,7 @@
-import { sentences } from '../base/sentences.js';
 import { EventEmitter, once } from 'node:events';
 import { coalesce } from '../base/coalesce.js';
 import { SalError } from '../base/errors.js';
+import { sentences } from '../base/sentences.js';
 import type { Attendance } from '../client/attendance.js';
 import { type Delivered, isUndecided } from '../client/courier.js';
 import type { Action, OutboxEntry } from '../client/outbox.js';

@@ -1,12 +1,12 @@
-import { lastWritten } from '../display/last-written.js';
 import { SalError } from '../base/errors.js';
 import type { SalClient } from '../client/client.js';
 import { tailLog } from '../client/log-tail.js';
-import type { Colour } from '../display/format.js';
+import { lastWritten } from '../display/last-written.js';
+import { patchLines, shownLines } from '../display/patch.js';
 import { contextLines } from './context-lines.js';
 import type { Focus } from './focus.js';
 import { Pager } from './pager.js';
-import { dim, type Line, linesOf } from './text.js';
+import { dim, type Line, linesOf, withoutTabs } from './text.js';
 
 export const detailTabs = ['Context', 'Log', 'Diff'] as const;
 
@@ -82,8 +82,7 @@ export class Detail {
 
   async #followLog(id: string, signal: AbortSignal, show: (lines: Line[]) => void): Promise<void> {
     const options = { bytes: logShownBytes, everyMs: logEveryMs, signal };
-for await (const { text, isCut } of tailLog(this.client, id, options)) {
-      
+    for await (const { text, isCut } of tailLog(this.client, id, options)) {
       const lines = text === '' ? [[dim('No output.')]] : linesOf(lastWritten(text));
       show(isCut ? [[dim(`For the earlier output: sal logs ${id}`)], ...lines] : lines);
     }
@@ -91,12 +90,12 @@ for await (const { text, isCut } of tailLog(this.client, id, options)) {
 
   async #readDiff(occurrence_id: string): Promise<Line[]> {
     const { data, next_offset, size } = await this.client.query('occurrences.diff', { occurrence_id });
-    const lines = size === 0 ? [[dim('No changes.')]] : linesOf(Buffer.from(data, 'base64').toString(), patchColour);
+    const lines: Line[] = size === 0 ? [[dim('No changes.')]] : [];
+    for await (const chunk of patchLines([Buffer.from(data, 'base64')])) {
+      for (const { text, colour } of shownLines(chunk)) {
+        lines.push([{ text: withoutTabs(text), colour }]);
+      }
+    }
     return next_offset < size ? [...lines, [dim(`For the rest: sal diff ${occurrence_id}`)]] : lines;
   }
-}
-
-function patchColour(line: string): Colour | undefined {
-  const colours: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };
-  return /^(\+\+\+|---|index) /.test(line) ? 'dim' : colours[line[0] ?? ''];
 }

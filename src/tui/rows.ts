@@ -1,6 +1,7 @@
 import { formatDuration } from '../base/quantities.js';
 import type { OutboxEntry } from '../client/outbox.js';
 import { stateCell } from '../display/format.js';
+import { runningTime } from '../display/runs.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { Entry } from '../protocol/queue.js';
 import type { Job, Occurrence, Session } from '../protocol/records.js';
@@ -33,6 +34,8 @@ export interface Row {
 }
 
 const outcomesShown = 10;
+/** A run's recorded running time lags by seconds. A gap this short is taken for that, so that its timer stays even. */
+const recordingLagMs = 15_000;
 
 export function noteRow(key: string, note: string): Row {
   return { key, mark: plain(' '), name: note, facts: [], time: () => '', subject: null };
@@ -51,16 +54,23 @@ export function itemRow(item: InboxItem): Row {
 }
 
 export function occurrenceRow(occurrence: Occurrence): Row {
-  const { id, name, state, session_id, definition_id, started_at, ended_at, created_at } = occurrence;
-  const elapsed = () => formatDuration(Math.max(1000, Date.now() - (started_at ?? created_at)));
+  const { id, name, state, session_id, definition_id, ended_at, created_at } = occurrence;
   return {
     key: id,
     mark: glyph(state),
     name,
     facts: [stateCell(occurrence)],
-    time: state === 'running' ? elapsed : () => relativeTime(ended_at ?? created_at),
+    time: state === 'running' ? timerOf(occurrence) : () => relativeTime(ended_at ?? created_at),
     subject: { session_id, definition_id },
   };
+}
+
+/** Counts a run's running time, which leaves out its waits. */
+function timerOf(run: Occurrence): () => string {
+  const started = run.started_at ?? run.created_at;
+  const withoutWaits = Date.now() - (runningTime(run) ?? Infinity);
+  const from = withoutWaits - started > recordingLagMs ? withoutWaits : started;
+  return () => formatDuration(Math.max(1000, Date.now() - from));
 }
 
 export function jobRow(job: Job): Row {

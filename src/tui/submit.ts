@@ -1,5 +1,5 @@
-import { sentences } from '../base/sentences.js';
 import { SalError } from '../base/errors.js';
+import { sentences } from '../base/sentences.js';
 import type { Dashboard } from './dashboard.js';
 import type { Form } from './dialogs.js';
 

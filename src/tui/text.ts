@@ -45,15 +45,18 @@ export function labelled(label: string, value: string, colour?: Colour): Line {
 
 /** The largest unit of the time to or from an instant. */
 export function relativeTime(at: number): string {
-const now = Date.now();
+  const now = Date.now();
   const amount = Math.abs(at - now) < 1000 ? null : formatDuration(Math.abs(at - now)).split(' ');
   return amount === null ? 'now' : at > now ? `in ${amount.join(' ')}` : `${amount[0]} ago`;
 }
 
-/** Text of many lines, each with a colour that may depend on what it says. */
-export function linesOf(text: string, colourOf: (line: string) => Colour | undefined = () => undefined): Line[] {
+export function linesOf(text: string): Line[] {
   const lines = text === '' ? [] : text.replace(/\n$/, '').split('\n');
-  return lines.map((line) => [{ text: line.replace(/\r$/, '').replaceAll('\t', '    '), colour: colourOf(line) }]);
+  return lines.map((line) => [plain(withoutTabs(line.replace(/\r$/, '')))]);
+}
+
+export function withoutTabs(text: string): string {
+  return text.replaceAll('\t', '    ');
 }
 
 /** Folds the last span of a line to a width, under its own beginning. */

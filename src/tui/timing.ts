@@ -1,6 +1,7 @@
 import { SalError } from '../base/errors.js';
-import { formatDuration, parseCount, parseDuration } from '../base/quantities.js';
+import { parseCount, parseDuration } from '../base/quantities.js';
 import { formatTime } from '../display/format.js';
+import { describeInterval } from '../display/schedules.js';
 import type { Schedule, ScheduleInput, TimedSchedule } from '../protocol/schedules.js';
 import { previewSlots } from '../triggers/schedules/preview.js';
 import type { Field } from './dialogs.js';
@@ -13,10 +14,8 @@ const forms = 'every 15m, daily 09:00, cron 0 3 * * mon, at 02:00, after NAME, w
 /** A schedule in the words that `scheduleFrom` reads. */
 export function timingText(schedule: Schedule | null): string {
   switch (schedule?.kind) {
-    case 'interval': {
-      const short = formatDuration(schedule.every_ms);
-      return `every ${parseDuration(short) === schedule.every_ms ? short : `${schedule.every_ms / 1000}s`}`;
-    }
+    case 'interval':
+      return describeInterval(schedule.every_ms);
     case 'daily':
       return `daily ${schedule.time}`;
     case 'cron':

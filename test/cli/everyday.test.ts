@@ -151,6 +151,7 @@ test('wrong usage exits 2 and a wrong id exits 5, each with one JSON error', asy
     [2, 'run', '--timeout', '90', '--', 'true'],
     [2, 'run', '--cwd', 'missing', '--', 'true'],
     [2, 'run', '--cwd', '', '--', 'true'],
+    [2, 'queue', 'cancel', '--all', '--cwd', ''],
     [2, '--state', '', 'status'],
     [5, 'inbox', 'list', '--session', 'ses_nope'],
     [2, 'jobs', 'list', '--offset', '-1'],

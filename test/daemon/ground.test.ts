@@ -104,7 +104,7 @@ test("another user's daemon is named as such, and is never said to be down", asy
 
   const throughSocket = ['daemon status', 'daemon stop', 'daemon start', 'logs occ_x -f', 'prune'];
   const throughFiles = ['doctor', 'du', 'host logs', 'config list', 'secrets list', 'backup list', 'db migrate'];
-  for (const command of [...throughSocket, ...throughFiles]) {
+  for (const command of [...throughSocket, ...throughFiles, `artifacts export ${'0'.repeat(64)}`]) {
     await expectDenied(command);
   }
   chmodSync(host.state, 0o755);

@@ -12,9 +12,7 @@ export function addBackup(program: Command): void {
     .option('--out <path>', 'a new directory, which becomes the backup (default: in STATE/backups)')
     .action(lazily(actions, 'create'));
 
-  paged(backup, 'list')
-    .description('List the backups in the state directory')
-    .action(lazily(actions, 'list'));
+  paged(backup, 'list').description('List the backups in the state directory').action(lazily(actions, 'list'));
 
   backup
     .command('verify <path>')

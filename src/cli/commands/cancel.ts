@@ -1,4 +1,3 @@
-import { everyPage } from '../every-page.js';
 import type { Command } from 'commander';
 import { SalError } from '../../base/errors.js';
 import { limits } from '../../base/limits.js';
@@ -9,6 +8,7 @@ import { describeOutcome, occurrenceHeadings, occurrenceRow } from '../../displa
 import type { Occurrence } from '../../protocol/records.js';
 import type { RunFilter } from '../../protocol/run-listing.js';
 import { action, type Context } from '../context.js';
+import { everyPage } from '../every-page.js';
 import { freeSpace } from '../free-space.js';
 import { mutating, usageError } from '../options.js';
 import { resolveRun, withRunNamed } from '../run-argument.js';

@@ -1,12 +1,11 @@
-import { describeBinding, describeJob } from '../../display/jobs.js';
 import type { Command } from 'commander';
 import { formatTime, nextCommands, sections, stateCell } from '../../display/format.js';
-import { commandsFor,  describeOutcome, describeRun } from '../../display/runs.js';
+import { describeBinding, describeJob } from '../../display/jobs.js';
+import { commandsFor, describeOutcome, describeRun } from '../../display/runs.js';
 import type { Job } from '../../protocol/records.js';
 import { action } from '../context.js';
-import { revisionOf, mutating, paged } from '../options.js';
+import { mutating, paged, revisionOf } from '../options.js';
 import { type BindingOptions, bindingChoices, withBindingOptions } from '../plan-input.js';
-
 
 export function addJobs(program: Command): void {
   const jobs = program.command('jobs').description('A task bound to all that was reviewed, and triggered once');

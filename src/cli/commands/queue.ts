@@ -5,7 +5,7 @@ import { describeEntry, describeFanOut, entryHeadings, entryLine, entryRow } fro
 import { fields } from '../../display/format.js';
 import type { EntryState, Submission } from '../../protocol/queue.js';
 import { action, type Context, lazily } from '../context.js';
-import { integer, addLimit, mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
+import { addLimit, integer, mutating, paged, repeated, usageError, wholeNumber } from '../options.js';
 import { type InProject, inProject } from '../project-option.js';
 
 type SubmitOptions = Partial<Submission> & InProject & { all?: boolean; ttl?: number };
@@ -188,4 +188,3 @@ async function record(cli: Context, { id, nonce, status, report: file, error }: 
   cli.print(reply, ({ entry }) => entryLine(entry));
   process.exitCode = reply.entry.state === status ? 0 : 1;
 }
-

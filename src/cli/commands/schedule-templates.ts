@@ -4,7 +4,7 @@ import { sections } from '../../display/format.js';
 import { describeChanges, describeWithCommands } from '../../display/schedules.js';
 import { action, type Context } from '../context.js';
 import { ensureDaemon } from '../ensure-daemon.js';
-import { revisionOf, mutating, splitAtDashes, usageError } from '../options.js';
+import { mutating, revisionOf, splitAtDashes, usageError } from '../options.js';
 import { noteWhatIsLeftOut } from '../outer-repository.js';
 import { planFrom, sourceOf, withBindingOptions, withOptions, withPlanOptions } from '../plan-input.js';
 import { requireSource, type TemplateOptions, templateFrom, withTemplateOptions } from '../template-input.js';

@@ -1,9 +1,9 @@
-import { describeBinding } from '../../display/jobs.js';
 import { type Command, Option } from 'commander';
 import { editedRemedy, editedWarning, isEdited } from '../../base/plan-file.js';
 import { formatCount } from '../../base/quantities.js';
 import { formatTime, nextCommands, sections } from '../../display/format.js';
-import {  describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
+import { describeBinding } from '../../display/jobs.js';
+import { describeOutcome, occurrenceHeadings, occurrenceRow } from '../../display/runs.js';
 import {
   commandsForDefinition,
   definitionHeadings,
@@ -14,7 +14,7 @@ import {
 import type { DefinitionStatus } from '../../protocol/schedules.js';
 import { action } from '../context.js';
 import { followRun } from '../follow-run.js';
-import { revisionOf, mutating, paged, usageError, wholeNumber } from '../options.js';
+import { mutating, paged, revisionOf, usageError, wholeNumber } from '../options.js';
 import {
   changedSchedule,
   instant,

@@ -17,7 +17,6 @@ interface PruneOptions {
 
 const nearlyFullBytes = 1024 * 1024;
 
-
 export function addStorageCommands(program: Command): void {
   program
     .command('du')
@@ -57,9 +56,7 @@ export function addStorageCommands(program: Command): void {
     .description(
       'Look for faults on this host. It checks the ledger, artifacts, roots, space, schedules, pins, unit and executors, and exits 1 on an error',
     )
-    .action(
-      lazily(() => import('../doctor.js'), 'doctor'),
-    );
+    .action(lazily(() => import('../doctor.js'), 'doctor'));
 }
 
 function describeUsage({ state, bytes, free_bytes, parts, roots }: Usage): string {
@@ -94,4 +91,3 @@ function describePrune({ dry_run, bytes, ...amounts }: PruneReport): string {
   }
   return sections(table(['WHAT', 'COUNT', 'SIZE'], rows), `${dry_run ? 'Would free' : 'Freed'} ${formatBytes(bytes)}.`);
 }
-

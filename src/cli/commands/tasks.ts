@@ -5,8 +5,7 @@ import { describeOutcome, describeTask, eventRow } from '../../display/runs.js';
 import type { Extensions } from '../../protocol/records.js';
 import type { TaskRecords } from '../../protocol/tasks.js';
 import { action } from '../context.js';
-import { revisionOf, mutating, paged, withExtend } from '../options.js';
-
+import { mutating, paged, revisionOf, withExtend } from '../options.js';
 
 export function addTasks(program: Command): void {
   const tasks = program.command('tasks').description('A revisioned plan, its attempts and its evidence');

@@ -1,4 +1,3 @@
-import { everyPage } from '../every-page.js';
 import { isDeepStrictEqual } from 'node:util';
 import { exactDuration } from '../../base/quantities.js';
 import { stringify } from '../../base/yaml.js';
@@ -6,6 +5,7 @@ import { type Plan, plan as planSchema } from '../../protocol/plan.js';
 import type { Binding } from '../../protocol/records.js';
 import type { Definition } from '../../protocol/schedules.js';
 import type { Context } from '../context.js';
+import { everyPage } from '../every-page.js';
 
 /** Every text is in quotes, so that none can be read back as anything else. */
 export const yamlStyle = { defaultStringType: 'QUOTE_SINGLE', defaultKeyType: 'PLAIN', lineWidth: 0 } as const;

@@ -26,18 +26,7 @@ export interface ScheduleFile {
 
 const fieldTypes = {
   ...planFieldTypes,
-  text: [
-    ...planFieldTypes.text,
-    'check',
-    'output',
-    'watch',
-    'lock',
-    'after',
-    'daily',
-    'at',
-    'secret',
-    'prompt',
-  ],
+  text: [...planFieldTypes.text, 'check', 'output', 'watch', 'lock', 'after', 'daily', 'at', 'secret', 'prompt'],
   prose: [...planFieldTypes.prose, 'prompt'],
   commands: [...planFieldTypes.commands, 'check', 'cron'],
   directories: ['cwd'],
@@ -91,7 +80,6 @@ export async function readScheduleFile(name: string): Promise<ScheduleFile> {
   });
   return { name, path, entries, lineOf };
 }
-
 
 /** Says which entry an error is about. */
 export function inEntry(file: ScheduleFile, name: string, caught: unknown): SalError {

@@ -1,5 +1,5 @@
 import { savedLines } from '../context-lines.js';
-import {  sources } from '../panes.js';
+import { sources } from '../panes.js';
 import { always, ask, command } from './command.js';
 
 export const outboxCommands = [
@@ -37,4 +37,3 @@ export const outboxCommands = [
       }),
   }),
 ];
-

@@ -4,14 +4,14 @@ import { type Focus, readFocus } from '../focus.js';
 import type { Source } from '../panes.js';
 import { dim, labelled, plain } from '../text.js';
 import type { Command } from './command.js';
-import { outboxCommands } from './outbox.js';
-import { queueCommands } from './queue.js';
-import { sessionCommands } from './sessions.js';
 import { inboxCommands } from './inbox.js';
 import { jobCommands } from './jobs.js';
+import { outboxCommands } from './outbox.js';
+import { queueCommands } from './queue.js';
 import { resultCommands } from './results.js';
 import { runCommands } from './runs.js';
 import { scheduleCommands } from './schedules.js';
+import { sessionCommands } from './sessions.js';
 
 const groups: Record<string, Command[]> = {
   'Job actions': jobCommands,

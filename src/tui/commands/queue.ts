@@ -1,5 +1,5 @@
 import { contextLines } from '../context-lines.js';
-import {  sources } from '../panes.js';
+import { sources } from '../panes.js';
 import { command, confirm, showWhole } from './command.js';
 
 export const queueCommands = [
@@ -23,4 +23,3 @@ export const queueCommands = [
       confirm(ui, { label: `Cancel ${id}`, method: 'queue.cancel', params: { entry_id: id } }, contextLines(focus)),
   }),
 ];
-

@@ -20,7 +20,6 @@ export function runLines(occurrence: Occurrence) {
   ];
 }
 
-
 function answer(verb: 'Approve' | 'Deny', key: string) {
   const word = verb === 'Approve' ? 'approve' : 'deny';
   return command({

@@ -13,7 +13,7 @@ import { formatCount } from '../../../base/quantities.js';
 import type { Occurrence } from '../../../protocol/records.js';
 import { useAddressField } from '../data/address-fields.js';
 import { useCostlyCall } from '../data/queries.js';
-import { Filter, Choice } from '../parts/layout.js';
+import { Choice, Filter } from '../parts/layout.js';
 import { Empty, Loaded, Notice } from '../parts/messages.js';
 import { Windowed } from '../parts/windowed.js';
 import { changesIn, type FileChange, type TreeRow, treeOf } from './changes.js';

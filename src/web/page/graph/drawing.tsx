@@ -1,11 +1,9 @@
-import { severityColours } from '../../../display/format.js';
 import { AlertFillIcon } from '@primer/octicons-react';
 import { useMemo } from 'react';
 import type { Graph, Node } from '../../../audit/plugins/api.js';
 import { printable } from '../../../base/printable.js';
+import { severityColours } from '../../../display/format.js';
 import { box, type Drawing, draw } from './layout.js';
-
-
 
 interface Props {
   graph: Graph;

@@ -1,4 +1,3 @@
-import { severityColours } from '../../../display/format.js';
 import { AlertIcon, WorkflowIcon } from '@primer/octicons-react';
 import { useDeferredValue, useMemo, useState } from 'react';
 import { useLocation } from 'wouter';
@@ -6,11 +5,12 @@ import type { Issue } from '../../../audit/plugins/api.js';
 import { placedMessage } from '../../../base/placed-message.js';
 import { printable } from '../../../base/printable.js';
 import { formatCount } from '../../../base/quantities.js';
+import { severityColours } from '../../../display/format.js';
 import type { Gathered } from '../../wire.js';
 import { useAddressField } from '../data/address-fields.js';
 import { useHost, useStanding } from '../data/hosts.js';
 import { useCall, useCostlyCall } from '../data/queries.js';
-import { Filter, Card, Choice, Fields, Screen } from '../parts/layout.js';
+import { Card, Choice, Fields, Filter, Screen } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/messages.js';
 import { When } from '../parts/time.js';
 import { Report } from '../queue/report.js';

@@ -1,5 +1,5 @@
-import { lastWritten } from '../../../display/last-written.js';
 import { printableLines } from '../../../base/printable.js';
+import { lastWritten } from '../../../display/last-written.js';
 
 /** The unit in which a log is drawn and searched. */
 export interface Block {

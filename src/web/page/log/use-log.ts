@@ -1,6 +1,6 @@
-import { itemsOf } from '../../../client/log-page.js';
 import { useEffect, useState } from 'react';
 import { formatBytes } from '../../../base/quantities.js';
+import { itemsOf } from '../../../client/log-page.js';
 import { formatTime } from '../../../display/format.js';
 import type { LogPage } from '../../../protocol/jobs.js';
 import { connection } from '../data/connection.js';

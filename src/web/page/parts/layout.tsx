@@ -95,5 +95,7 @@ export function Choice({ label, value, options, onChange }: ChoiceProps) {
 
 /** Narrows a list that the page already holds. */
 export function Filter({ label, onChange }: { label: string; onChange(text: string): void }) {
-  return <input type="search" aria-label={label} placeholder={label} onChange={({ target }) => onChange(target.value)} />;
+  return (
+    <input type="search" aria-label={label} placeholder={label} onChange={({ target }) => onChange(target.value)} />
+  );
 }

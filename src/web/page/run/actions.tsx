@@ -1,4 +1,4 @@
-import { parseLimits, formatCount } from '../../../base/quantities.js';
+import { formatCount, parseLimits } from '../../../base/quantities.js';
 import { isUnderWay } from '../../../client/session-view.js';
 import { cautionsOf, summarizeApplied } from '../../../display/applied.js';
 import { formatTime } from '../../../display/format.js';
@@ -118,7 +118,6 @@ function goOn({ name, reason }: Occurrence, seen: Seen, task: Task | null): Acti
       </>
     ),
     async act(send, { text, extend = '' }) {
-      
       await send('occurrences.continue', { ...seen, extend: parseLimits(extend), text: text || undefined });
       return 'It goes on.';
     },

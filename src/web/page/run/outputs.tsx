@@ -9,7 +9,7 @@ import { connection } from '../data/connection.js';
 import { bytesOf, download } from '../data/download.js';
 import { useHost } from '../data/hosts.js';
 import { useCostlyCall } from '../data/queries.js';
-import { Filter, Card } from '../parts/layout.js';
+import { Card, Filter } from '../parts/layout.js';
 import { Empty, Failure, Loaded, Notice, Verbatim } from '../parts/messages.js';
 
 const Markdown = lazy(() => import('./markdown.js'));

@@ -16,7 +16,7 @@ import { When } from '../parts/time.js';
 export function SchedulesScreen() {
   const empty = (
     <Empty icon={CalendarIcon} title="There are no schedules">
-      Add one with `sal schedules add --name nightly --daily 03:00 -- make test`.
+      Add one with `sal schedules add --name nightly --daily 03:00 --source live -- make test`.
     </Empty>
   );
   return (
