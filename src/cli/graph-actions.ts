@@ -63,7 +63,11 @@ export async function show(cli: Context, typed: string, { cwd }: InProject): Pro
   const node = nodeNamed(project, graph, typed);
   const { path } = node;
   const issues = graph.issues.filter((issue) => issue.nodes.includes(path));
-  const reports = (await import('./read-reports.js')).readReports(cli, project, graph.nodes, path);
+  // The graph is of use even if the ledger is not.
+  const reports = await readReports(cli, project, graph, path).catch((error) => {
+    cli.warn([`The reports can't be read: ${messageOf(error)}`]);
+    return [];
+  });
   const links = graph.links.filter(({ source, target }) => source === path || target === path);
   const row = ({ source, kind, target, resolved }: Link) => [source, kind, resolved ? target : `${target} (missing)`];
   cli.print({ node, links, issues, reports }, () =>
@@ -182,9 +186,13 @@ async function withReports(cli: Context, project: Project, filter: string[]) {
   const { graph } = await scanProject(project);
   const kept = keep(graph);
   const paths = new Set(kept.nodes.map(({ path }) => path));
-  const { latestReports } = await import('../audit/queue/reports.js');
-  const reports = latestReports(cli.paths, project.registry, graph.nodes);
+  const reports = await readReports(cli, project, graph);
   return { ...asDocument(kept), reports: reports.filter(({ node }) => paths.has(node)) };
+}
+
+/** Loads SQLite, which the other commands of the graph do without. */
+async function readReports(cli: Context, { registry }: Project, { nodes }: Graph, path?: string) {
+  return (await import('../audit/queue/reports.js')).latestReports(cli.paths, registry, nodes, path);
 }
 
 export async function audit(cli: Context, id: string, { cwd }: InProject): Promise<void> {

@@ -2,7 +2,7 @@ import { InboxIcon } from '@primer/octicons-react';
 import { formatCount } from '../../../base/quantities.js';
 import { useAddressField } from '../data/address-fields.js';
 import { type Action, ActionButton } from '../parts/action-dialog.js';
-import { EachHost, HostCard, HostTag } from '../parts/hosts.js';
+import { EachHost, HostCards, HostTag } from '../parts/hosts.js';
 import { Card, Choice, Screen } from '../parts/layout.js';
 import { Empty } from '../parts/messages.js';
 import { Paged } from '../parts/paged.js';
@@ -36,34 +36,32 @@ export function InboxScreen() {
           )}
         </Paged>
       </EachHost>
-      <EachHost showsAbsence>
-        <HostCard>
-          <Paged
-            method="inbox.list"
-            params={{ all: show === 'all' }}
-            empty={
-              <Empty icon={InboxIcon} title="The inbox is empty">
-                Failures, approvals and results arrive here.
-              </Empty>
-            }
-          >
-            {(items) => (
-              <>
-                <ul className="rows">
-                  {items.map((item) => (
-                    <ItemRow key={item.id} item={item} isWhole />
-                  ))}
-                </ul>
-                {items.some(({ state }) => state === 'open') && (
-                  <div className="toolbar below">
-                    <ActionButton action={acknowledgeAll} />
-                  </div>
-                )}
-              </>
-            )}
-          </Paged>
-        </HostCard>
-      </EachHost>
+      <HostCards>
+        <Paged
+          method="inbox.list"
+          params={{ all: show === 'all' }}
+          empty={
+            <Empty icon={InboxIcon} title="The inbox is empty">
+              Failures, approvals and results arrive here.
+            </Empty>
+          }
+        >
+          {(items) => (
+            <>
+              <ul className="rows">
+                {items.map((item) => (
+                  <ItemRow key={item.id} item={item} isWhole />
+                ))}
+              </ul>
+              {items.some(({ state }) => state === 'open') && (
+                <div className="toolbar below">
+                  <ActionButton action={acknowledgeAll} />
+                </div>
+              )}
+            </>
+          )}
+        </Paged>
+      </HostCards>
     </Screen>
   );
 }

@@ -28,8 +28,17 @@ export function EachHost({ children, showsAbsence }: { children: ReactNode; show
   ));
 }
 
-/** One host's part of a list, under its name if there are several. */
-export function HostCard({ children }: { children: ReactNode }) {
+/** A list with a card for each host. */
+export function HostCards({ children }: { children: ReactNode }) {
+  return (
+    <EachHost showsAbsence>
+      <HostCard>{children}</HostCard>
+    </EachHost>
+  );
+}
+
+/** Under the host's name, if there are several. */
+function HostCard({ children }: { children: ReactNode }) {
   const { name } = useHost();
   return useStanding().hosts.length > 1 ? <Card title={name}>{children}</Card> : <div className="card">{children}</div>;
 }

@@ -5,7 +5,7 @@ import type { Entry, EntryState } from '../../../protocol/queue.js';
 import { useAddressField } from '../data/address-fields.js';
 import { useAddress } from '../data/hosts.js';
 import { useCall } from '../data/queries.js';
-import { EachHost, HostCard } from '../parts/hosts.js';
+import { HostCards } from '../parts/hosts.js';
 import { Choice, Screen, Table } from '../parts/layout.js';
 import { Empty } from '../parts/messages.js';
 import { Paged } from '../parts/paged.js';
@@ -25,20 +25,18 @@ export function QueueScreen() {
   );
   return (
     <Screen title="Queue" actions={<Choice label="State" value={chosen} options={options} onChange={choose} />}>
-      <EachHost showsAbsence>
-        <HostCard>
-          <Counts />
-          <Paged method="queue.list" params={{ state }} empty={empty}>
-            {(entries) => (
-              <Table headings={['Node', 'Action', 'State', 'Submitted']}>
-                {entries.map((entry) => (
-                  <Row key={entry.id} entry={entry} />
-                ))}
-              </Table>
-            )}
-          </Paged>
-        </HostCard>
-      </EachHost>
+      <HostCards>
+        <Counts />
+        <Paged method="queue.list" params={{ state }} empty={empty}>
+          {(entries) => (
+            <Table headings={['Node', 'Action', 'State', 'Submitted']}>
+              {entries.map((entry) => (
+                <Row key={entry.id} entry={entry} />
+              ))}
+            </Table>
+          )}
+        </Paged>
+      </HostCards>
     </Screen>
   );
 }

@@ -4,7 +4,7 @@ import { occurrenceStates } from '../../../base/occurrence-states.js';
 import { parseDuration } from '../../../base/quantities.js';
 import type { RunFilter } from '../../../protocol/run-listing.js';
 import { useAddressField } from '../data/address-fields.js';
-import { EachHost, HostCard } from '../parts/hosts.js';
+import { HostCards } from '../parts/hosts.js';
 import { Choice, Screen } from '../parts/layout.js';
 import { Empty } from '../parts/messages.js';
 import { Paged } from '../parts/paged.js';
@@ -61,13 +61,11 @@ export function RunsScreen() {
         <Choice label="State" value={state} options={states} onChange={setState} />
         <Choice label="Time" value={period} options={periods} onChange={setPeriod} />
       </search>
-      <EachHost showsAbsence>
-        <HostCard>
-          <Paged method="occurrences.list" params={filter} empty={empty}>
-            {(runs) => <RunTable runs={runs} />}
-          </Paged>
-        </HostCard>
-      </EachHost>
+      <HostCards>
+        <Paged method="occurrences.list" params={filter} empty={empty}>
+          {(runs) => <RunTable runs={runs} />}
+        </Paged>
+      </HostCards>
     </Screen>
   );
 }

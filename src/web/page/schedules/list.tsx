@@ -6,7 +6,7 @@ import { describeTiming } from '../../../display/schedules.js';
 import type { Definition } from '../../../protocol/schedules.js';
 import { isStuck } from '../../../runs/life/states.js';
 import { useAddress } from '../data/hosts.js';
-import { EachHost, HostCard } from '../parts/hosts.js';
+import { HostCards } from '../parts/hosts.js';
 import { Screen, Table } from '../parts/layout.js';
 import { Empty } from '../parts/messages.js';
 import { Paged } from '../parts/paged.js';
@@ -21,19 +21,17 @@ export function SchedulesScreen() {
   );
   return (
     <Screen title="Schedules">
-      <EachHost showsAbsence>
-        <HostCard>
-          <Paged method="schedules.list" params={{}} empty={empty}>
-            {(definitions) => (
-              <Table headings={['Schedule', 'Status', 'Last ten runs', 'Next']}>
-                {definitions.map((definition) => (
-                  <Row key={definition.id} definition={definition} />
-                ))}
-              </Table>
-            )}
-          </Paged>
-        </HostCard>
-      </EachHost>
+      <HostCards>
+        <Paged method="schedules.list" params={{}} empty={empty}>
+          {(definitions) => (
+            <Table headings={['Schedule', 'Status', 'Last ten runs', 'Next']}>
+              {definitions.map((definition) => (
+                <Row key={definition.id} definition={definition} />
+              ))}
+            </Table>
+          )}
+        </Paged>
+      </HostCards>
     </Screen>
   );
 }
