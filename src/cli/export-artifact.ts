@@ -7,7 +7,7 @@ import { exportArtifact } from '../workspace/store/export.js';
 import type { Context } from './context.js';
 
 const whereToLook =
-  "A result's is `result.artifact` in `sal status ID --json`, and a capture's `binding.workspace.tree_digest` in `sal jobs inspect JOB --json`.";
+  "A result's is `occurrence.result.artifact` in `sal status RUN --json`, and a capture's `binding.workspace.tree_digest` in `sal jobs inspect JOB --json`.";
 const standardOutput = 1;
 const pause = new Int32Array(new SharedArrayBuffer(4));
 

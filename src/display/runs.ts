@@ -20,6 +20,11 @@ export function runningTime({
   return started_at === null ? null : (runtime_ms ?? (ended_at && Math.max(0, ended_at - started_at)));
 }
 
+/** Null once the root has been removed, which happens when a run is resolved and its result is stored. */
+export function keptRoot({ root, resolved_at, result }: Occurrence): string | null {
+  return resolved_at !== null && result?.tree_digest ? null : root;
+}
+
 export function occurrenceRow(occurrence: Occurrence): Cell[] {
   const { id, state, created_at, name } = occurrence;
   const spent = state === 'running' ? null : runningTime(occurrence);
@@ -93,7 +98,7 @@ export function describeRun({ occurrence, task, reply_text }: RunRecords, pastLi
       Session: occurrence.session_id,
       Job: occurrence.job_id,
       Task: task && `${task.id}, revision ${task.revision}`,
-      Root: occurrence.root,
+      Root: keptRoot(occurrence),
       Created: formatTime(occurrence.created_at),
       Resolved: occurrence.resolved_at && formatTime(occurrence.resolved_at),
       Applied: occurrence.applied_at && formatTime(occurrence.applied_at),

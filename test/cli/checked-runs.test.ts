@@ -24,7 +24,12 @@ test('the guide to checked runs, typed as it is printed, applies only the change
     const typed = await execa('sh', ['-c', `${sal}\n${line}`], { cwd, env: host.env, extendEnv: false, reject: false });
     expect(typed.exitCode, `${line}\n${typed.stderr}`).toBe(line.endsWith('# exits 1') ? 1 : 0);
     last = typed.stdout;
+    if (line.endsWith('# exits 1')) {
+      const [, root] = /^Root +(.*)/m.exec((await host.sal('status', 'last', { cwd })).stdout);
+      expect(readFileSync(join(root, 'src/index.js'), 'utf8')).toContain('throw 1');
+    }
   }
   expect(readFileSync(join(cwd, 'src/index.js'), 'utf8')).toBe('exports.one = 1;\n');
   expect(last).toMatch(/Name +nightly\nState +succeeded/);
+  expect(last, 'a root that has been removed').not.toMatch(/^Root /m);
 });

@@ -69,7 +69,9 @@ test('a result is exported as its changed files, and bad requests are refused', 
   const { artifact } = occurrence.result;
   expect(Object.keys(describeTree(exported(host, artifact)))).toEqual(['new', 'new/b.txt']);
   expect((await host.sal('artifacts', 'export', artifact)).stderr).toContain('deletes 1 path');
-  expect(await host.sal('artifacts', 'export', '../ledger.db')).toMatchObject({ exitCode: 2, stdout: '' });
+  const refused = await host.sal('artifacts', 'export', '../ledger.db');
+  expect(refused).toMatchObject({ exitCode: 2, stdout: '' });
+  expect(refused.stderr).toContain('`occurrence.result.artifact` in `sal status RUN --json`');
   expect(await host.sal('artifacts', 'export', '0'.repeat(64))).toMatchObject({ exitCode: 5, stdout: '' });
   spoil(host.state, 'made\n');
   expect(await host.sal('artifacts', 'export', artifact)).toMatchObject({ exitCode: 2 });

@@ -5,6 +5,7 @@ import { formatDuration } from '../../../base/quantities.js';
 import { commandText } from '../../../base/shell-words.js';
 import { stepText } from '../../../base/step-text.js';
 import { formatTime } from '../../../display/format.js';
+import { keptRoot } from '../../../display/runs.js';
 import { resourceFields, spellCost, usageFields } from '../../../display/usage.js';
 import type { AgentUsage, Attempt, RunRecords, Task } from '../../../protocol/records.js';
 import { useAddress } from '../data/hosts.js';
@@ -87,7 +88,7 @@ export function Summary({ records, source }: { records: RunRecords; source?: str
             Created: formatTime(run.created_at),
             Resolved: run.resolved_at !== null && formatTime(run.resolved_at),
             Key: run.key,
-            Root: run.root,
+            Root: keptRoot(run),
           }}
         />
       </Card>
