@@ -7,6 +7,7 @@ import type { Binding, Occurrence } from './records.js';
 
 /** The end of the year 9999. */
 export const latestInstant = 253_402_300_799_999;
+export const longestCronExpression = 1024;
 
 const notATime = 'must be a 24-hour time such as 09:00';
 
@@ -39,7 +40,12 @@ export const schedule = z.discriminatedUnion(
       ...zonePolicy,
       ...missedPolicy,
     }),
-    z.strictObject({ kind: z.literal('cron'), expression: text.trim().max(1024), ...zonePolicy, ...missedPolicy }),
+    z.strictObject({
+      kind: z.literal('cron'),
+      expression: text.trim().max(longestCronExpression),
+      ...zonePolicy,
+      ...missedPolicy,
+    }),
     z.strictObject({ kind: z.literal('once'), at: moment, timezone: label.optional(), ...missedPolicy }),
     z.strictObject({ kind: z.literal('after'), name: label }),
     z.strictObject({ kind: z.literal('boot') }),

@@ -125,3 +125,9 @@ test('a command of millions of characters is judged, and in doubt not allowed', 
   const policy = agentPolicy.parse({ deny: ['git push *'], otherwise: 'allow' });
   expect(decide(run(`A=1 B=${'b'.repeat(9e6)} git push`), { policy })).toBe('deny');
 });
+
+test("no filter may read =ls, which to zsh is that program's path, even after empty quotes", () => {
+  const rules = { policy: agentPolicy.parse({ filters: true }), root: scratchDirectory() };
+  const decisions = ['=ls', '""=ls', `''""=ls`, '"=ls"'].map((word) => decide(run(`cat ${word}`), rules));
+  expect(decisions).toEqual(['ask', 'ask', 'ask', 'allow']);
+});

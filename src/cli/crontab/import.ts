@@ -48,7 +48,8 @@ export function importCrontab(cli: Context, file: string, { system = false }: { 
   const own = entries.filter(isOwn);
   const schedules = Object.fromEntries(own.map(({ name, entry }) => [name, entry]));
   const notes = own.flatMap(({ name, job, notes }) => notes.map((note) => ({ name, line: job.line, note })));
-  const body = blocks.join('\n').replace(/^(?=.)/gm, '  ');
+  // With the `m` flag, a U+2028 in a command would begin a line too.
+  const body = blocks.join('\n').replace(/(?<=^|\n)(?=[^\n])/g, '  ');
   cli.print({ schedules, notes, warnings }, () =>
     `${commentOf(preface)}\nschedules:${own.length > 0 ? '' : ' {}'}\n${body}`.trimEnd(),
   );

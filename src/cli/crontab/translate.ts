@@ -1,6 +1,8 @@
 import { sha256 } from '../../base/digest.js';
+import { SalError } from '../../base/errors.js';
 import { shellQuote } from '../../base/shell-words.js';
 import { variableName } from '../../protocol/plan.js';
+import { longestCronExpression } from '../../protocol/schedules.js';
 import { shortestGapMs, slotsOf } from '../../triggers/schedules/slots.js';
 import type { CronJob } from './parse.js';
 
@@ -36,6 +38,9 @@ function timingOf(job: CronJob, { timezone }: Account, notes: string[]): object 
     .split(' ')
     .map((field, position) => withoutChance(field, position, job.text))
     .join(' ');
+  if (expression.length > longestCronExpression) {
+    throw new SalError('invalid_input', `Its time fields are longer than ${longestCronExpression} characters.`);
+  }
   if (expression !== job.timing) {
     notes.push(
       `cronie picks the times in "${job.timing}" anew at each start. These were picked once; \`jitter\` varies each run.`,

@@ -60,8 +60,9 @@ export function partsOf(command: string): Part[] | undefined {
 }
 
 function toPart({ operator, words: written, redirections }: Written): Part {
-  // zsh expands a leading `=`.
-  const isLiteral = (text: string) => /^(?!=)[\w@%+=:,./\u00a1-\uffff-]+$/.test(text.replace(quoting, '_'));
+  // zsh expands a leading `=`, even after empty quotes.
+  const isLiteral = (text: string) =>
+    /^(?!=)[\w@%+=:,./\u00a1-\uffff-]+$/.test(text.replace(/^(''|"")+(?==)/, '').replace(quoting, '_'));
   const words = written.every(isLiteral) ? written.map(unquote) : undefined;
   return { operator, text: written.join(' '), words, redirections: redirections.join(' ') };
 }
