@@ -33,6 +33,19 @@ export async function startHostOnDisk(context, { megabytes = 48, inodes = 4096, 
   copyFileSync(join(host.state, 'config.json'), disk.reach(join(host.state, 'config.json')));
   disk.run('sync', '-f', disk.path);
   host.client = new SalClient({ open: () => openSocket(disk.reach(join(host.state, 'sal.sock'))) });
+  await startInside(host, disk);
+  return Object.assign(host, { disk, powerCycle: () => powerCycle(host, disk) });
+}
+
+/** A running test host that can reach such a disk, as `disk`, and keeps its state elsewhere. */
+export async function startHostBesideDisk(context) {
+  const disk = await createDisk(context);
+  const host = createHost();
+  await startInside(host, disk);
+  return Object.assign(host, { disk });
+}
+
+async function startInside(host, disk) {
   host.sal = (...args) => {
     const given = typeof args.at(-1) === 'object' ? args.pop() : {};
     const command = disk.inside('env', '-C', given.cwd ?? host.directory, process.execPath, salPath, ...args);
@@ -40,7 +53,6 @@ export async function startHostOnDisk(context, { megabytes = 48, inodes = 4096, 
     return execa('nsenter', command, { ...defaults, ...given, env: { ...host.env, ...given.env } });
   };
   await host.ok('daemon', 'start');
-  return Object.assign(host, { disk, powerCycle: () => powerCycle(host, disk) });
 }
 
 /** Cuts the power under a host, and starts it again on what had reached the disk. */
