@@ -62,3 +62,11 @@ test('a call that is finishing gives its value, and one that waits behind it is 
 test('a thread that cannot start fails its call', async () => {
   await expect(openPool({ entry: join(projectRoot, 'missing.js') }).run('echo', 1)).rejects.toThrow('missing.js');
 });
+
+test('no thread is added while one is still starting', async () => {
+  const starts = new Int32Array(new SharedArrayBuffer(8));
+  const pool = openPool({ mostThreads: 4, data: { starts } });
+  expect(await Promise.all([1, 2, 3].map((value) => pool.run('echo', value)))).toEqual([1, 2, 3]);
+  const [, begunBeforeFirstWasReady] = starts;
+  expect(begunBeforeFirstWasReady).toBe(1);
+});

@@ -71,7 +71,9 @@ export class ThreadPool<Work extends Record<string, (context: never, input: neve
 
   #growIfStuck(): void {
     const [oldest] = this.#waiting;
-    if (!oldest || this.#growth || this.#threads.size >= this.options.mostThreads) {
+    // On a busy machine a start outlasts the patience, and more starts would only slow it.
+    const isStarting = [...this.#threads.keys()].some((thread) => thread.isStarting);
+    if (!oldest || isStarting || this.#growth || this.#threads.size >= this.options.mostThreads) {
       return;
     }
     const decide = () => {

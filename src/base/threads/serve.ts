@@ -75,6 +75,8 @@ export function serveCalls<Context, Data>(
       }
     }
   });
+  // The first message, even an empty one, tells the pool that this thread has started.
+  post([]);
 }
 
 function mark(slot: number, bit: number): void {

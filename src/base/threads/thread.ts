@@ -43,6 +43,7 @@ export class Thread {
   readonly #freeSlots: number[];
   readonly #unsent: Order[] = [];
   #failure: unknown;
+  #isStarting = true;
 
   constructor(
     private readonly options: ThreadOptions,
@@ -68,6 +69,10 @@ export class Thread {
 
   get isIdle(): boolean {
     return this.#calls.size === 0;
+  }
+
+  get isStarting(): boolean {
+    return this.#isStarting;
   }
 
   get hasRoom(): boolean {
@@ -117,6 +122,7 @@ export class Thread {
   }
 
   #receive(reports: Report[]): void {
+    this.#isStarting = false;
     for (const report of reports) {
       const call = this.#calls.get(report.slot);
       if ('progress' in report) {
