@@ -5,8 +5,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { readDiff } from '../../dist/client/index.js';
 import { listProcesses } from '../../dist/executors/process-table.js';
 import { verifyBackup } from '../../dist/upkeep/backup/verify.js';
-import { lost } from './operator.mjs';
 import { sourceFiles } from './plans.mjs';
+import { lost } from './refusals.mjs';
 import { logCapBytes } from './rig.mjs';
 import { hold } from './violation.mjs';
 
@@ -41,18 +41,22 @@ export async function audit(rig, round) {
   rig.auditedLines = witnessed.length;
 }
 
-async function auditRun({ client }, round, { id, kind, continues, isCancelled, records, replyTo }, lines) {
+async function auditRun({ client }, round, run, lines) {
+  const { id, kind, continues, isCancelled, isAccepted, records, replyTo } = run;
   const { occurrence, task } = records;
   const of = (event) => lines.filter((line) => line.event === event);
   const starts = of('start');
+  const effects = run.countEffects?.() ?? of('effect').length;
   const steps = new Set(starts.map(({ step }) => step));
   hold(1, !isCancelled || occurrence.state === 'cancelled', `${id} was cancelled, and is ${occurrence.state}`);
+  const isExcepted = occurrence.state === 'succeeded_with_exception';
+  hold(isAccepted ? 1 : 5, isExcepted === Boolean(isAccepted), `${id} is ${occurrence.state}, against its review`);
   const repeats = continues + (task?.attempts.filter(({ reason }) => reason === repeatedAfter[kind]).length ?? 0);
   hold(2, starts.length <= steps.size + repeats, `${id} started ${starts.length} times with ${repeats} repeats`);
   hold(9, of('overlap').length === 0, `${id} ran while another process held its lock`);
   const turns = task?.charges.requests ?? 0;
   hold(3, kind !== 'agent' || turns >= starts.length, `${id} took ${starts.length} turns, and paid for ${turns}`);
-  hold(2, of('effect').length <= 1, `the connector of ${id} ran twice`);
+  hold(2, effects <= 1, `the connector of ${id} ran twice`);
   for (const { attempt, step } of starts) {
     hold(
       3,
@@ -78,8 +82,8 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
     hold(4, kind !== 'agent' || task.answer === `Answer of ${id}`, `${id} has lost its answer`);
     hold(4, !replyTo || patch.includes(`${replyTo}.refused`), `${id} has lost the result that it replied to`);
     hold(4, kind !== 'clean' || occurrence.outputs.files === 1, `${id} has lost its outputs`);
-    hold(5, !task.plan.connector || of('effect').length === 1, `${id} succeeded without its effect`);
-  } else if (of('effect').length > 0) {
+    hold(5, !task.plan.connector || effects === 1, `${id} succeeded without its effect`);
+  } else if (effects > 0) {
     const { effect } = await client.query('effects.inspect', { effect_id: id });
     hold(5, effect.state === 'happened', `the effect of ${id} happened, and is recorded as ${effect.state}`);
   }
@@ -87,7 +91,8 @@ async function auditRun({ client }, round, { id, kind, continues, isCancelled, r
   round.count('steps started', starts.length);
   round.count("agents' turns", turns);
   round.count('replies to runs', Number(replyTo !== undefined));
-  round.count('effects', of('effect').length);
+  round.count('reviews accepted', Number(isExcepted));
+  round.count('effects', effects);
 }
 
 async function auditReplies({ client }, { replies, count }) {

@@ -26,8 +26,12 @@ export const faults = {
     round.isDiskFailed = true;
     rig.disk.fill();
     await failsClosed(rig, round, () => rig.disk.free());
-    await rig.sal('daemon', 'stop', '--now');
-    await rig.start();
+    if (round.random.chance(20)) {
+      await restartWhenFreed(rig, round);
+    } else {
+      await rig.sal('daemon', 'stop', '--now');
+      await rig.start();
+    }
     round.isDiskFailed = false;
   },
 
@@ -44,6 +48,15 @@ export const faults = {
     await reboot(rig, round);
   },
 };
+
+async function restartWhenFreed(rig, { count }) {
+  rig.set(['storage', 'restartWhenFreed'], true);
+  while (!(await rig.status()).ready) {
+    await delay(250);
+  }
+  rig.set(['storage', 'restartWhenFreed'], false);
+  count('restarts once the disk had room');
+}
 
 async function reboot(rig, round) {
   await rig.kill(rig.daemon.supervisor_pid, rig.daemon.pid, ...rig.commands);

@@ -63,14 +63,17 @@ async function playRound(rig, number, fault) {
     hold(1, error.code !== 'not_found', `an accepted record is lost. ${error.message}`);
     throw error;
   });
+  await round.errand.settle?.();
   await settle(rig, round);
   await audit(rig, round);
+  await round.errand.audit();
   for (const { path, wasReported } of round.backups) {
     if (wasReported) {
       await restoreAndAudit(rig, round, path);
     }
     removeTree(path);
   }
+  removeTree(rig.sourceOnDisk);
   count(`rounds: ${fault}`);
 }
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { waitForOccurrence } from '../../dist/client/index.js';
+import { lost, unlessConflict } from './refusals.mjs';
 import { hold } from './violation.mjs';
-import { unlessConflict } from './workload.mjs';
 
 /** Does what a person would after a recovery, until every run of the round is resolved. */
 export async function settle(rig, round) {
@@ -18,13 +18,6 @@ export async function settle(rig, round) {
   for (const definition_id of round.schedules.toReversed()) {
     await client.mutate('schedules.cancel', { definition_id });
   }
-}
-
-export function lost(id) {
-  return (error) => {
-    hold(1, error.code !== 'not_found', `${id} was accepted, and is gone`);
-    throw error;
-  };
 }
 
 async function settleRun(rig, round, run) {
@@ -44,7 +37,7 @@ async function settleRun(rig, round, run) {
     round.count(`runs found ${occurrence.state}${occurrence.reason ? ` (${occurrence.reason})` : ''}`);
     checkRoot(round, occurrence);
     if (occurrence.reason === 'outcome_unknown' || occurrence.state === 'cancelled') {
-      const happened = rig.witness.read().some((line) => line.event === 'effect' && line.occurrence === occurrence_id);
+      const happened = rig.witness.countEffects(run) > 0;
       await client.mutate('effects.resolve', { effect_id: occurrence_id, happened }).catch(unlessConflict);
     } else if (occurrence.reason === 'interrupted' && round.random.chance(70)) {
       run.continues++;

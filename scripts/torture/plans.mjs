@@ -1,5 +1,16 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 /** Enough files for a finished root to be kept as a spare. */
 export const sourceFiles = ['seed', ...Array.from({ length: 18 }, (_, index) => `parts/${index}`)];
+
+export function writeSource(directory, seed) {
+  mkdirSync(join(directory, 'parts'), { recursive: true });
+  for (const path of sourceFiles) {
+    writeFileSync(join(directory, path), seed);
+  }
+  return directory;
+}
 
 /**
  * The plans of a round, by kind. Each step first makes sure that its root holds what was captured, and no other run's

@@ -3,16 +3,17 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { removeTree } from '../../dist/storage/durable.js';
+import { unlessConflict } from './refusals.mjs';
 import { hold } from './violation.mjs';
-import { unlessConflict } from './workload.mjs';
 
 /**
  * After a round has been audited: goes back to the backup that was taken in the middle of it, often with the power cut
  * during a first try. The ledger then has runs as unfinished that have since been run, and none may run again.
  */
 export async function restoreAndAudit(rig, round, path) {
-  const { client, witness } = rig;
-  const witnessed = witness.read().length;
+  const { client } = rig;
+  const readWitnesses = () => [...rig.entryWitness.read(), ...rig.witness.read()];
+  const witnessed = readWitnesses().length;
   await rig.sal('daemon', 'stop', '--now');
   if (round.random.chance(60)) {
     const first = rig.sal('backup', 'restore', path, '--yes').catch(() => {});
@@ -36,7 +37,7 @@ export async function restoreAndAudit(rig, round, path) {
     const isSpent = again.code === 'consumed' || (method === 'jobs.run' && again.code === 'not_found');
     hold(2, isSpent || again.occurrence?.id === id, `after a restore, ${request.key} gives ${JSON.stringify(again)}`);
   }
-  hold(2, witness.read().length === witnessed, `after a restore, this ran: ${JSON.stringify(witness.read().at(-1))}`);
+  hold(2, readWitnesses().length === witnessed, 'after a restore, something ran: see the end of each witness');
   for (const run of round.runs) {
     run.isRestored = true;
   }
@@ -51,7 +52,7 @@ async function settleRestored({ client, witness }, round) {
     const { occurrence } = await waitForOccurrence(client, id);
     round.count('runs held by a restore');
     if (occurrence.reason === 'outcome_unknown') {
-      const happened = witness.read().some((line) => line.event === 'effect' && line.occurrence === id);
+      const happened = witness.countEffects(round.runs.find((run) => run.id === id) ?? { id }) > 0;
       await client.mutate('effects.resolve', { effect_id: id, happened }).catch(unlessConflict);
     }
     await client.mutate('occurrences.cancel', { occurrence_id: id }).catch(unlessConflict);

@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { acrossRestarts } from '../../dist/client/follow.js';
 import { SalClient } from '../../dist/client/index.js';
+import { setSetting } from '../../dist/core/settings/edit-settings.js';
 import { identityOf } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
 import { signal, whileFrozen } from '../../test/rigs/frozen.mjs';
@@ -25,7 +26,9 @@ export class Rig {
   static async create(options) {
     const rig = new Rig(options);
     await rig.start();
-    await rig.sal('graph', 'scan', '--cwd', rig.project);
+    for (const project of [rig.project, rig.drainedProject]) {
+      await rig.sal('graph', 'scan', '--cwd', project);
+    }
     return rig;
   }
 
@@ -35,20 +38,27 @@ export class Rig {
     this.build = sabotage ? sabotagedBuild(sabotage, join(this.directory, 'build')) : projectRoot;
     this.disk = new LoopDisk(this.directory, process.pid, filesystem === 'xfs' ? 300 : 96, 8192, filesystem);
     this.witness = new Witness(join(this.directory, 'witness'));
+    this.entryWitness = new Witness(join(this.directory, 'entry-witness'));
+    this.sourceOnDisk = join(this.disk.path, 'source');
     this.state = join(this.disk.path, 'state');
     this.project = join(this.directory, 'project');
+    this.drainedProject = join(this.directory, 'drained');
+    const agent = [process.execPath, join(import.meta.dirname, 'agent.mjs')];
     this.client = new SalClient({ state: this.state });
     const settings = {
       concurrency: 6,
       killGraceMs: 50,
       logs: { maxBytes: logCapBytes },
       executors: { drifting: { env: { ROUND: 'none' } } },
-      agents: { agent: { command: [process.execPath, join(import.meta.dirname, 'agent.mjs')], quotaDelayMs: 50 } },
+      agents: {
+        agent: { command: agent, quotaDelayMs: 50 },
+        summarizer: { command: [...agent, this.entryWitness.path] },
+      },
       connectors: this.witness.connectors,
     };
     mkdirSync(this.state, { mode: 0o700 });
-    mkdirSync(join(this.project, '.claude/agents'), { recursive: true });
-    writeFileSync(join(this.project, '.claude/agents/note.md'), '# A note\n');
+    writeNotes(this.project, 'note');
+    writeNotes(this.drainedProject, 'one', 'two', 'three');
     writeFileSync(join(this.state, 'config.json'), JSON.stringify(settings));
     this.disk.run('sync', '-f', this.state);
   }
@@ -62,6 +72,10 @@ export class Rig {
     } finally {
       this.commands.delete(command.pid);
     }
+  }
+
+  set(keys, value) {
+    setSetting(join(this.state, 'config.json'), keys, value);
   }
 
   async start() {
@@ -105,5 +119,12 @@ export class Rig {
     await this.sal('daemon', 'stop', '--now');
     this.disk.run('umount', '--lazy', this.disk.path);
     removeTree(this.directory);
+  }
+}
+
+function writeNotes(project, ...names) {
+  mkdirSync(join(project, '.claude/agents'), { recursive: true });
+  for (const name of names) {
+    writeFileSync(join(project, `.claude/agents/${name}.md`), `# ${name}\n`);
   }
 }

@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 
 /** What really ran, told by the commands themselves, in a file that no fault touches. */
 export class Witness {
@@ -16,6 +17,17 @@ export class Witness {
   get connectors() {
     const command = `sleep 0.03; ${this.note('effect')}; sleep 0.03`;
     return { blind: { command }, sighted: { command, lookup: `grep -q "^effect $SAL_OCCURRENCE_ID " '${this.path}'` } };
+  }
+
+  async until(event, id) {
+    while (!readFileSync(this.path, 'utf8').includes(`${event} ${id} `)) {
+      await delay(10);
+    }
+  }
+
+  /** A run whose connector notes nothing here brings its own way to count. */
+  countEffects({ id, countEffects }) {
+    return countEffects?.() ?? this.read().filter((line) => line.event === 'effect' && line.occurrence === id).length;
   }
 
   read() {

@@ -1,10 +1,10 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { readOccurrenceLog, waitForOccurrence } from '../../dist/client/index.js';
-import { setSetting } from '../../dist/core/settings/edit-settings.js';
 import { Courier } from './courier.mjs';
-import { plansFor, sourceFiles } from './plans.mjs';
+import { errands } from './errands/index.mjs';
+import { plansFor, writeSource } from './plans.mjs';
+import { unlessConflict } from './refusals.mjs';
 import { hold } from './violation.mjs';
 
 const runsPerLane = 4;
@@ -38,21 +38,20 @@ export class Round {
 
   /** With no fault yet: a finished run, a job whose executor is then changed, and a run that will be under way. */
   async prepare() {
-    mkdirSync(join(this.source, 'parts'), { recursive: true });
-    for (const path of sourceFiles) {
-      writeFileSync(join(this.source, path), this.seed);
-    }
+    writeSource(this.source, this.seed);
     await this.#withCourier(async (courier) => {
       const finished = await courier.send('jobs.submit', { cwd: this.source, plan: this.plans.quick });
       this.runs.push({ id: finished.occurrence.id, kind: 'quick' });
       await waitForOccurrence(courier.client, finished.occurrence.id);
       if (this.random.chance(25)) {
-        this.answered = (await courier.send('jobs.submit', { cwd: this.source, plan: this.plans.agent })).occurrence.id;
-        this.runs.push({ id: this.answered, kind: 'agent' });
-        await waitForOccurrence(courier.client, this.answered);
+        const plan = { ...this.plans.agent, ...(this.random.chance(25) && { acceptance: [] }) };
+        const { id } = (await courier.send('jobs.submit', { cwd: this.source, plan })).occurrence;
+        this.answered = { id, kind: 'agent', awaitsReview: plan.acceptance.length === 0 };
+        this.runs.push(this.answered);
+        await waitForOccurrence(courier.client, id);
       }
       this.drifted = await this.#define(courier, { ...this.plans.quick, executor: 'drifting' });
-      setSetting(join(this.rig.state, 'config.json'), ['executors', 'drifting', 'env', 'ROUND'], this.seed);
+      this.rig.set(['executors', 'drifting', 'env', 'ROUND'], this.seed);
       const plan = {
         steps: [{ ...this.plans.endless.steps[0], command: `echo; ${this.plans.endless.steps[0].command}` }],
       };
@@ -63,7 +62,15 @@ export class Round {
           break;
         }
       }
+      this.errand = await this.random.pick(errands)(this, courier);
     });
+  }
+
+  /** A second source, on the disk that is about to fail. It is synced after `finish` has had its turn. */
+  sourceOnDisk(finish = () => {}) {
+    finish(writeSource(this.rig.sourceOnDisk, this.seed));
+    this.rig.disk.run('sync', '-f', this.rig.sourceOnDisk);
+    return this.rig.sourceOnDisk;
   }
 
   work() {
@@ -75,7 +82,8 @@ export class Round {
       this.#queue,
       this.#prune,
       this.#backUp,
-      this.#reply,
+      this.#answer,
+      this.#runErrand,
     ];
     return Promise.all(lanes.map((lane, index) => this.#withCourier((courier) => lane.call(this, courier, index))));
   }
@@ -121,11 +129,21 @@ export class Round {
     }
   }
 
-  async #reply(courier) {
+  async #answer(courier) {
     for await (const _ of this.#turns(this.answered ? 1 : 0)) {
-      const { occurrence } = await courier.send('occurrences.reply', { occurrence_id: this.answered, text: 'More.' });
-      this.runs.push({ id: occurrence.id, kind: 'agent', replyTo: this.answered });
+      const occurrence_id = this.answered.id;
+      if (this.answered.awaitsReview) {
+        this.answered.isAccepted = Boolean(await courier.send('occurrences.accept', { occurrence_id }));
+      } else {
+        const { occurrence } = await courier.send('occurrences.reply', { occurrence_id, text: 'More.' });
+        this.runs.push({ id: occurrence.id, kind: 'agent', replyTo: occurrence_id });
+      }
     }
+  }
+
+  async #runErrand(courier) {
+    await delay(this.random.below(150));
+    await this.errand.work?.(courier);
   }
 
   async #define(courier, plan) {
@@ -205,12 +223,4 @@ export class Round {
       });
     }
   }
-}
-
-/** A run may end before its cancellation arrives. */
-export function unlessConflict(error) {
-  if (error.code !== 'conflict') {
-    throw error;
-  }
-  return false;
 }
