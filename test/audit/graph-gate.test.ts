@@ -71,7 +71,7 @@ test('a rule that is added to an enabled plugin is missed when it is lost', asyn
 
 test('in a sandbox, a check that lacks an enabled plugin fails', async (context) => {
   needs(context, 'linux', 'bwrap');
-  const box = { engine: 'bubblewrap', readable: [projectRoot, process.execPath] };
+  const box = { engine: 'bubblewrap', readable: [projectRoot, join(process.execPath, '../..')] };
   const host = await startHost({ settings: { executors: { box } } });
   const [cwd, other] = [host.workspace(nodes), host.workspace(nodes)];
   await installPlugin(host.state, cwd, 'strict', [forbid]);
