@@ -66,7 +66,7 @@ async function playRound(rig, number, fault) {
   await round.errand.settle?.();
   await settle(rig, round);
   await audit(rig, round);
-  await round.errand.audit();
+  await round.errand.audit?.();
   for (const { path, wasReported } of round.backups) {
     if (wasReported) {
       await restoreAndAudit(rig, round, path);
