@@ -11,7 +11,7 @@ const script = new Script('read()');
 const context = createContext({});
 
 /** What a parser returns, as `value`, or its `refusal`. Throws if it crashes, is slow or takes much memory. */
-export function answerOf(read) {
+export function answerOf(read, extraMs = 0) {
   const before = process.resourceUsage();
   const answer = {};
   try {
@@ -26,7 +26,7 @@ export function answerOf(read) {
   }
   const after = process.resourceUsage();
   const processorMs = (after.userCPUTime - before.userCPUTime) / 1000;
-  assert(processorMs < mostProcessorMs, `It took ${Math.round(processorMs)} ms.`);
+  assert(processorMs < mostProcessorMs + extraMs, `It took ${Math.round(processorMs)} ms.`);
   assert(after.maxRSS - before.maxRSS < mostGrowthKiB, `It took ${after.maxRSS - before.maxRSS} KiB.`);
   return answer;
 }

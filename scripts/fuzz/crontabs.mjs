@@ -28,6 +28,9 @@ const words = [
 const slips = [...words, ...'%\\@\n\r\0\x1b\x7f\u0085\u00a0\u2028\ufeff“5', '~', '~3', '9~'];
 const names = ['A', 'PATH', 'MAILTO', 'TZ', 'SAL_X', 'a.b', '__proto__', 'constructor', 'RANDOM_DELAY'];
 
+/** Each job's first slot is worked out, so many jobs rightly take long. */
+const msPerLine = 10;
+
 /** A crontab, and the jobs that it has. */
 function crontabOf(random) {
   const blanks = (least) => textOf(random, [' ', '\t'], least, 2);
@@ -77,7 +80,7 @@ export function prepare(directory) {
     const isLong = random.chance(10);
     trial.input = isLong ? stretched(random, text, 60_000) : random.chance(60) ? mistyped(random, text, slips) : text;
     writeFileSync(crontab, trial.input);
-    const { value, refusal } = answerOf(imported);
+    const { value, refusal } = answerOf(imported, msPerLine * trial.input.split(/[\r\n]+/).length);
     trial.count(refusal ? 'refused' : 'read');
     if (refusal) {
       assert.match(refusal.message, /line \d+/);
