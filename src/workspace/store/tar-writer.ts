@@ -11,6 +11,8 @@ const tarTypes = { file: 'File', directory: 'Directory', symlink: 'SymbolicLink'
 /** Shared, because a thread writes one tar at a time. */
 const buffer = Buffer.allocUnsafeSlow(2 * 1024 * 1024);
 
+const latestDateMs = 8.64e15;
+
 /** One block, unless a name is too long for that. The `tar` package's streams are several times slower than this. */
 export function tarHeader(entry: Omit<Entry, 'sha256'>): Buffer {
   const path = entry.type === 'directory' ? `${entry.path}/` : entry.path;
@@ -19,7 +21,8 @@ export function tarHeader(entry: Omit<Entry, 'sha256'>): Buffer {
     type: tarTypes[entry.type],
     mode: entry.mode,
     size: entry.size,
-    mtime: new Date(Math.max(0, entry.mtime_ms)),
+    // The encoder throws at a fraction of a second after the year 2242.
+    mtime: new Date(Math.floor(Math.min(Math.max(0, entry.mtime_ms), latestDateMs) / 1000) * 1000),
     linkpath: entry.target,
     uid: 0,
     gid: 0,

@@ -68,3 +68,8 @@ test.for([3, 9])('a file of 7 bytes that is listed with %i is not exported', (si
   const { paths, digest } = stored([{ ...file, size }]);
   expect(() => exportArtifact(paths, digest, () => {})).toThrow('another size');
 });
+
+test.for([1e13 + 1, 1e300])('a file whose time is %d is exported all the same', (mtime_ms) => {
+  const { paths, digest } = stored([{ ...file, mtime_ms }]);
+  expect(exportArtifact(paths, digest, () => {}).entries).toBe(1);
+});
