@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { crashPoint } from '../base/crash-points.js';
 import { codeOf, messageOf, SalError } from '../base/errors.js';
-import { syncAll } from '../storage/durable.js';
+import { syncAll, syncPath } from '../storage/durable.js';
 import { mountsIn } from '../storage/mounts.js';
 import { removeFile, removeIfEmpty } from '../storage/removal.js';
 import { ApplyAside, removeAbandonedAsides } from './apply-aside.js';
@@ -48,6 +48,9 @@ export function applyResult(context: FileContext, { result, source, merging }: A
         merger.noteMerges();
       }
       install(source, saved, pending, staging);
+      // Or a power cut would bring the directory back, and leave a repository dirty.
+      aside.remove();
+      syncPath(source);
     }
     const merged = pending.flatMap((change) => (change.merged ? change.path : []));
     return {

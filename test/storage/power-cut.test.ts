@@ -40,3 +40,16 @@ test.for(['git', 'git-with-reftable'])('a branch that was reported outlasts a po
 
   expect(inRepository(`${git} ls-tree --name-only sal/${occurrence.id}`)).toBe('new');
 });
+
+test('an apply that was reported outlasts a power cut, and leaves nothing else', async (context) => {
+  const host = await startHostBesideDisk(context);
+  const cwd = join(host.disk.path, 'source');
+  host.disk.run('sh', '-c', 'mkdir "$1" && echo old > "$1/a.txt" && sync -f "$1"', 'sh', cwd);
+  const { occurrence } = await host.run({ steps: [{ command: 'echo new > a.txt' }] }, cwd);
+  await host.client.mutate('occurrences.apply', { occurrence_id: occurrence.id });
+  host.disk.cutPower();
+  host.disk.repair();
+
+  expect(host.disk.run('ls', '-A', cwd)).toBe('a.txt');
+  expect(host.disk.run('cat', join(cwd, 'a.txt'))).toBe('new');
+});
