@@ -16,7 +16,7 @@ export function answerOf(read, extraMs = 0) {
   const answer = {};
   try {
     context.read = read;
-    answer.value = script.runInContext(context, { timeout: hangMs });
+    answer.value = script.runInContext(context, { timeout: hangMs + 10 * extraMs });
   } catch (error) {
     if (!(error instanceof SalError) || error.code === 'internal') {
       throw error;

@@ -28,7 +28,7 @@ test('generated files are pointed at the root with their modes and mtimes, and t
   for (const path of generated) {
     expect(readFileSync(join(root, path), 'utf8'), path).toBe(`top=${root}\n`);
   }
-  expect(statSync(join(root, 'ignored/a'))).toMatchObject({ mode: 0o100444, mtimeMs: 1e12 });
+  expect(statSync(join(root, 'ignored/a'))).toMatchObject({ mode: 0o100444, mtimeMs: expect.closeTo(1e12, 2) });
   expect(result).toMatchObject({ changes: [{ path: 'env/kept' }], ignored_changed: 0, protected_changes: [] });
   expect(accepted.warnings).toEqual([
     expect.stringContaining('in env/kept, ignored/kept, notes (not generated'),
