@@ -62,7 +62,7 @@ export class Round {
           break;
         }
       }
-      this.errand = this.random.chance(50) ? await this.random.pick(errands)(this, courier) : {};
+      this.errand = this.random.chance(40) ? await this.random.pick(errands)(this, courier) : {};
     });
   }
 
@@ -215,7 +215,7 @@ export class Round {
 
   /** Onto the disk that is about to fail. One that was reported must be whole; one that wasn't may have failed. */
   async #backUp() {
-    if (this.random.chance(15)) {
+    if (this.random.chance(10)) {
       const path = join(this.rig.disk.path, `backup-${this.number}`);
       this.backups.push({
         path,

@@ -4,7 +4,7 @@ import { drain } from './drain.mjs';
 import { watch } from './watch.mjs';
 
 /**
- * Work that is too slow for every round, so half of them have one of these. Each prepares with no fault, and returns what to do
+ * Work that is too slow for every round, so only some have one of these. Each prepares with no fault, and returns what to do
  * around the fault (`work`), after the recovery (`settle`) and at the end (`audit`).
  */
 export const errands = [apply, branch, drain, watch];
