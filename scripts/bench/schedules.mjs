@@ -8,6 +8,8 @@ import { beacon, compare, makeTree, medians, timeMs } from './support/measure.mj
 const watches = 100;
 const definitions = 10_000 + watches;
 const idleMs = 30_000;
+/** A start has work of its own: each watch's first look, and a minute later the day's pass of retention. */
+const startMs = 100_000;
 const rounds = 5;
 /** Long enough to stage the root, as any real schedule has. */
 const noticeMs = 15_000;
@@ -69,8 +71,7 @@ async function manySchedules({ startHost, scratch }) {
   await Promise.all(Array.from({ length: 64 }, add));
   await filling.stop();
   const { pid, stop } = await startHost({ state: filling.state });
-  // A start has work of its own, such as each watch's first look, and its threads end only after a rest.
-  await delay(idleMs);
+  await delay(startMs);
   const before = processorMs(pid);
   const elapsedMs = await timeMs(() => delay(idleMs));
   const ours = (100 * (processorMs(pid) - before)) / elapsedMs;
