@@ -47,10 +47,10 @@ test('Ctrl-C during a capture withdraws the request, and says so', async () => {
     ['schedules', 'replace', 'kept', '--cwd', cwd],
   ]) {
     const command = host.sal(...words, { cwd });
-    await Promise.race([awaitAside(host, 'artifact', 1), command]);
+    await Promise.race([awaitAside(host, 'pack', 1), command]);
     command.kill('SIGINT');
     expect(await command).toMatchObject({ exitCode: 130, stderr: expect.stringContaining('nothing will run') });
-    expect(asideIn(host, 'artifact')).toEqual([]);
+    expect(asideIn(host, 'pack')).toEqual([]);
   }
   expect((await host.client.query('jobs.list', {})).items).toEqual([]);
   expect((await host.client.query('schedules.list', {})).items).toMatchObject([{ name: 'kept', revision: 1 }]);
