@@ -41,12 +41,12 @@ export async function audit(rig, round) {
   rig.auditedLines = witnessed.length;
 }
 
-async function auditRun({ client }, round, run, lines) {
+async function auditRun({ client, witness }, round, run, lines) {
   const { id, kind, continues, isCancelled, isAccepted, records, replyTo } = run;
   const { occurrence, task } = records;
   const of = (event) => lines.filter((line) => line.event === event);
   const starts = of('start');
-  const effects = run.countEffects?.() ?? of('effect').length;
+  const effects = witness.countEffects(run);
   const steps = new Set(starts.map(({ step }) => step));
   hold(1, !isCancelled || occurrence.state === 'cancelled', `${id} was cancelled, and is ${occurrence.state}`);
   const isExcepted = occurrence.state === 'succeeded_with_exception';

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { listDirectory } from '../../storage/list-directory.js';
 import { occurrenceTrailer } from './branch-line.js';
 import type { Git } from './run-git.js';
@@ -48,7 +48,7 @@ export function freeName(wanted: string, branches: Branch[]): string {
 /** Whether any worktree is on the branch, or will return to it after a rebase or a bisection. */
 export async function isCheckedOut(git: Git, name: string): Promise<boolean> {
   const worktrees = await git.text(['worktree', 'list', '--porcelain']);
-  const common = resolve(git.directory, await git.text(['rev-parse', '--git-common-dir']));
+  const common = await git.commonDirectory();
   const linked = listDirectory(join(common, 'worktrees')).map((worktree) => join(common, 'worktrees', worktree));
   const notes = [common, ...linked]
     .flatMap((place) =>

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { codeOf } from '../../base/errors.js';
 import { decodeName } from '../file-names.js';
 
@@ -36,6 +37,11 @@ export class Git {
   /** Like `text`, for a question that git may answer by failing. */
   answer(args: string[]): Promise<string | undefined> {
     return unlessGitFails(this.text(args));
+  }
+
+  /** Where the objects and branches lie that all worktrees share. */
+  async commonDirectory(): Promise<string> {
+    return resolve(this.directory, await this.text(['rev-parse', '--git-common-dir']));
   }
 
   async #run(args: string[], input: string | Buffer = ''): Promise<Buffer> {

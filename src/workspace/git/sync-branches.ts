@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { syncAll } from '../../storage/durable.js';
 import type { Git } from './run-git.js';
 
 /** Git syncs neither the directories of objects and references nor the end of a reftable, so a power cut can take them. */
 export async function syncBranches(git: Git): Promise<void> {
-  const top = resolve(git.directory, await git.text(['rev-parse', '--git-common-dir']));
+  const top = await git.commonDirectory();
   const reftable = join(top, 'reftable');
   const references = existsSync(reftable) ? withTables(reftable) : withDirectories(join(top, 'refs'), true);
   syncAll(top, [...withDirectories(join(top, 'objects'), false), ...references]);
