@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   closeSync,
   existsSync,
   openSync,
@@ -11,10 +12,12 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { writeTree } from '../support/files.ts';
-import { createHost, startHost } from '../support/host.ts';
+import { createHost, salPath, startHost } from '../support/host.ts';
 import { mailbox } from '../support/mailbox.ts';
+import { needs } from '../support/needs.ts';
 import { packsOf } from '../support/store.ts';
 
 const changing = { steps: [{ command: 'echo made > made.txt' }] };
@@ -99,6 +102,24 @@ test('a damaged artifact, a stray root, a lost root and a broken executor are ea
       expect.stringMatching(/^error executors: .*boxed/),
     ],
   });
+});
+
+test("an artifact that can't be opened is not called damaged", async (context) => {
+  const isRoot = process.getuid() === 0;
+  needs(context, ...(isRoot ? ['linux', 'setpriv'] : []));
+  const host = await startHost();
+  await host.run(changing);
+  const [artifact] = readdirSync(join(host.state, 'artifacts'));
+  const manifest = join(host.state, 'artifacts', artifact, 'manifest.json');
+  chmodSync(manifest, 0);
+
+  const [program, ...args] = [...(isRoot ? ['setpriv', '--bounding-set=-all'] : []), process.execPath, salPath];
+  const { stdout } = await execa(program, [...args, 'doctor', '--json'], { env: host.env, reject: false });
+  expect(JSON.parse(stdout).findings.filter(({ check }) => check === 'artifacts')).toMatchObject([
+    { severity: 'error', message: `EACCES: permission denied, open '${manifest}'` },
+  ]);
+  chmodSync(manifest, 0o400);
+  expect(await problems(host)).toMatchObject({ ok: true, found: [] });
 });
 
 const damages = {

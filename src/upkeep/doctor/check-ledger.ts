@@ -34,7 +34,7 @@ export function checkLedger(database: Database.Database): Verdict[] {
 export function checkArtifacts(paths: StatePaths, database: Database.Database): Verdict[] {
   const digests = referencedArtifacts(database);
   const checker = new ArtifactChecker(paths, { marksDamage: true });
-  const unsound = digests.filter((digest) => !isSound(checker, digest));
+  const unsound = digests.filter((digest) => !checker.isSound(digest));
   // A running daemon may have pruned one meanwhile.
   const stillReferred = new Set(unsound.length > 0 ? referencedArtifacts(database) : []);
   const lost = unsound.filter((digest) => stillReferred.has(digest));
@@ -48,13 +48,4 @@ export function checkArtifacts(paths: StatePaths, database: Database.Database): 
   const where = packs.length > 0 ? ` The damage is in ${someOf(packs)}.` : '';
   const count = formatCount(lost.length, 'artifact is', 'artifacts are');
   return [fault(`${count} missing or damaged: ${someOf(lost)}.${where}`, remedy)];
-}
-
-function isSound(checker: ArtifactChecker, digest: string): boolean {
-  try {
-    checker.check(digest);
-    return true;
-  } catch {
-    return false;
-  }
 }
