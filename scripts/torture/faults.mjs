@@ -74,7 +74,7 @@ async function failsClosed(rig, { plans, source, count }, repair) {
     hold(7, writes < 5000, 'a failed disk goes on accepting writes');
   }
   repair();
-  // XFS may shut down whole, reads included, and the daemon may then be gone too.
+  // XFS may shut down whole, reads included. The daemon then can't see its locks, and ends itself.
   if (rig.filesystem === 'xfs' && !(await readdir(rig.state).catch(() => false))) {
     count('filesystems that shut down whole');
     return;

@@ -4,11 +4,11 @@ import { PinnedFile } from '../storage/pinned-file.js';
 
 /** The daemon's hold on its state directory: its own lock, and its supervisor's. Either keeps a new daemon out. */
 export class Ground {
-  readonly #locks: PinnedFile[];
+  readonly #locks: [PinnedFile, ...PinnedFile[]];
 
   constructor(private readonly core: Core) {
     const { daemonLock, supervisorLock } = core.paths;
-    this.#locks = [daemonLock, ...(process.connected ? [supervisorLock] : [])].map((path) => new PinnedFile(path));
+    this.#locks = [new PinnedFile(daemonLock), ...(process.connected ? [new PinnedFile(supervisorLock)] : [])];
   }
 
   /** Ends readiness if the ledger or a lock has been taken away, and the process if the whole directory has. */
@@ -27,7 +27,7 @@ export class Ground {
    */
   leaveIfGone(): void {
     if (!this.#locks.some((lock) => lock.isInPlace)) {
-      console.error(`${this.core.paths.state} was removed, moved or replaced, so the daemon ends.`);
+      console.error(`${this.core.paths.state} ${this.#locks[0].fate}, so the daemon ends.`);
       process.kill(process.pid, 'SIGKILL');
     }
   }

@@ -67,6 +67,6 @@ export class LedgerFiles {
   }
 }
 
-export function displaced({ path }: PinnedFile): string {
-  return `${path} was removed, moved or replaced while the daemon ran`;
+export function displaced({ path, fate }: PinnedFile): string {
+  return `${path} ${fate} while the daemon ran`;
 }

@@ -1,4 +1,5 @@
 import { type BigIntStats, statSync } from 'node:fs';
+import { codeOf, tolerating } from '../base/errors.js';
 
 /** A file that this process has open, and so whose inode can't be given to another, and the name that it had. */
 export class PinnedFile {
@@ -18,13 +19,23 @@ export class PinnedFile {
   get isInPlace(): boolean {
     return this.#pinned === undefined || this.stats !== undefined;
   }
+
+  /** Why it is not in place, in words that follow a path. A filesystem that has shut down fails every look, with EIO. */
+  get fate(): string {
+    try {
+      tolerating(['ENOENT', 'ENOTDIR'], () => statSync(this.path));
+      return 'was removed, moved or replaced';
+    } catch (error) {
+      return `went out of reach (${codeOf(error)})`;
+    }
+  }
 }
 
 function look(path: string): BigIntStats | undefined {
   try {
     return statSync(path, { bigint: true, throwIfNoEntry: false });
   } catch {
-    // A parent has become a file, or can't be searched: either way the name leads to it no longer.
+    // Whatever the cause, the name leads to it no longer.
     return undefined;
   }
 }

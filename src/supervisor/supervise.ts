@@ -119,8 +119,9 @@ class Supervisor {
   /** A daemon would make the directory anew, and begin a ledger that knows no spent key. */
   async #requireStateDirectory(): Promise<void> {
     if (!this.lock.isInPlace) {
-      const message = `${this.lock.path} was removed, moved or replaced, so no daemon is started in its place.`;
-      await this.#giveUp('refused', new SalError('not_ready', message, 'Put the directory back, and start again.'));
+      const message = `${this.lock.path} ${this.lock.fate}, so no daemon is started in its place.`;
+      const hint = 'Put the directory back, or repair its disk, and start again.';
+      await this.#giveUp('refused', new SalError('not_ready', message, hint));
     }
   }
 

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { statePaths } from '../../dist/base/state-paths.js';
 import { identityOf } from '../../dist/executors/process-table.js';
 import { startInBackground } from '../../dist/host/daemon-control.js';
+import { startHostOnDisk } from '../rigs/disk.ts';
 import { salPath, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 
@@ -63,6 +64,19 @@ test('without its state directory a daemon accepts nothing and ends with its ste
   expect(await host.ok('run', '--cwd', host.workspace(), '--', 'sh', '-c', witness.command)).toMatchObject({
     occurrence: { state: 'succeeded' },
   });
+});
+
+test('a filesystem that shuts down ends the daemon and its supervisor, which name the error', async (context) => {
+  const host = await startHostOnDisk(context, { filesystem: 'xfs', megabytes: 300 });
+  await host.ok('daemon', 'stop');
+  const supervisor = host.sal('host', 'run');
+  await expect.poll(async () => (await host.json('daemon', 'status')).daemon.ready, patiently).toBe(true);
+
+  host.disk.cutPower();
+  const { exitCode, stderr } = await supervisor;
+  expect(exitCode).toBe(6);
+  expect(stderr).toContain(`${host.state} went out of reach (EIO), so the daemon ends.`);
+  expect(stderr).toContain('went out of reach (EIO), so no daemon is started in its place.');
 });
 
 test('a socket that is removed or replaced comes back, and commands wait for it', async () => {

@@ -14,20 +14,20 @@ import { createHost, salPath } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 import { env, LoopDisk } from './loop-disk.mjs';
 
-/** A small ext4 filesystem in a mount namespace of its own, which goes when the test ends. */
-async function createDisk(context, { megabytes = 48, inodes = 4096 } = {}) {
-  needs(context, 'linux', 'root', 'unshare', 'nsenter', 'mkfs.ext4', 'xfs_io');
+/** A small filesystem in a mount namespace of its own, which goes when the test ends. */
+async function createDisk(context, { megabytes = 48, inodes = 4096, filesystem = 'ext4' } = {}) {
+  needs(context, 'linux', 'root', 'unshare', 'nsenter', `mkfs.${filesystem}`, 'xfs_io');
   const directory = scratchDirectory();
   const holder = spawn('unshare', ['-m', '--propagation', 'private', 'sh', '-c', 'echo; exec cat'], { env });
   onTestFinished(() => void holder.stdin.end());
   await once(holder.stdout, 'data');
   expect(readlinkSync(`/proc/${holder.pid}/ns/mnt`)).not.toBe(readlinkSync('/proc/self/ns/mnt'));
-  return new LoopDisk(directory, holder.pid, megabytes, inodes);
+  return new LoopDisk(directory, holder.pid, megabytes, inodes, filesystem);
 }
 
 /** A running test host whose state directory is on such a disk. It has `disk`, and `powerCycle()`. */
-export async function startHostOnDisk(context, { megabytes = 48, inodes = 4096, ...options } = {}) {
-  const disk = await createDisk(context, { megabytes, inodes });
+export async function startHostOnDisk(context, { megabytes, inodes, filesystem, ...options } = {}) {
+  const disk = await createDisk(context, { megabytes, inodes, filesystem });
   const host = createHost({ ...options, state: join(disk.path, 'state') });
   mkdirSync(disk.reach(host.state), { mode: 0o700 });
   copyFileSync(join(host.state, 'config.json'), disk.reach(join(host.state, 'config.json')));
