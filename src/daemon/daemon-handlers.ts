@@ -53,6 +53,7 @@ export function daemonHandlers(core: Core, lifetime: Lifetime, claims: Claims): 
     },
 
     'daemon.reload'() {
+      core.settings.takeChange();
       core.signals.emit('settings');
       return { daemon: status() };
     },

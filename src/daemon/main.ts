@@ -46,6 +46,9 @@ async function serve(): Promise<void> {
   await listener.listen();
   onPing = () => {
     ground.check();
+    if (core.settings.takeChange()) {
+      core.signals.emit('settings');
+    }
     void listener.mend();
     void leaveSignOfLife(core);
   };

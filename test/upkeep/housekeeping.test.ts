@@ -58,6 +58,19 @@ test('backups are made, verified and rotated by themselves, sparing any other', 
   await host.ok('backup', 'verify', items[0].path);
 });
 
+test('settings that are edited by hand start backups, a heartbeat and the runs that waited for a slot', async () => {
+  const host = await startHost({ settings: { concurrency: 1 } });
+  await host.output((await host.submit({ steps: [{ command: 'echo begun; sleep 600' }] })).id, /begun/);
+  const waiting = await host.submit({ steps: [{ command: 'true' }] });
+  const heart = host.witness();
+  const edited = { concurrency: 2, backups: { everyMs: 3_600_000 }, heartbeat: { command: heart.command } };
+  writeFileSync(join(host.state, 'config.json'), JSON.stringify(edited));
+
+  await host.event('backup.created');
+  expect((await host.wait(waiting.id)).occurrence.state).toBe('succeeded');
+  await expect.poll(() => heart.count(), patiently).toBe(1);
+});
+
 test('a backup that fails is an item and a problem, until one succeeds', async () => {
   const host = await startHost();
   const backups = join(host.state, 'backups');

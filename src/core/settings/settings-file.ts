@@ -24,10 +24,12 @@ export class LiveSettings {
   #stamp: string;
   #settings: Settings;
   #problem: SalError | undefined;
+  #announced: Settings;
 
   constructor(private readonly path: string) {
     this.#stamp = fileStamp(path);
     this.#settings = readSettings(path);
+    this.#announced = this.#settings;
   }
 
   /** The last valid settings, so that a slip in an editor doesn't stop the night's work. */
@@ -49,6 +51,13 @@ export class LiveSettings {
       throw problem;
     }
     return this.#settings;
+  }
+
+  /** Whether they have changed since the last call. Work that waits on a timer, or on nothing, has to be told. */
+  takeChange(): boolean {
+    const earlier = this.#announced;
+    this.#announced = this.current;
+    return this.#announced !== earlier;
   }
 
   #refresh(): void {
