@@ -79,6 +79,7 @@ async function auditRun({ client, witness }, round, run, lines) {
       hold(4, patch.includes(`+++ b/${key}.out\n@@ -0,0 +1,1 @@\n+${occurrence.key}\n`), `${id} has lost ${key}.out`);
     }
     hold(5, kind !== 'failing' && of('checked').length >= task.plan.acceptance.length, `${id} succeeded unchecked`);
+    hold(10, kind !== 'greedy', `${id} succeeded past its disk limit`);
     hold(4, kind !== 'agent' || task.answer === `Answer of ${id}`, `${id} has lost its answer`);
     hold(4, !replyTo || patch.includes(`${replyTo}.refused`), `${id} has lost the result that it replied to`);
     hold(4, kind !== 'clean' || occurrence.outputs.files === 1, `${id} has lost its outputs`);
@@ -92,6 +93,7 @@ async function auditRun({ client, witness }, round, run, lines) {
   round.count("agents' turns", turns);
   round.count('replies to runs', Number(replyTo !== undefined));
   round.count('reviews accepted', Number(isExcepted));
+  round.count('runs in a sandbox', Number(kind === 'boxed' && starts.length > 0));
   round.count('effects', effects);
 }
 

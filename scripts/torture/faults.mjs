@@ -60,6 +60,7 @@ async function restartWhenFreed(rig, { count }) {
 
 async function reboot(rig, round) {
   await rig.kill(rig.daemon.supervisor_pid, rig.daemon.pid, ...rig.commands);
+  await rig.kill(...(await rig.backingUp()));
   rig.disk.repair();
   await rig.start();
   round.isDiskFailed = false;

@@ -33,7 +33,7 @@ const isKnown =
   chosen.every((name) => name in faults) &&
   (!values.sabotage || values.sabotage in sabotages);
 if (!Number.isInteger(seed) || !(rounds >= 1) || !isKnown || process.getuid() !== 0 || process.platform !== 'linux') {
-  console.error(`${usage}\nIt needs Linux, root, e2fsprogs and xfsprogs.`);
+  console.error(`${usage}\nIt needs Linux, root, bubblewrap, e2fsprogs and xfsprogs.`);
   process.exit(2);
 }
 

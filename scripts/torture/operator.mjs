@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { lost, unlessConflict } from './refusals.mjs';
-import { hold } from './violation.mjs';
+import { eventually, hold } from './violation.mjs';
 
 /** Does what a person would after a recovery, until every run of the round is resolved. */
 export async function settle(rig, round) {
@@ -36,6 +36,8 @@ async function settleRun(rig, round, run) {
     }
     round.count(`runs found ${occurrence.state}${occurrence.reason ? ` (${occurrence.reason})` : ''}`);
     checkRoot(round, occurrence);
+    const isNotified = () => readFileSync(rig.notified, 'utf8').includes(occurrence_id);
+    await eventually(1, isNotified, `${occurrence_id} is ${occurrence.state}, and nobody has been notified`);
     if (occurrence.reason === 'outcome_unknown' || occurrence.state === 'cancelled') {
       const happened = rig.witness.countEffects(run) > 0;
       await client.mutate('effects.resolve', { effect_id: occurrence_id, happened }).catch(unlessConflict);

@@ -87,6 +87,8 @@ export function plansFor(witness, seed) {
       steps: [{ key: 'one', instruction: 'Work.' }],
       acceptance: check('grep -q $SAL_OCCURRENCE_ID answer.md'),
     },
+    boxed: { executor: 'box', limits: { memory: '256M' }, steps: [step('one', helper)] },
+    greedy: { limits: { disk: '1M' }, steps: [step('one', 'head -c 1200K /dev/zero > ballast')] },
     failing: { steps: [step('one')], acceptance: check('test -e absent') },
     blind: { steps: [step('one')], connector: 'blind' },
     sighted: { steps: [step('one')], connector: 'sighted' },

@@ -1,4 +1,5 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -6,7 +7,7 @@ import { execa } from 'execa';
 import { acrossRestarts } from '../../dist/client/follow.js';
 import { SalClient } from '../../dist/client/index.js';
 import { setSetting } from '../../dist/core/settings/edit-settings.js';
-import { identityOf } from '../../dist/executors/process-table.js';
+import { identityOf, listProcesses } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
 import { signal, whileFrozen } from '../../test/rigs/frozen.mjs';
 import { LoopDisk } from '../../test/rigs/loop-disk.mjs';
@@ -39,6 +40,7 @@ export class Rig {
     this.disk = new LoopDisk(this.directory, process.pid, filesystem === 'xfs' ? 300 : 96, 8192, filesystem);
     this.witness = new Witness(join(this.directory, 'witness'));
     this.entryWitness = new Witness(join(this.directory, 'entry-witness'));
+    this.notified = join(this.directory, 'notified');
     this.sourceOnDisk = join(this.disk.path, 'source');
     this.state = join(this.disk.path, 'state');
     this.project = join(this.directory, 'project');
@@ -49,7 +51,8 @@ export class Rig {
       concurrency: 6,
       killGraceMs: 50,
       logs: { maxBytes: logCapBytes },
-      executors: { drifting: { env: { ROUND: 'none' } } },
+      executors: { drifting: { env: { ROUND: 'none' } }, box: { engine: 'bubblewrap', writable: [this.witness.path] } },
+      notify: { command: `cat >> '${this.notified}'`, results: false, retryMs: 50 },
       agents: {
         agent: { command: agent, quotaDelayMs: 50 },
         summarizer: { command: [...agent, this.entryWitness.path] },
@@ -57,6 +60,7 @@ export class Rig {
       connectors: this.witness.connectors,
     };
     mkdirSync(this.state, { mode: 0o700 });
+    writeFileSync(this.notified, '');
     writeNotes(this.project, 'note');
     writeNotes(this.drainedProject, 'one', 'two', 'three');
     writeFileSync(join(this.state, 'config.json'), JSON.stringify(settings));
@@ -103,7 +107,20 @@ export class Rig {
 
   /** Calls `change` while nothing that syncs is running. */
   whileFrozen(change) {
-    return whileFrozen([this.daemon.pid, this.daemon.supervisor_pid, ...this.commands], change);
+    const { pid, supervisor_pid } = this.daemon;
+    // A frozen daemon can start no further backup.
+    return whileFrozen([pid, supervisor_pid, ...this.commands], async () =>
+      whileFrozen(await this.backingUp(), change),
+    );
+  }
+
+  /** The processes that are taking a scheduled backup. */
+  async backingUp() {
+    const hooks = (await listProcesses(`SAL_STATE=${this.state}`)).filter(({ isMarked }) => isMarked);
+    const commands = await Promise.all(
+      hooks.map(({ pid }) => readFile(`/proc/${pid}/cmdline`, 'utf8').catch(() => '')),
+    );
+    return hooks.filter((_, index) => commands[index].includes('scheduled-main.js')).map(({ pid }) => pid);
   }
 
   logTail() {

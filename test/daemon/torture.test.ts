@@ -7,7 +7,7 @@ import { needs } from '../support/needs.ts';
 const options = { timeout: 300_000 };
 
 function torture(context, ...args) {
-  needs(context, 'linux', 'root', 'mkfs.ext4', 'xfs_io');
+  needs(context, 'linux', 'root', 'bwrap', 'mkfs.ext4', 'xfs_io');
   const main = join(projectRoot, 'scripts/torture/main.mjs');
   return execa(process.execPath, [main, '--seed', '1', ...args], {
     env: { TMPDIR: scratchDirectory() },

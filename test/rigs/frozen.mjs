@@ -9,7 +9,7 @@ export async function whileFrozen(pids, change) {
     while (!pids.every(isFrozen)) {
       await delay(1);
     }
-    change();
+    await change();
   } finally {
     signal(pids, 'SIGCONT');
   }
