@@ -23,6 +23,8 @@ export interface Scratch {
   directories: string[];
   /** The target of each link, by its path. */
   links: Record<string, string>;
+  /** The text of each script, by its path. */
+  scripts: Record<string, string>;
 }
 
 export interface ProcessOptions {

@@ -1,11 +1,10 @@
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { newId } from '../base/ids.js';
 import { macTool } from '../base/platform.js';
 import { expandHome, privateDirectory, realPath } from '../base/state-paths.js';
-import { isWithin } from '../workspace/file-names.js';
 import { type Confinement, listedPaths, present, type SandboxRules, throughShell } from './confinement.js';
-import type { Launch, Scratch } from './run-process.js';
+import type { Launch } from './run-process.js';
+import { scratchFor } from './seatbelt-scratch.js';
 
 type Access = 'hidden' | 'readable' | 'writable';
 
@@ -39,14 +38,10 @@ const dataVolume = '/System/Volumes/Data';
 
 /** The same launch under macOS's sandbox. Paths are parameters of the profile, and never part of its text. */
 export function inSeatbelt(launch: Launch, rules: SandboxRules, confinement: Confinement): Launch {
-  const path = join(realPath(privateDirectory()), newId('box'));
-  const [home, temporary] = [join(path, 'home'), join(path, 'tmp')];
-  const scratch: Scratch = { path, directories: [home, temporary], links: linksInHome(rules, home) };
-  const { profile, parameters } = profileOf(rules, confinement, path);
-  // A hidden file is refused and not missing, which git and others take for a fault. So the command gets a new home.
-  const isHomeHidden = launch.env.HOME === homedir() && !listedPaths(rules).some(holdsHome);
+  const { scratch, variables } = scratchFor(launch.env, rules);
+  const { profile, parameters } = profileOf(rules, confinement, scratch.path);
   // The loader would read these while sandbox-exec is still outside the sandbox.
-  const variables = Object.entries(launch.env).filter(([name]) => !name.startsWith('DYLD_'));
+  const kept = Object.entries(launch.env).filter(([name]) => !name.startsWith('DYLD_'));
   return {
     argv: [
       ...[macTool('sandbox-exec'), '-p', profile],
@@ -54,7 +49,7 @@ export function inSeatbelt(launch: Launch, rules: SandboxRules, confinement: Con
       ...['--', ...throughShell(launch.argv)],
     ],
     cwd: launch.cwd,
-    env: { ...Object.fromEntries(variables), TMPDIR: temporary, ...(isHomeHidden && { HOME: home }) },
+    env: { ...Object.fromEntries(kept), ...variables },
     scratch,
   };
 }
@@ -106,18 +101,4 @@ function layoutOf(rules: SandboxRules, { root, hidden }: Confinement, scratch: s
 function wayTo(path: string): string[] {
   const parent = dirname(path);
   return parent === path ? [] : [...wayTo(parent), join(realPath(parent), path.slice(parent.length))];
-}
-
-function holdsHome(path: string): boolean {
-  return isWithin(realPath(path), realPath(homedir()));
-}
-
-/** What the profile lists of the real home appears at the same place in the new one. */
-function linksInHome(rules: SandboxRules, home: string): Record<string, string> {
-  const real = realPath(homedir());
-  const listed = listedPaths(rules)
-    .map((path) => (isWithin(homedir(), path) ? real + path.slice(homedir().length) : path))
-    .filter((path) => path !== real && isWithin(real, path));
-  const outermost = listed.filter((path) => !listed.some((other) => other !== path && isWithin(other, path)));
-  return Object.fromEntries(outermost.map((path) => [home + path.slice(real.length), realPath(path)]));
 }

@@ -1,5 +1,5 @@
 import { type ChildProcess, execFile, type StdioOptions, spawn } from 'node:child_process';
-import { closeSync, mkdirSync, symlinkSync } from 'node:fs';
+import { closeSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../base/errors.js';
@@ -45,13 +45,16 @@ export function clearAfter(child: object): Promise<void> {
   return remove(belongings.get(child) ?? {});
 }
 
-function makeScratch({ path, directories, links }: Scratch): void {
+function makeScratch({ path, directories, links, scripts }: Scratch): void {
   providePrivateDirectory();
   for (const directory of [path, ...directories, ...Object.keys(links).map(dirname)]) {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
   }
   for (const [link, target] of Object.entries(links)) {
     symlinkSync(target, link);
+  }
+  for (const [script, text] of Object.entries(scripts)) {
+    writeFileSync(script, text, { mode: 0o700 });
   }
 }
 

@@ -44,7 +44,7 @@ test('a seatbelt profile holds no path or secret, and its deeper rules come late
   expect(pathsIn(/^\(deny file-write-unlink.*/m.exec(profile)[0])).toContain(`${top}/a`);
   expect(profile).not.toMatch(/allow default|remote ip/);
   expect(argv.join(' ')).not.toContain('hunter2');
-  expect(Object.keys(env)).toEqual(['KEY', 'TMPDIR']);
+  expect(Object.keys(env)).toEqual(['KEY', 'TMPDIR', 'CLAUDE_CODE_TMPDIR', 'TMPPREFIX']);
 });
 
 test.for([

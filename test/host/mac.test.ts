@@ -98,6 +98,33 @@ test('seatbelt gives a command a home of its own, and is refused where it confin
   );
 });
 
+test("under seatbelt, mktemp and zsh use the command's own temporary directory", async (context) => {
+  needs(context, 'zsh');
+  const host = await startHost({
+    env: macTools(context).env,
+    settings: { executors: { box: { engine: 'seatbelt' } } },
+  });
+  // GNU's mktemp refuses a prefix as Apple's takes it, so only the wrapper can answer those calls here.
+  const work = `set -e
+    { mktemp; mktemp -dt 'a $b'; mktemp --directory -t c; mktemp own.XXXXXX; mktemp -p . own.XXXXXX; } >made
+    zsh -fc 'echo =(true)' >>made
+    sed "s|^$TMPDIR/|TMPDIR/|" made; ls -dp "$TMPDIR"/c.*`;
+
+  const { occurrence } = await host.run(step(work, { executor: 'box', env: { PATH: '/usr/bin:/bin' } }));
+
+  expect((await host.output(occurrence.id)).trim().split('\n')).toEqual(
+    [
+      /^TMPDIR\/tmp\.\w{10}$/,
+      /^TMPDIR\/a \$b\.\w{10}$/,
+      /^TMPDIR\/c\.\w{10}$/,
+      /^own\.\w{6}$/,
+      /^\.\/own\.\w{6}$/,
+      /^TMPDIR\/zsh\w+$/,
+      /\/c\.\w{10}\/$/,
+    ].map((line) => expect.stringMatching(line)),
+  );
+});
+
 test("a dead daemon's orphan is found by its tag, and a frozen daemon does not outlast launchd's limit", async (context) => {
   const mac = macTools(context);
   const host = await startHost({ env: { ...mac.env, SAL_STOP_SECONDS: '0.6' } });

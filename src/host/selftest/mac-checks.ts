@@ -68,7 +68,8 @@ async function confine(trial: Trial): Promise<void> {
   const executors = { closed: { engine: 'seatbelt' }, open: { engine: 'seatbelt', network: true } };
   writeFileSync(trial.paths.settings, JSON.stringify({ executors }));
   await trial.client.query('daemon.reload', {});
-  const work = 'echo a >made && echo b >"$TMPDIR/b" && echo c >~/c && /bin/pwd -P && ! cat "$SAL_STATE/config.json"';
+  const writing = 'echo a >made && echo b >"$TMPDIR/b" && echo c >~/c && mktemp -d';
+  const work = `${writing} && /bin/pwd -P && ! cat "$SAL_STATE/config.json"`;
   for (const executor of Object.keys(executors)) {
     await trial.outputOf(work, executor);
   }
