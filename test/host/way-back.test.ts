@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -6,6 +7,7 @@ import { storedSchema } from '../../dist/storage/stored-schema.js';
 import { createLaunchdHost } from '../rigs/launchd.ts';
 import { fingerprints, inspect, stop } from '../support/backups.ts';
 import { commandIn, copyBuild, nextMigration, runCopy } from '../support/builds.ts';
+import { scratchDirectory } from '../support/files.ts';
 import { createHost } from '../support/host.ts';
 import { buildRelease } from '../support/release.ts';
 
@@ -13,6 +15,15 @@ import { buildRelease } from '../support/release.ts';
 
 const newer = (host) => copyBuild(host.path('build'), { [nextMigration]: 'CREATE TABLE later (a);' });
 const planOf = (command) => ({ steps: [{ command }], env: { PATH: '/usr/bin:/bin' } });
+
+async function installBundleOf(host, build) {
+  const { bundle } = await host.runCopy(commandIn(build), ['host', 'bundle', '--out', host.path('bundle', '.tar')]);
+  const cwd = scratchDirectory();
+  execFileSync('tar', ['-xf', bundle.path], { cwd });
+  const installed = await host.runCopy(['sh', join(cwd, 'sal-host/host/bootstrap.sh')], host.installArgs.slice(2));
+  expect(installed.exitCode, JSON.stringify(installed)).toBe(0);
+  return installed;
+}
 
 test('the release refuses a newer schema untouched, and runs again from the backup that it names', async (context) => {
   const host = createHost();
@@ -54,14 +65,14 @@ test('the release refuses a newer schema untouched, and runs again from the back
   expect(witness.count()).toBe(1);
 });
 
-test('a service that the release installed is upgraded, and `host rollback` returns to the release', async (context) => {
+test("a service from the release's bundle is upgraded by this build's, and `host rollback` returns to it", async (context) => {
   const host = createLaunchdHost(context);
   const [witness, source] = [host.witness(), host.workspace()];
-  const { manifest } = await host.install(await buildRelease(context));
+  const { manifest } = await installBundleOf(host, await buildRelease(context));
   const { occurrence } = await host.run(planOf('echo made > made.txt'), source);
   const { occurrence: edit } = await host.run(planOf('echo edited > a.txt'), source);
 
-  await host.install(newer(host));
+  await installBundleOf(host, newer(host));
   expect(await host.launcher('host', 'restart')).toMatchObject({ exitCode: 0, daemon: { schema: latestSchema() + 1 } });
   expect((await host.sal('diff', occurrence.id)).stdout).toContain('+made');
   await host.ok('apply', edit.id);
