@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { SalError } from './errors.js';
 import type * as z from './zod.js';
 
@@ -58,8 +58,8 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue, where: Where): stri
   if (issue.code === 'unrecognized_keys') {
     const known = fieldsAt(schema, issue.path);
     return issue.keys.slice(0, problemsShown).map((key) => {
-      const nearest = known.length > 0 ? ` (the nearest known field is "${closest(key.slice(0, 64), known)}")` : '';
-      return `unknown field ${pathText([...issue.path, key])}${where([...issue.path, key])}${nearest}`;
+      const help = known.length > 0 ? ` (${suggestField(key.slice(0, 64), known)})` : '';
+      return `unknown field ${pathText([...issue.path, key])}${where([...issue.path, key])}${help}`;
     });
   }
   if (issue.path.length > 0 && issue.input === undefined && issue.code !== 'custom') {
@@ -68,6 +68,14 @@ function explain(schema: z.ZodType, issue: z.core.$ZodIssue, where: Where): stri
   const cause = issue.code === 'invalid_key' ? (issue.issues[0] ?? issue) : issue;
   const message = quotedNumber(cause) ?? expectedTypes(cause) ?? cause.message.replace(/^Invalid input: /, '');
   return [issue.path.length > 0 ? `${pathText(issue.path)}${where(issue.path)}: ${message}` : message];
+}
+
+/** For another word altogether, such as `run` for `command`, the nearest spelling would mislead. */
+function suggestField(key: string, known: string[]): string {
+  const nearest = closest(key, known);
+  return distance(key, nearest) <= Math.ceil(key.length / 2)
+    ? `the nearest known field is "${nearest}"`
+    : `the known fields are ${[...new Set(known)].join(', ')}`;
 }
 
 /** "Must be 1" is no help to someone who wrote "1". */

@@ -32,6 +32,7 @@ test.for([
 
 test.for([
   ['steps: [{ comand: x }]', 'unknown field steps[0].comand (the nearest known field is "command")'],
+  ['steps: [{ run: x }]', 'unknown field steps[0].run (the known fields are '],
   ['steps: [{ command: x }]\nlimits: { runtime_m: 5 }', 'limits.runtime_m (the nearest known field is "runtime_ms")'],
   ['steps: [{ command: x }]\nlimits: { runtime: 5 }', 'must be a duration with its unit'],
   ['objective: x', 'steps is required'],
