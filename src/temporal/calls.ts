@@ -85,7 +85,12 @@ export async function runOnHost(
 
 function settle(options?: SalRunOptions): Required<SalRunOptions> {
   const { workflowType, taskQueue: own } = workflowInfo();
-  const { taskQueue = workflowType === 'salRun' ? own : 'sal', lostAfterMs = defaultLostAfterMs } = options ?? {};
+  const usual = workflowType === 'salRun' ? own : 'sal';
+  const { taskQueue = usual, lostAfterMs = defaultLostAfterMs, ...others } = options ?? {};
+  const [unknown] = typeof (options ?? {}) === 'object' ? Object.keys(others) : [options];
+  if (unknown !== undefined) {
+    throw refusal(`${JSON.stringify(unknown)} is not an option. Give an object with taskQueue or lostAfterMs.`);
+  }
   if (typeof taskQueue !== 'string' || taskQueue === '') {
     throw refusal('taskQueue must be the name of a task queue.');
   }

@@ -7,29 +7,39 @@ import { newId } from '../base/ids.js';
 import { writeDurably } from '../storage/durable.js';
 
 const machineIdFile = '/etc/machine-id';
+const idFile = (state: string) => join(state, 'temporal-host-id');
+const placeFile = (state: string) => join(state, 'temporal-host-place');
 
 /** The id that names this host's own queue. It is made once, and begins with the machine's name for people's sake. */
 export function hostId(state: string): string {
-  const path = join(state, 'temporal-host-id');
-  const placePath = join(state, 'temporal-host-place');
-  const place = placeOf(state);
-  if (!existsSync(path) || !existsSync(placePath)) {
-    writeDurably(placePath, `${place}\n`);
+  if (!existsSync(idFile(state)) || !existsSync(placeFile(state))) {
+    writeDurably(placeFile(state), `${placeOf(state)}\n`);
   }
-  if (!existsSync(path)) {
-    writeDurably(path, `${newId(/^[\w-]*/.exec(hostname())?.[0] || 'host')}\n`);
+  if (!existsSync(idFile(state))) {
+    writeDurably(idFile(state), `${newId(/^[\w-]*/.exec(hostname())?.[0] || 'host')}\n`);
   }
-  const id = readFileSync(path, 'utf8').trim();
-  if (!/^[\w.-]{1,100}$/.test(id)) {
-    const hint = 'Put the id back, or remove the file to join as a new host.';
-    throw new SalError('damaged', `${path} does not hold a host's id.`, hint);
-  }
-  if (readFileSync(placePath, 'utf8').trim() !== place) {
+  refuseCopy(state);
+  return readId(state);
+}
+
+/** It writes nothing, so it may be asked of a state directory that is not there yet. */
+export function refuseCopy(state: string): void {
+  const [id, place] = [idFile(state), placeFile(state)];
+  if (existsSync(id) && existsSync(place) && readFileSync(place, 'utf8').trim() !== placeOf(state)) {
     throw new SalError(
       'conflict',
-      `${state} is a copy of the state of ${id}. Two hosts with one id could both run a plan.`,
-      `To join as a new host, remove ${path}. If the original is gone for good, remove ${placePath} instead.`,
+      `${state} is a copy of the state of ${readId(state)}. Two hosts with one id could both run a plan.`,
+      `To join as a new host, with the original's schedules, remove ${id}. ` +
+        `If the original is gone for good, remove ${place} instead.`,
     );
+  }
+}
+
+function readId(state: string): string {
+  const id = readFileSync(idFile(state), 'utf8').trim();
+  if (!/^[\w.-]{1,100}$/.test(id)) {
+    const hint = 'Put the id back, or remove the file to join as a new host.';
+    throw new SalError('damaged', `${idFile(state)} does not hold a host's id.`, hint);
   }
   return id;
 }

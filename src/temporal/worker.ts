@@ -11,7 +11,7 @@ import { choose, type Host } from './choose.js';
 import { connectToTemporal, temporalError } from './connection.js';
 import type { ConnectionFlags } from './connection-variables.js';
 import type { SalActivities } from './contract.js';
-import { hostId } from './host-id.js';
+import { hostId, refuseCopy } from './host-id.js';
 import { cancelOnHost, runOnHost } from './on-host.js';
 import { Slots, slotSupplier } from './slots.js';
 
@@ -50,6 +50,8 @@ export async function serveTemporal(flags: WorkerFlags, surroundings: Surroundin
   if (flags.taskQueue.trim() === '') {
     throw new SalError('invalid_input', '--task-queue is empty.', 'Name a queue, or leave the option out.');
   }
+  // Before a daemon starts, which in a copy would run the original's schedules.
+  refuseCopy(paths.state);
   logTo(note);
   const { connection, address, namespace } = await connectToTemporal(flags);
   // A daemon that starts from here would otherwise have the credentials for any plan to ask for.

@@ -117,6 +117,8 @@ test('what is outside --cwd or malformed is refused, and nothing runs', async ()
     [{ args: [{ cwd: '.', plan: { steps: [{ comand: command }] } }] }, /comand/],
     [{ args: [{ cwd: '.', plan: { steps: [{ command }], executor: 'missing' } }] }, /missing/],
     [{ options: { lostAfterMs: '2m' } }, /lostAfterMs/],
+    [{ options: { lostAfter: 5000 } }, /"lostAfter" is not an option/],
+    [{ options: 5000 }, /5000 is not an option/],
   ];
   const failures = await Promise.all(cases.map(([options]) => failureOf(fleet.run(command, options))));
   expect(failures.map(({ type, nonRetryable, message }) => [type, nonRetryable, message])).toEqual(
@@ -264,6 +266,15 @@ test('a worker that cannot serve says why, and one that can keeps its key from t
   const { daemon } = await fleet.hosts[2].query('daemon.status', {});
   const { stdout } = await execa('ps', ['eww', '-p', String(daemon.pid)]);
   expect([stdout.includes('PATH='), stdout.includes(apiKey)]).toEqual([true, false]);
+});
+
+test("in a copy of a host's state no daemon is started, which would run the original's schedules", async () => {
+  const copy = fleet.newHost();
+  for (const name of ['temporal-host-id', 'temporal-host-place']) {
+    cpSync(join(fleet.hosts[0].state, name), join(copy.state, name));
+  }
+  await expect(copy.startWorker()).rejects.toMatchObject({ code: 'conflict' });
+  await expect(copy.client.hello()).rejects.toMatchObject({ details: { absent: true } });
 });
 
 test('the export is typed', async () => {
