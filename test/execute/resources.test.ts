@@ -58,6 +58,19 @@ test('a disk limit bounds the growth of a root over all its steps, and not what 
   expect((await run(`${write('one')}; ${write('two')}; sleep 999`)).reason).toBe('out_of_disk');
 });
 
+test.for(['step', 'setup'])('what an interrupted %s wrote still counts against the disk limit', async (kind) => {
+  const host = await startHost();
+  const command = 'if [ -e one ]; then name=two; else name=one; fi; head -c 2M /dev/zero > $name';
+  const first = `${command}; [ $name = two ] || { echo written; sleep 999; }`;
+  const plan = kind === 'step' ? planOf(first) : planOf('true', { setup: first });
+  const { id } = await host.submit({ ...plan, limits: { disk: '3M' } });
+  await host.output(id, /^written$/m);
+  process.kill((await host.daemon()).pid, 'SIGKILL');
+  expect((await host.wait(id)).occurrence.reason).toBe('interrupted');
+
+  expect((await host.json('continue', id)).occurrence.reason).toBe('out_of_disk');
+});
+
 test('undoing what an attempt wrote never takes a captured file out of its result', async () => {
   const host = await startHost();
   const source = host.workspace({ 'data.db': 'precious', moved: Buffer.alloc(4 * 2 ** 20, 1) });

@@ -54,10 +54,10 @@ export function rootRecordOf({ ledger }: Core, id: string): RootRecord {
 }
 
 export function recordRoot({ ledger }: Core, id: string, record: RootRecord): void {
-  const { state, checkOutputs, seal, baseline, layers, firstBytes, result } = record;
+  const { state, checkOutputs, seal, baseline, layers, result } = record;
   ledger.run(
     `UPDATE occurrences
-     SET root_digest = ?, check_outputs = ?, layers = ?, root_bytes = ?, result = ?, result_artifact = ? WHERE id = ?`,
+     SET root_digest = ?, check_outputs = ?, layers = ?, result = ?, result_artifact = ? WHERE id = ?`,
     state.kind === 'settled' ? state.digest : state.kind === 'unmade' ? null : state.kind,
     JSON.stringify({
       ...checkOutputs,
@@ -65,11 +65,14 @@ export function recordRoot({ ledger }: Core, id: string, record: RootRecord): vo
       [baselineKey]: baseline && JSON.stringify(baseline),
     }),
     layers.length > 0 ? JSON.stringify(layers) : null,
-    firstBytes,
     result && JSON.stringify(result),
     result?.artifact,
     id,
   );
+}
+
+export function recordFirstBytes({ ledger }: Core, id: string, bytes: number): void {
+  ledger.run('UPDATE occurrences SET root_bytes = ? WHERE id = ?', bytes, id);
 }
 
 function fromColumn(text: string | null): RootState {

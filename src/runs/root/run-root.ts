@@ -15,7 +15,7 @@ import type { RootRequest } from '../../workspace/root-view.js';
 import { attemptsOf } from '../attempts.js';
 import { blockingAs, Halt } from '../halt.js';
 import { keepOutputs } from './outputs.js';
-import { type RootRecord, recordRoot, rootRecordOf } from './record.js';
+import { type RootRecord, recordFirstBytes, recordRoot, rootRecordOf } from './record.js';
 import { secretValuesOf } from './secret-values.js';
 import { recordLayer, storedLayers } from './stored-layers.js';
 
@@ -132,7 +132,12 @@ export class RunRoot {
 
   /** Notes the size that growth is counted from. Only the first call for a run does anything. */
   async noteSize(): Promise<void> {
-    this.#record.firstBytes ??= await this.#measure();
+    if (this.#record.firstBytes === undefined) {
+      const bytes = await this.#measure();
+      // At once: measured again after a crash, it would include what the interrupted attempt wrote.
+      await this.core.ledger.write(() => recordFirstBytes(this.core, this.occurrence.id, bytes));
+      this.#record.firstBytes = bytes;
+    }
   }
 
   /** The bytes that it takes beyond the size that was noted. */
