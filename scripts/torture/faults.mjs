@@ -9,10 +9,11 @@ export const faults = {
     await rig.status();
   },
 
-  async 'kill-supervisor'(rig, { random }) {
+  async 'kill-supervisor'(rig, round) {
     const { pid, supervisor_pid } = rig.daemon;
-    await rig.kill(...(random.chance(50) ? [supervisor_pid, pid] : [supervisor_pid]));
+    await rig.kill(...(round.random.chance(50) ? [supervisor_pid, pid] : [supervisor_pid]));
     await rig.gone(pid);
+    round.orphanedBackups = (await rig.backingUp()).length;
     await rig.start();
   },
 
