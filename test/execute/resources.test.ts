@@ -65,7 +65,7 @@ test.for(['step', 'setup'])('what an interrupted %s wrote still counts against t
   const plan = kind === 'step' ? planOf(first) : planOf('true', { setup: first });
   const { id } = await host.submit({ ...plan, limits: { disk: '3M' } });
   await host.output(id, /^written$/m);
-  process.kill((await host.daemon()).pid, 'SIGKILL');
+  await host.killDaemon();
   expect((await host.wait(id)).occurrence.reason).toBe('interrupted');
 
   expect((await host.json('continue', id)).occurrence.reason).toBe('out_of_disk');

@@ -22,8 +22,8 @@ export async function scheduledBackup(round) {
       rig.set(['backups'], {});
       await rig.gone(...(await rig.backingUp()));
       const backups = scheduled();
-      const isOne = backups.length >= 1 && backups.length <= 1 + round.orphanedBackups;
-      hold(2, isOne, `one backup was due, and there are ${backups.length}`);
+      const isAllowed = backups.length >= 1 && backups.length <= 1 + round.orphanedBackups;
+      hold(2, isAllowed, `one backup was due, and there are ${backups.length}`);
       for (const { path } of backups) {
         verifyBackup(path);
         removeTree(path);
