@@ -23,7 +23,7 @@ import { leftInScratch } from '../storage/scratch.js';
 import { followOccurrence } from '../triggers/schedules/advance.js';
 import { prepareLedger } from '../upkeep/backup/prepare-ledger.js';
 import { deliver, notReadyItem } from '../upkeep/notify/deliver.js';
-import type { Sender } from '../upkeep/notify/hook.js';
+import { endEarlierHooks, type Sender } from '../upkeep/notify/hook.js';
 import { FileThreads } from '../workspace/file-threads.js';
 import { asRefusal, checkStorage, openStorage } from './open-storage.js';
 import { lastSignOfLife, leaveSignOfLife } from './sign-of-life.js';
@@ -88,6 +88,7 @@ async function beginWorker(core: Core): Promise<Core> {
   } else {
     stayUp(core, readiness.reason);
   }
+  await endEarlierHooks(core).catch((error) => reportFailure('Ending the hooks of the last worker', error));
   emptyScratch(core);
   await ledger.write(() => recordWorker(core)).catch((error) => reportFailure('Recording the worker', error));
   void leaveSignOfLife(core);

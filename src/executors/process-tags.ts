@@ -11,7 +11,7 @@ import { providePrivateDirectory } from '../base/state-paths.js';
 /** Above those that a shell script can name. */
 export const tagDescriptor = 19;
 
-const markerName = /^SAL_(COMMAND|ATTEMPT|ENTRY|EFFECT|WORKER)_ID$/;
+const markerName = /^SAL_(COMMAND|ATTEMPT|ENTRY|EFFECT|HOOKS|WORKER)_ID$/;
 
 /** By pid and start time. A process never gains a tag, so lsof is asked about each only once. */
 let known = new Map<string, string[]>();

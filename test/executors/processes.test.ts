@@ -125,6 +125,40 @@ async function killBoth(host, meanwhile = () => {}) {
   await host.ok('daemon', 'start');
 }
 
+/** Starts a hook that never ends, and returns its pid. Later calls of the hook end at once. */
+async function startEndlessHook(host, setting) {
+  const path = host.file('', '.txt');
+  const note = shellQuote(path);
+  await host.ok('config', 'set', setting, `test -s ${note} && exit; trap "" TERM; echo $$ > ${note}; exec sleep 999`);
+  await host.run(oneStep(setting === 'notify.command' ? 'false' : 'true'));
+  await expect.poll(() => readFileSync(path, 'utf8'), patiently).toMatch(/\n/);
+  const pid = Number(readFileSync(path, 'utf8'));
+  onTestFinished(() => isDead(pid) || process.kill(pid, 'SIGKILL'));
+  return pid;
+}
+
+test.for(['notify.command', 'heartbeat.command'])(
+  'a %s that outlived the daemon and its supervisor is ended by the next start',
+  async (setting) => {
+    const host = await startHost();
+    const hook = await startEndlessHook(host, setting);
+
+    await killBoth(host, () => expect(isDead(hook)).toBe(false));
+
+    expect(isDead(hook)).toBe(true);
+  },
+);
+
+test("a daemon on a copy of the ledger leaves the original's hooks alone", async () => {
+  const [original, copy] = [await startHost(), await startHost()];
+  const hook = await startEndlessHook(original, 'heartbeat.command');
+  const { backup } = await original.ok('backup', 'create');
+
+  await copy.restart(() => copy.ok('backup', 'restore', backup.path, '--yes'));
+
+  expect(isDead(hook)).toBe(false);
+});
+
 test("a checkout that the daemon was making doesn't outlive it", async () => {
   const host = await startHost();
   const note = host.file('', '.txt');

@@ -1,7 +1,9 @@
 import { formatDuration } from '../../base/quantities.js';
 import type { Core } from '../../core/core.js';
 import { accountEnvironment, definingEnvironment } from '../../executors/environment.js';
+import { identityOf } from '../../executors/process-table.js';
 import { argvOf, describeExit, runProcess } from '../../executors/run-process.js';
+import { sweep } from '../../executors/sweep.js';
 
 /** All that is there even when the ledger can't be opened. */
 export type Sender = Pick<Core, 'paths' | 'clock' | 'settings' | 'pipes' | 'signals' | 'workerId'>;
@@ -22,7 +24,7 @@ export async function runHook(core: Sender, { command, timeoutMs, env, input }: 
   const abort = () => timeout.abort();
   signal.addEventListener('abort', abort);
   let output = Buffer.alloc(0);
-  const own = { SAL_STATE: core.paths.state, SAL_WORKER_ID: core.workerId };
+  const own = { SAL_STATE: core.paths.state, SAL_WORKER_ID: core.workerId, SAL_HOOKS_ID: core.workerId };
   const launch = {
     argv: argvOf(command),
     cwd: '/',
@@ -43,4 +45,16 @@ export async function runHook(core: Sender, { command, timeoutMs, env, input }: 
   signal.removeEventListener('abort', abort);
   const ending = exit.aborted ? `timed out after ${formatDuration(timeoutMs)}` : describeExit(exit);
   return { succeeded: !exit.aborted && exit.code === 0, message: `${ending}. ${output}`.trim() };
+}
+
+/**
+ * Ends the hooks of the last recorded worker, which are still there if its supervisor was killed with it. They have a
+ * marker of their own, because recovery finds a step's group only while its leader lives.
+ */
+export async function endEarlierHooks({ ledger, settings }: Core): Promise<void> {
+  const last = ledger.get<{ id: string; pid: number }>('SELECT id, pid FROM workers ORDER BY rowid DESC LIMIT 1');
+  // A copy of a ledger may name a worker that is still serving the original.
+  if (last && identityOf(last.pid) === null) {
+    await sweep({ marker: `SAL_HOOKS_ID=${last.id}`, graceMs: settings.current.killGraceMs });
+  }
 }
