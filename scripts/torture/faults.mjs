@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
+import { untilGone } from '../../test/rigs/frozen.mjs';
 import { hold } from './violation.mjs';
 
 /** Each strikes, and returns once a ready daemon is serving again. */
@@ -12,9 +13,12 @@ export const faults = {
   async 'kill-supervisor'(rig, round) {
     const { pid, supervisor_pid } = rig.daemon;
     await rig.kill(...(round.random.chance(50) ? [supervisor_pid, pid] : [supervisor_pid]));
-    await rig.gone(pid);
-    round.orphanedBackups = (await rig.backingUp()).length;
+    await untilGone([pid]);
+    const orphans = await rig.backingUp();
     await rig.start();
+    const survivors = (await rig.backingUp()).filter((pid) => orphans.includes(pid));
+    hold(9, survivors.length === 0, 'a backup of the last daemon goes on beside the next');
+    round.count('scheduled backups that were orphaned', orphans.length);
   },
 
   async 'lost-replies'(_rig, round) {
@@ -45,7 +49,7 @@ export const faults = {
 
   async 'power-cut'(rig, round) {
     round.isDiskFailed = true;
-    rig.disk.cutPower();
+    await rig.cutPower();
     await reboot(rig, round);
   },
 };

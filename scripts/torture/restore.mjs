@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitForOccurrence } from '../../dist/client/index.js';
 import { removeTree } from '../../dist/storage/durable.js';
+import { cutPowerUnder } from '../../test/rigs/frozen.mjs';
 import { unlessConflict } from './refusals.mjs';
 import { hold } from './violation.mjs';
 
@@ -18,8 +19,7 @@ export async function restoreAndAudit(rig, round, path) {
   if (round.random.chance(60)) {
     const first = rig.sal('backup', 'restore', path, '--yes').catch(() => {});
     await Promise.race([first, delay(150 + round.random.below(600))]);
-    rig.disk.cutPower();
-    await rig.kill(...rig.commands);
+    await cutPowerUnder(rig.disk, [...rig.commands]);
     rig.disk.repair();
     hold(1, existsSync(path), `the backup ${path} was reported, and is gone`);
     await rig.start();

@@ -2,14 +2,13 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } fro
 import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { acrossRestarts } from '../../dist/client/follow.js';
 import { SalClient } from '../../dist/client/index.js';
 import { setSetting } from '../../dist/core/settings/edit-settings.js';
-import { identityOf, listProcesses } from '../../dist/executors/process-table.js';
+import { listProcesses } from '../../dist/executors/process-table.js';
 import { removeTree } from '../../dist/storage/durable.js';
-import { signal, whileFrozen } from '../../test/rigs/frozen.mjs';
+import { cutPowerUnder, signal, untilGone, whileFrozen } from '../../test/rigs/frozen.mjs';
 import { LoopDisk } from '../../test/rigs/loop-disk.mjs';
 import { projectRoot, sabotagedBuild } from './sabotage.mjs';
 import { hold } from './violation.mjs';
@@ -96,13 +95,16 @@ export class Rig {
 
   async kill(...pids) {
     signal(pids, 'SIGKILL');
-    await this.gone(...pids);
+    await untilGone(pids);
   }
 
-  async gone(...pids) {
-    while (pids.some((pid) => identityOf(pid) !== null)) {
-      await delay(5);
-    }
+  /** Ends all that syncs, together with the disk's power. */
+  cutPower() {
+    const { pid, supervisor_pid } = this.daemon;
+    // A frozen daemon can start no further backup.
+    return whileFrozen([pid], async () =>
+      cutPowerUnder(this.disk, [pid, supervisor_pid, ...this.commands, ...(await this.backingUp())]),
+    );
   }
 
   /** Calls `change` while nothing that syncs is running. */

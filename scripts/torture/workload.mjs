@@ -19,8 +19,6 @@ export class Round {
   backups = [];
   /** Each follows the one before it. */
   schedules = [];
-  /** Scheduled backups that went on after both the daemon and its supervisor had died. */
-  orphanedBackups = 0;
   isLosingReplies = false;
   isDiskFailed = false;
   #isRecovered = false;

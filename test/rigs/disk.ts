@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { copyFileSync, mkdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { SalError } from '../../dist/base/errors.js';
@@ -12,6 +11,7 @@ import { identityOf, isAlive } from '../../dist/executors/process-table.js';
 import { scratchDirectory } from '../support/files.ts';
 import { createHost, salPath } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
+import { cutPowerUnder } from './frozen.mjs';
 import { env, LoopDisk } from './loop-disk.mjs';
 
 /** A small filesystem in a mount namespace of its own, which goes when the test ends. */
@@ -59,13 +59,8 @@ async function startInside(host, disk) {
 async function powerCycle(host, disk) {
   const { supervisor, daemon_pid } = JSON.parse(readFileSync(disk.reach(join(host.state, 'supervisor.json')), 'utf8'));
   const processes = [supervisor, { pid: daemon_pid, identity: identityOf(daemon_pid) }];
-  disk.cutPower();
-  for (const { pid } of processes.filter((known) => known.pid && isAlive(known))) {
-    process.kill(pid, 'SIGKILL');
-  }
-  while (processes.some((known) => known.pid && isAlive(known))) {
-    await delay(10);
-  }
+  const pids = processes.filter((known) => known.pid && isAlive(known)).map(({ pid }) => pid);
+  await cutPowerUnder(disk, pids);
   host.client.close();
   disk.repair();
   await host.ok('daemon', 'start');

@@ -15,6 +15,24 @@ export async function whileFrozen(pids, change) {
   }
 }
 
+/**
+ * Cuts the power of a disk and of the processes that use it. None may outlive the cut, as none outlives a real one: ext4 can
+ * report success for an fsync that its shutdown has overtaken, and the process would then acknowledge a write that is lost.
+ */
+export async function cutPowerUnder(disk, pids) {
+  await whileFrozen(pids, () => {
+    disk.cutPower();
+    signal(pids, 'SIGKILL');
+  });
+  await untilGone(pids);
+}
+
+export async function untilGone(pids) {
+  while (pids.some((pid) => identityOf(pid) !== null)) {
+    await delay(5);
+  }
+}
+
 export function signal(pids, name) {
   for (const pid of pids.filter((pid) => identityOf(pid) !== null)) {
     process.kill(pid, name);

@@ -83,7 +83,7 @@ export class LoopDisk {
     this.run('mount', '-o', 'remount,abort', this.path);
   }
 
-  /** Whatever was not synced is lost. Torn sectors are not simulated. */
+  /** Whatever was not synced is lost. Torn sectors are not simulated. While anything is syncing, use `cutPowerUnder`. */
   cutPower() {
     this.#ownDevice();
     this.run('xfs_io', '-x', '-c', 'shutdown', this.path);

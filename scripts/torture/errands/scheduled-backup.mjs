@@ -3,12 +3,10 @@ import { statePaths } from '../../../dist/base/state-paths.js';
 import { removeTree } from '../../../dist/storage/durable.js';
 import { listBackups } from '../../../dist/upkeep/backup/catalog.js';
 import { verifyBackup } from '../../../dist/upkeep/backup/verify.js';
+import { untilGone } from '../../../test/rigs/frozen.mjs';
 import { eventually, hold } from '../violation.mjs';
 
-/**
- * Has a backup fall due just before the fault. There must then be one, and none that is half made. A second is allowed
- * only if the first was orphaned, since the next daemon doesn't know of it.
- */
+/** Has a backup fall due just before the fault. There must then be exactly one, and none that is half made. */
 export async function scheduledBackup(round) {
   const { rig, random, count } = round;
   const list = () => listBackups(statePaths(rig.state), (message) => hold(4, false, message));
@@ -20,16 +18,14 @@ export async function scheduledBackup(round) {
     settle: () => eventually(1, () => scheduled().length > 0, 'a backup was due, and none has been taken'),
     async audit() {
       rig.set(['backups'], {});
-      await rig.gone(...(await rig.backingUp()));
+      await untilGone(await rig.backingUp());
       const backups = scheduled();
-      const isAllowed = backups.length >= 1 && backups.length <= 1 + round.orphanedBackups;
-      hold(2, isAllowed, `one backup was due, and there are ${backups.length}`);
+      hold(2, backups.length === 1, `one backup was due, and there are ${backups.length}`);
       for (const { path } of backups) {
         verifyBackup(path);
         removeTree(path);
       }
       count('scheduled backups', backups.length);
-      count('scheduled backups that were orphaned', round.orphanedBackups);
     },
   };
 }
