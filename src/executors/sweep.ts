@@ -64,15 +64,13 @@ function select(rows: ProcessRow[], target: Omit<Sweep, 'graceMs'>, known: Map<n
     return leader ? leader.identity === identity : target.leadersAreFresh;
   });
   const groups = new Set(ours.map((leader) => leader.pid));
-  const isOurs = (row: ProcessRow | undefined, depth = 0): boolean =>
-    row !== undefined &&
-    row.pid !== process.pid &&
-    depth < 64 &&
-    (row.isMarked ||
-      groups.has(row.group) ||
-      known.get(row.pid) === row.identity ||
-      isOurs(byPid.get(row.parent), depth + 1));
-  return [...byPid.values()].filter((row) => isOurs(row));
+  const descendsFrom = (row: ProcessRow | undefined, matches: (row: ProcessRow) => boolean, depth = 0): boolean =>
+    row !== undefined && depth < 64 && (matches(row) || descendsFrom(byPid.get(row.parent), matches, depth + 1));
+  const isOurs = (row: ProcessRow) => row.isMarked || groups.has(row.group) || known.get(row.pid) === row.identity;
+  const found = [...byPid.values()].filter((row) => descendsFrom(row, isOurs));
+  // What an earlier daemon left may have started this one. Its supervisor, and all under that, are no leftovers.
+  const spared = found.filter(({ pid }) => pid === process.pid || (process.connected && pid === process.ppid));
+  return found.filter((row) => !descendsFrom(row, (above) => spared.includes(above)));
 }
 
 export function signal(pid: number, name: NodeJS.Signals): void {

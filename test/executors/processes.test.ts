@@ -3,11 +3,11 @@ import { chmodSync, readdirSync, readFileSync, readlinkSync, statSync } from 'no
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { shellQuote } from '../../dist/base/shell-words.js';
+import { commandText, shellQuote } from '../../dist/base/shell-words.js';
 import { SalClient } from '../../dist/client/index.js';
 import { identityOf, parsePs } from '../../dist/executors/process-table.js';
 import { writeTree } from '../support/files.ts';
-import { startHost } from '../support/host.ts';
+import { salPath, startHost } from '../support/host.ts';
 import { needs } from '../support/needs.ts';
 import { oneStep } from '../support/plans.ts';
 
@@ -113,6 +113,12 @@ async function awaitLaunchOrder(host, pid) {
 }
 
 async function killBoth(host, meanwhile = () => {}) {
+  await killBothForGood(host);
+  meanwhile();
+  await host.ok('daemon', 'start');
+}
+
+async function killBothForGood(host) {
   const { pid, supervisor_pid } = await host.daemon();
   // Frozen first, so that neither can tidy up after the other.
   process.kill(supervisor_pid, 'SIGSTOP');
@@ -121,8 +127,6 @@ async function killBoth(host, meanwhile = () => {}) {
   process.kill(supervisor_pid, 'SIGKILL');
   await connectionLost;
   await expect.poll(() => isDead(supervisor_pid), patiently).toBe(true);
-  meanwhile();
-  await host.ok('daemon', 'start');
 }
 
 /** Starts a hook that never ends, and returns its pid. Later calls of the hook end at once. */
@@ -148,6 +152,30 @@ test.for(['notify.command', 'heartbeat.command'])(
     expect(isDead(hook)).toBe(true);
   },
 );
+
+test.for(['hook', 'step'])('a daemon that was started by an orphaned %s ends it, and stays up', async (kind) => {
+  const host = await startHost();
+  const [note, gate] = [host.file('', '.txt'), host.gate()];
+  const script = [
+    `exec >/dev/null 2>&1; test -s ${shellQuote(note)} && exit; echo $$ > ${shellQuote(note)}`,
+    gate.command,
+    `${commandText([process.execPath, salPath])} daemon start; exec sleep 999`,
+  ].join('\n');
+  if (kind === 'hook') {
+    await host.ok('config', 'set', 'heartbeat.command', script);
+  }
+  await host.submit(oneStep(kind === 'step' ? script : 'true'));
+  await expect.poll(() => readFileSync(note, 'utf8'), patiently).toMatch(/\n/);
+  const orphan = Number(readFileSync(note, 'utf8'));
+  onTestFinished(() => isDead(orphan) || process.kill(orphan, 'SIGKILL'));
+  await killBothForGood(host);
+
+  await gate.open();
+
+  await expect.poll(() => isDead(orphan), patiently).toBe(true);
+  await expect.poll(() => host.daemon().catch(() => {}), patiently).toMatchObject({ ready: true });
+  expect((await host.run(oneStep('true'))).occurrence.state).toBe('succeeded');
+});
 
 test("a daemon on a copy of the ledger leaves the original's hooks alone", async () => {
   const [original, copy] = [await startHost(), await startHost()];
