@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { identityOf } from '../../dist/executors/process-table.js';
@@ -35,7 +36,12 @@ export async function untilGone(pids) {
 
 export function signal(pids, name) {
   for (const pid of pids.filter((pid) => identityOf(pid) !== null)) {
-    process.kill(pid, name);
+    try {
+      process.kill(pid, name);
+    } catch (error) {
+      // One that was dying may have gone since.
+      assert.equal(error.code, 'ESRCH');
+    }
   }
 }
 
